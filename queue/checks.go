@@ -1,0 +1,41 @@
+package queue
+
+import "time"
+
+// CheckName is the name of our own check run.
+const CheckName = "Submit Queue"
+
+// CheckState is where a commit status or a check run stands.
+type CheckState string
+
+// The states of a check. GitHub's error, timed_out and action_required are CheckFailed;
+// its stale and startup_failure are CheckCancelled, since they say nothing about the code.
+const (
+	CheckPending   CheckState = "pending"
+	CheckSucceeded CheckState = "success"
+	CheckNeutral   CheckState = "neutral"
+	CheckSkipped   CheckState = "skipped"
+	CheckFailed    CheckState = "failure"
+	CheckCancelled CheckState = "cancelled"
+)
+
+// Check is the latest attempt of one commit status, or of one check run within its suite.
+type Check struct {
+	Name  string     `json:"name"`
+	State CheckState `json:"state"`
+	URL   string     `json:"url,omitempty"`
+	// App is the App that reported it, or zero when a person did or GitHub does not say.
+	App AppID `json:"app,omitempty"`
+	// Suite is set for a skipped check run: CheckPending while its suite runs, then
+	// CheckFailed or CheckCancelled if any run of the suite ended so, else CheckSucceeded.
+	Suite CheckState `json:"suite,omitempty"`
+	// Started is when the first attempt was reported, and Updated the latest change.
+	Started time.Time `json:"started"`
+	Updated time.Time `json:"updated"`
+}
+
+// RequiredCheck names a check that must pass.
+type RequiredCheck struct {
+	Name string `json:"name"`
+	App  AppID  `json:"app,omitempty"` // when set, only this App's result counts
+}

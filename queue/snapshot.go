@@ -1,0 +1,138 @@
+package queue
+
+import "time"
+
+// Priority orders a queue. A greater one goes first.
+type Priority int
+
+// The priorities. A critical fix goes first and alone, directly on the branch, even in a freeze.
+const (
+	PriorityLow      Priority = -1
+	PriorityNormal   Priority = 0
+	PriorityHigh     Priority = 1
+	PriorityCritical Priority = 2
+)
+
+// Member is one head of one pull request.
+type Member struct {
+	PR   Number `json:"pr"`
+	Head SHA    `json:"head"`
+}
+
+// Entry is a pull request that is ready to be tested.
+type Entry struct {
+	Member
+	// Since is when it arrived. A head that comes back after an ejection has a new one.
+	Since    time.Time
+	Priority Priority
+}
+
+// Purpose is what a candidate is for.
+type Purpose string
+
+// The purposes of a candidate.
+const (
+	PurposeBatch Purpose = "batch" // lands when it passes
+	PurposeProbe Purpose = "probe" // an empty commit that tests the bare branch, and never lands
+	PurposeTry   Purpose = "try"   // one head on the branch; never a parent, and never lands
+)
+
+// CandidateState is where a candidate stands.
+type CandidateState string
+
+// The states of a candidate.
+const (
+	CandidateRunning CandidateState = "running"
+	CandidatePassed  CandidateState = "passed"
+	CandidateFailed  CandidateState = "failed"
+	CandidateLanded  CandidateState = "landed"
+	// CandidateVoid is no evidence about anybody: its run was cancelled or never started,
+	// or it could not land.
+	CandidateVoid CandidateState = "void"
+)
+
+// Candidate is a parent plus a batch, and the one CI run that tests it.
+type Candidate struct {
+	ID      CandidateID    `json:"id"`
+	Purpose Purpose        `json:"purpose"`
+	State   CandidateState `json:"state"`
+	// Parent is the commit that it stands on: another candidate's, or a tip of the branch.
+	Parent SHA `json:"parent"`
+	Commit SHA `json:"commit"`
+	// Batch holds its own pull requests in merge order, without its parent's.
+	Batch   []Member  `json:"batch,omitempty"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+	// Failure is the check that ended a failed run.
+	Failure Check `json:"failure,omitzero"`
+}
+
+// Snapshot is all that the planner knows about one queue.
+type Snapshot struct {
+	Now time.Time
+	// Tip is the commit that the branch points at.
+	Tip SHA
+	// Entries are the queued pull requests, in order of arrival.
+	Entries []Entry
+	// Tries are the heads that wait for a try run, oldest first.
+	Tries []Member
+	// Candidates are all that no decision has dropped yet, in order of id.
+	Candidates []Candidate
+	// NextID is the id of the next candidate to start.
+	NextID   CandidateID
+	Slots    int
+	MaxBatch int
+	// Frozen lets only critical fixes start or land. Tries still run.
+	Frozen bool
+	// Unverified says that a landing stopped halfway, so Tip must be probed before anything lands.
+	Unverified bool
+	// Memory comes from the previous decision. A new queue has the zero value.
+	Memory Memory
+}
+
+// Decision is what to do next. The caller stores Memory together with Drop and Eject.
+type Decision struct {
+	// Land is a passed candidate to land with all its ancestors. A decision to land holds no
+	// other action: the caller lands it or voids it, and plans again.
+	Land  CandidateID
+	Eject []Ejection
+	// Drop lists the candidates that are of no more use. Those still running are cancelled.
+	Drop []CandidateID
+	// Start lists new candidates, parents first. A caller that cannot build one skips the rest
+	// and plans again.
+	Start []Start
+	// Flakes are the failed runs that have just turned out to be nobody's fault.
+	Flakes []Evidence
+	// Broken is the red probe that shows the branch to be broken, or nil.
+	Broken *Evidence
+	// Wake is when to plan again if nothing else happens, or zero.
+	Wake   time.Time
+	Memory Memory
+}
+
+// Start asks for a new candidate.
+type Start struct {
+	ID      CandidateID
+	Purpose Purpose
+	// Parent is the candidate to build on, or zero for the branch.
+	Parent CandidateID
+	Batch  []Member
+}
+
+// Ejection takes a head out of the queue, with the evidence against it.
+type Ejection struct {
+	Member
+	// Runs are the failed runs that convict it, oldest first.
+	Runs []Evidence `json:"runs"`
+	// Clash is the pull request that it fails with, when the evidence names one.
+	Clash Number `json:"clash,omitempty"`
+}
+
+// Evidence is a failed run.
+type Evidence struct {
+	Candidate CandidateID `json:"candidate"`
+	Commit    SHA         `json:"commit"`
+	// PRs are all that it tested on top of the branch, its ancestors' included.
+	PRs     []Number `json:"prs,omitempty"`
+	Failure Check    `json:"failure"`
+}
