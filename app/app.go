@@ -1,0 +1,59 @@
+// Package app is the command line: it reads the arguments and wires the other packages together.
+package app
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/alecthomas/kong"
+)
+
+// cli lists the commands. Each lives in the file of its name.
+type cli struct {
+	Version versionCmd `cmd:"" help:"Print the version of this build."`
+}
+
+// streams are a command's standard input, output and error.
+type streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// The exit codes.
+const (
+	exitOK = iota
+	exitFailed
+	exitUsage
+)
+
+// Run runs the command that args name, and returns the process's exit code.
+// Cancelling ctx asks the command to shut down.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	helped := false
+	parser := kong.Must(&cli{},
+		kong.Name("submit-queue"),
+		kong.Description("A merge queue for GitHub that keeps a branch green."),
+		kong.Writers(stdout, stderr),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Exit(func(int) { helped = true }),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(streams{In: stdin, Out: stdout, Err: stderr}),
+	)
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if helped {
+		return exitOK
+	}
+	if err != nil {
+		fmt.Fprintf(stderr, "submit-queue: %v\nRun \"submit-queue --help\" for usage.\n", err)
+		return exitUsage
+	}
+	if err := command.Run(); err != nil {
+		fmt.Fprintf(stderr, "submit-queue: %v\n", err)
+		return exitFailed
+	}
+	return exitOK
+}
