@@ -1,6 +1,15 @@
 // Package config holds the server's settings and the rules that each repository writes.
 package config
 
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml"
+)
+
 // Method is how a pull request's commits join the branch.
 type Method string
 
@@ -20,3 +29,145 @@ const (
 	LandingFastForward Landing = "fast-forward"
 	LandingAPI         Landing = "api"
 )
+
+// Rules are what holds on one branch, with every default filled in.
+type Rules struct {
+	Labels Labels `yaml:"labels"`
+	// AllowSelfApproval lets authors with write access queue their own pull requests.
+	AllowSelfApproval bool   `yaml:"allow_self_approval"`
+	Checks            Checks `yaml:"checks"`
+	// Slots is how many candidates may be in CI at once.
+	Slots int `yaml:"slots"`
+	// MaxBatch is how many pull requests one candidate may add to its parent.
+	MaxBatch    int         `yaml:"max_batch"`
+	Merge       Merge       `yaml:"merge"`
+	Milestone   Milestone   `yaml:"milestone"`
+	Commands    Commands    `yaml:"commands"`
+	Freeze      Freeze      `yaml:"freeze"`
+	CherryPicks CherryPicks `yaml:"cherry_picks"`
+	// ReleaseNotes makes each description state a release note, or that it has none.
+	ReleaseNotes bool `yaml:"release_notes"`
+}
+
+func defaults() Rules {
+	return Rules{
+		Labels: Labels{
+			Required: []string{"lgtm", "approved"},
+			Blocking: []string{"do-not-merge", "do-not-merge/*", "needs-rebase"},
+		},
+		Checks:   Checks{Timeout: 2 * time.Hour, StartTimeout: 5 * time.Minute},
+		Slots:    4,
+		MaxBatch: 40,
+		Merge: Merge{
+			Method:        MethodMerge,
+			Landing:       LandingAuto,
+			CherryPickURL: "https://github.com/kubernetes/community/blob/master/contributors/devel/cherry-picks.md",
+		},
+		Freeze: Freeze{BlockerLabels: []string{"merge-blocker", "tide/merge-blocker"}},
+	}
+}
+
+// YAML writes the rules as a rules file that means the same.
+func (r Rules) YAML() ([]byte, error) {
+	return yaml.MarshalWithOptions(r, yaml.IndentSequence(true),
+		// JSON's quoting is YAML's too, and leaves no doubt about text such as "1.10" or "*".
+		yaml.CustomMarshaler(func(s string) ([]byte, error) { return []byte(strconv.Quote(s)), nil }))
+}
+
+// Labels says which labels a pull request needs, and which keep it out of the queue.
+type Labels struct {
+	// Required is never empty.
+	Required []string `yaml:"required,flow"`
+	// Blocking holds patterns, in which * stands for any text.
+	Blocking []string `yaml:"blocking,flow"`
+}
+
+// Requires reports whether the label is a required one, in any letter case.
+func (l Labels) Requires(label string) bool {
+	return slices.ContainsFunc(l.Required, func(r string) bool { return strings.EqualFold(r, label) })
+}
+
+// Blocks reports whether the label keeps a pull request out of the queue, in any letter case.
+func (l Labels) Blocks(label string) bool { return matchesText(l.Blocking, label) }
+
+// Checks names the checks that must pass.
+type Checks struct {
+	// Queue must pass on a candidate. When it is nil, the branch's required checks must.
+	Queue []string `yaml:"queue,flow,omitzero"`
+	// PullRequest must pass on a head before it is queued. Nil means the same checks as on a
+	// candidate; empty but not nil means none.
+	PullRequest []string `yaml:"pull_request,flow,omitzero"`
+	// Timeout is how long a run may take.
+	Timeout time.Duration `yaml:"timeout"`
+	// StartTimeout is how long a candidate may show no sign of a required check.
+	StartTimeout time.Duration `yaml:"start_timeout"`
+}
+
+// Merge says how pull requests land.
+type Merge struct {
+	Method  Method  `yaml:"method"`
+	Landing Landing `yaml:"landing"`
+	// CherryPickURL is the link in the merge message. When it is empty, the message has none.
+	CherryPickURL string `yaml:"cherry_pick_url"`
+	// DeleteBranch deletes a pull request's head branch once it has merged.
+	DeleteBranch bool `yaml:"delete_branch"`
+}
+
+// Milestone says which milestones may merge.
+type Milestone struct {
+	// Required keeps out pull requests that have no milestone.
+	Required bool `yaml:"required"`
+	// Titles, unless empty, keeps out those in any other milestone. A * stands for any text.
+	Titles []string `yaml:"titles,flow"`
+}
+
+// Accepts reports whether a pull request in this milestone may merge. No milestone is "".
+func (m Milestone) Accepts(title string) bool {
+	if title == "" {
+		return !m.Required
+	}
+	return len(m.Titles) == 0 || matchesText(m.Titles, title)
+}
+
+// Commands adjusts the slash commands.
+type Commands struct {
+	// Disabled names the commands that are switched off, in lower case and without the slash.
+	Disabled []string `yaml:"disabled,flow"`
+	// Bots are the bots whose commands and labels count as a writer's.
+	Bots []string `yaml:"bots,flow"`
+	// ReviewIsLGTM makes an approving GitHub review count as /lgtm.
+	ReviewIsLGTM bool `yaml:"review_is_lgtm"`
+}
+
+// TrustsBot reports whether login is one of Bots, which may leave out the "[bot]" of an App's
+// login. The login may not: the person "renovate" is not the App "renovate[bot]".
+func (c Commands) TrustsBot(login string) bool {
+	return strings.HasSuffix(login, "[bot]") && slices.ContainsFunc(c.Bots, func(bot string) bool {
+		return strings.EqualFold(bot, login) || strings.EqualFold(bot+"[bot]", login)
+	})
+}
+
+// CherryPicks adjusts cherry-picks.
+type CherryPicks struct {
+	// RequireApproval makes every branch but the default one need the label cherry-pick-approved.
+	RequireApproval bool `yaml:"require_approval"`
+}
+
+// matchesText reports whether text matches one of the patterns, in any letter case. Only * is
+// special, and it spans slashes: labels and titles are not paths, and may hold ? or [.
+func matchesText(patterns []string, text string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		parts := strings.Split(strings.ToLower(pattern), "*")
+		rest, ok := strings.CutPrefix(text, parts[0])
+		if !ok || len(parts) == 1 {
+			return ok && rest == ""
+		}
+		for _, part := range parts[1 : len(parts)-1] {
+			if _, rest, ok = strings.Cut(rest, part); !ok {
+				return false
+			}
+		}
+		return strings.HasSuffix(rest, parts[len(parts)-1])
+	})
+}

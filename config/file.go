@@ -1,0 +1,91 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// RulesPaths are where a repository keeps its rules. The first that exists is read.
+var RulesPaths = []string{".github/submit-queue.yaml", ".github/submit-queue.yml"}
+
+// MaxRulesSize is the size in bytes of the largest rules file.
+const MaxRulesSize = 64 << 10
+
+// File is a valid rules file. The zero File holds the defaults.
+type File struct {
+	branches  []string
+	settings  []setting
+	overrides []override
+}
+
+// setting is one key that a file sets.
+type setting struct {
+	key   string
+	line  int
+	apply func(*Rules)
+}
+
+// override is the settings that only some branches have.
+type override struct {
+	line     int
+	branches []string
+	settings []setting
+}
+
+// Serves reports whether the branch has a queue. Candidates' own branches never do.
+func (f File) Serves(branch, defaultBranch string) bool {
+	switch {
+	case strings.HasPrefix(branch, "submit-queue/"):
+		return false
+	case f.branches == nil:
+		return branch == defaultBranch || matchesBranch([]string{"release-*", "release/*"}, branch)
+	default:
+		return matchesBranch(f.branches, branch)
+	}
+}
+
+// For returns the rules of a branch: the defaults, then the file's own settings, then those of
+// each override that names the branch, in order. The result shares nothing with the File.
+func (f File) For(branch string) Rules { return resolve(f.settingsFor(branch)) }
+
+// Branches returns the patterns under the key "branches", or nil if the file leaves it out.
+func (f File) Branches() []string { return slices.Clone(f.branches) }
+
+// Overridden returns the branch patterns that overrides name, in order and without repeats.
+func (f File) Overridden() []string {
+	var patterns []string
+	for _, o := range f.overrides {
+		for _, pattern := range o.branches {
+			if !slices.Contains(patterns, pattern) {
+				patterns = append(patterns, pattern)
+			}
+		}
+	}
+	return patterns
+}
+
+func (f File) settingsFor(branch string) []setting {
+	settings := slices.Clone(f.settings)
+	for _, o := range f.overrides {
+		if branch != "" && matchesBranch(o.branches, branch) {
+			settings = append(settings, o.settings...)
+		}
+	}
+	return settings
+}
+
+func resolve(settings []setting) Rules {
+	rules := defaults()
+	for _, s := range settings {
+		s.apply(&rules)
+	}
+	return rules
+}
+
+func matchesBranch(patterns []string, branch string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return pattern == branch || doublestar.MatchUnvalidated(pattern, branch)
+	})
+}

@@ -1,0 +1,79 @@
+package config
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/submit-queue/submit-queue/internal/yamlfile"
+)
+
+// key is a setting that a rules file or an override may hold.
+type key struct {
+	path string
+	read func(*parser, value) (apply func(*Rules))
+}
+
+// keys are all the settings. Tests hold the JSON Schema and the manual to them.
+var keys = []key{
+	list("labels.required", (*parser).requiredLabels, func(r *Rules) *[]string { return &r.Labels.Required }),
+	list("labels.blocking", (*parser).names, func(r *Rules) *[]string { return &r.Labels.Blocking }),
+	single("allow_self_approval", (*parser).boolean, func(r *Rules) *bool { return &r.AllowSelfApproval }),
+	list("checks.queue", (*parser).queueChecks, func(r *Rules) *[]string { return &r.Checks.Queue }),
+	list("checks.pull_request", (*parser).checks, func(r *Rules) *[]string { return &r.Checks.PullRequest }),
+	single("checks.timeout", (*parser).duration, func(r *Rules) *time.Duration { return &r.Checks.Timeout }),
+	single("checks.start_timeout", (*parser).duration, func(r *Rules) *time.Duration { return &r.Checks.StartTimeout }),
+	single("slots", upTo(100), func(r *Rules) *int { return &r.Slots }),
+	single("max_batch", upTo(1000), func(r *Rules) *int { return &r.MaxBatch }),
+	single("merge.method", oneOf(MethodMerge, MethodSquash, MethodRebase), func(r *Rules) *Method { return &r.Merge.Method }),
+	single("merge.landing", oneOf(LandingAuto, LandingFastForward, LandingAPI), func(r *Rules) *Landing { return &r.Merge.Landing }),
+	single("merge.cherry_pick_url", (*parser).link, func(r *Rules) *string { return &r.Merge.CherryPickURL }),
+	single("merge.delete_branch", (*parser).boolean, func(r *Rules) *bool { return &r.Merge.DeleteBranch }),
+	single("milestone.required", (*parser).boolean, func(r *Rules) *bool { return &r.Milestone.Required }),
+	list("milestone.titles", (*parser).names, func(r *Rules) *[]string { return &r.Milestone.Titles }),
+	list("commands.disabled", (*parser).commands, func(r *Rules) *[]string { return &r.Commands.Disabled }),
+	list("commands.bots", (*parser).bots, func(r *Rules) *[]string { return &r.Commands.Bots }),
+	single("commands.review_is_lgtm", (*parser).boolean, func(r *Rules) *bool { return &r.Commands.ReviewIsLGTM }),
+	list("freeze.windows", (*parser).windows, func(r *Rules) *[]Window { return &r.Freeze.Windows }),
+	list("freeze.blocker_labels", (*parser).names, func(r *Rules) *[]string { return &r.Freeze.BlockerLabels }),
+	single("cherry_picks.require_approval", (*parser).boolean, func(r *Rules) *bool { return &r.CherryPicks.RequireApproval }),
+	single("release_notes", (*parser).boolean, func(r *Rules) *bool { return &r.ReleaseNotes }),
+}
+
+func single[T any](path string, read func(*parser, value) T, field func(*Rules) *T) key {
+	return key{path, func(p *parser, v value) func(*Rules) {
+		parsed := read(p, v)
+		return func(r *Rules) { *field(r) = parsed }
+	}}
+}
+
+func list[T any](path string, read func(*parser, value) []T, field func(*Rules) *[]T) key {
+	return key{path, func(p *parser, v value) func(*Rules) {
+		parsed := read(p, v)
+		return func(r *Rules) { *field(r) = slices.Clone(parsed) }
+	}}
+}
+
+// keysIn lists the keys directly inside a section, such as "checks.", or "" for the top level.
+func keysIn(section string) []string {
+	var names []string
+	for _, k := range keys {
+		if rest, ok := strings.CutPrefix(k.path, section); ok {
+			name, _, _ := strings.Cut(rest, ".")
+			names = append(names, name)
+		}
+	}
+	return slices.Compact(names)
+}
+
+// placesOf lists the full paths of the keys that a misplaced name may have meant.
+func placesOf(name string) []string {
+	var paths []string
+	for _, k := range keys {
+		leaf := k.path[strings.LastIndex(k.path, ".")+1:]
+		if yamlfile.Nearest(name, []string{leaf, k.path}) != "" {
+			paths = append(paths, k.path)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,147 @@
+// Package yamlfile reads the YAML that people keep in repositories into a plain tree with line
+// numbers, at a bounded cost whatever the input.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Problem is one thing wrong with a file.
+type Problem struct {
+	Line    int    // zero when it concerns the whole file
+	Message string // the cause and the fix
+}
+
+// Error gives the line, the cause and the fix.
+func (p Problem) Error() string {
+	if p.Line == 0 {
+		return p.Message
+	}
+	return fmt.Sprintf("line %d: %s", p.Line, p.Message)
+}
+
+// Parse reads a file of at most maxBytes. It returns whatever it could read, Null at the least,
+// together with every problem that it met.
+func Parse(data []byte, maxBytes int) (*Node, []Problem) {
+	file, problem := parse(data, maxBytes)
+	if problem != nil {
+		return &Node{}, []Problem{*problem}
+	}
+	b := builder{anchors: map[string]*Node{}}
+	var root *Node
+	for _, doc := range file.Docs {
+		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
+			continue
+		}
+		if root != nil {
+			b.problem(lineOf(doc.Body), `a second YAML document starts here; remove the "---" above it`)
+			break
+		}
+		root = b.build(doc.Body)
+	}
+	if root == nil {
+		return &Node{}, nil
+	}
+	if b.tooBig {
+		root = &Node{}
+	}
+	return root, b.problems
+}
+
+func parse(data []byte, maxBytes int) (file *ast.File, problem *Problem) {
+	if len(data) > maxBytes {
+		return nil, &Problem{Message: fmt.Sprintf("the file is larger than the limit of %d KiB; shorten it", maxBytes>>10)}
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
+	if err != nil || bytes.IndexByte(data, 0) >= 0 {
+		return nil, &Problem{Message: "the file is not UTF-8 text; save it as UTF-8"}
+	}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		if !utf8.ValidString(line) {
+			return nil, &Problem{i + 1, "this line is not UTF-8 text; save the file as UTF-8"}
+		}
+	}
+
+	// The library panics on some malformed input, and one repository's file must not stop the server.
+	defer func() {
+		if recover() != nil {
+			file, problem = nil, &Problem{Message: "the file is not valid YAML; check its indentation, brackets and quotes"}
+		}
+	}()
+	tokens := lexer.Tokenize(text)
+	if problem := checkShape(tokens); problem != nil {
+		return nil, problem
+	}
+	// The builder reports duplicate keys, along with everything else that is wrong.
+	file, err = parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	if err != nil {
+		return nil, syntaxProblem(err, lines)
+	}
+	return file, nil
+}
+
+// maxDepth bounds nesting, on which the parser spends quadratic time and memory.
+const maxDepth = 32
+
+func checkShape(tokens token.Tokens) *Problem {
+	var brackets, onLine, line int
+	for _, t := range tokens {
+		if t.Position.Line != line {
+			line, onLine = t.Position.Line, 0
+		}
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			brackets++
+		case token.SequenceEndType, token.MappingEndType:
+			brackets = max(0, brackets-1)
+		case token.SequenceEntryType, token.MappingKeyType:
+			onLine++
+		}
+		if brackets+onLine > maxDepth {
+			return &Problem{line, fmt.Sprintf("values are nested more than %d deep; check the brackets and dashes", maxDepth)}
+		}
+	}
+	return nil
+}
+
+func syntaxProblem(err error, lines []string) *Problem {
+	cause, line := err.Error(), 0
+	if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
+		cause, line = e.GetMessage(), e.GetToken().Position.Line
+	}
+	fix := "check the indentation, and put quotes around text that holds : # * [ or {"
+	if line > 0 && line <= len(lines) {
+		switch text := strings.TrimLeft(lines[line-1], " "); {
+		case strings.HasPrefix(text, "\t"):
+			fix = "indent with spaces, not tabs"
+		case strings.HasPrefix(text, "<<<<<<<"):
+			fix = "resolve the merge conflict"
+		}
+	}
+	return &Problem{line, fmt.Sprintf("this is not valid YAML (%s); %s", clip(cause, 120), fix)}
+}
+
+// Quote puts a file's own text into a message: in quotes, on one line and not too long.
+func Quote(text string) string { return fmt.Sprintf("%q", clip(text, 60)) }
+
+func clip(text string, runes int) string {
+	if utf8.RuneCountInString(text) <= runes {
+		return text
+	}
+	return string([]rune(text)[:runes]) + "…"
+}
