@@ -1,0 +1,46 @@
+package command
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/submit-queue/submit-queue/config"
+)
+
+// Row describes a command, or its cancel form, to a reader.
+type Row struct {
+	Name Name
+	// Usage lists its spellings, such as "/hold [REASON]".
+	Usage []string
+	Who   string
+	// Effect is Markdown whose only markup is `code`.
+	Effect string
+}
+
+// Rows describes the commands that the rules leave on.
+func Rows(rules config.Rules) []Row {
+	var rows []Row
+	for _, d := range table {
+		if (Command{Name: d.name}).Disabled(rules) {
+			continue
+		}
+		for _, f := range []form{d.do, d.undo} {
+			if f.usage != nil {
+				who := f.who.describe(rules)
+				rows = append(rows, Row{d.name, append([]string(nil), f.usage...), strings.ToUpper(who[:1]) + who[1:], f.effect})
+			}
+		}
+	}
+	return rows
+}
+
+// Help is the reply to /help: Rows as a Markdown table.
+func Help(rules config.Rules) string {
+	var b strings.Builder
+	b.WriteString("| Command | Who | Effect |\n|---|---|---|\n")
+	for _, row := range Rows(rules) {
+		usage := strings.ReplaceAll(strings.Join(row.Usage, "`, `"), "|", `\|`)
+		fmt.Fprintf(&b, "| `%s` | %s | %s |\n", usage, row.Who, row.Effect)
+	}
+	return b.String()
+}

@@ -1,0 +1,92 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// The limits on one comment.
+const (
+	// MaxTextSize is in bytes. GitHub's own limit of 65,536 characters always fits in it.
+	MaxTextSize = 256 << 10
+	MaxCommands = 50
+	// MaxArgs bounds the people or branches that one command names.
+	MaxArgs = 20
+)
+
+// Command is one command as somebody wrote it.
+type Command struct {
+	// Name is empty when Problem concerns the whole comment.
+	Name   Name `json:"name"`
+	Cancel bool `json:"cancel,omitempty"`
+	// Args are the logins and teams ("org/team") of /assign and /cc, without the @, or the branches
+	// of /cherry-pick. None means the commenter, or all the branches of a cancelled /cherry-pick.
+	Args     []string       `json:"args,omitempty"`
+	Priority queue.Priority `json:"priority,omitempty"` // of /priority
+	Duration time.Duration  `json:"duration,omitempty"` // of /freeze; zero lasts until /unfreeze
+	Reason   string         `json:"reason,omitempty"`   // of /hold, /freeze and /revert; the user's own text
+	// Line is the user's own text, to be escaped wherever it is shown.
+	Line string `json:"line,omitempty"`
+	// Problem says in Markdown why the command cannot take effect as written, and what to write.
+	// It repeats none of the user's text.
+	Problem string `json:"problem,omitempty"`
+}
+
+var commandLine = regexp.MustCompile(`^/([A-Za-z-]+)(?:[\s\p{Zs}]+(.*)|([.,!]+)(?:\s.*)?)?$`)
+
+// Parse returns the commands in a comment, a review or a description, in the order written.
+// A command starts a line that is not code, a quote or an HTML comment. Words that are not our
+// commands are ignored, since other bots share the thread. Text that is over a limit yields one
+// Command that has only a Problem.
+func Parse(text string) []Command {
+	if len(text) > MaxTextSize {
+		return refuseAll("This comment is over %d KiB, so no command in it was read. Put the commands in a comment of their own.", MaxTextSize>>10)
+	}
+	var commands []Command
+	for line := range spokenLines(text) {
+		c, ok := parseLine(line)
+		if !ok {
+			continue
+		}
+		if len(commands) == MaxCommands {
+			return refuseAll("This comment has more than %d commands, so none took effect. Split it into several.", MaxCommands)
+		}
+		commands = append(commands, c)
+	}
+	return commands
+}
+
+func refuseAll(format string, limit int) []Command {
+	return []Command{{Problem: fmt.Sprintf(format, limit)}}
+}
+
+func parseLine(line string) (Command, bool) {
+	match := commandLine.FindStringSubmatch(line)
+	if match == nil {
+		return Command{}, false
+	}
+	word, text, punctuation := strings.ToLower(match[1]), match[2], match[3]
+	d, cancel, ok := lookup(word)
+	if !ok {
+		return Command{}, false
+	}
+	c := Command{Name: d.name, Cancel: cancel, Line: line}
+	err := errPunctuation
+	if punctuation == "" {
+		err = d.args(&c, strings.Join(strings.Fields(text), " "))
+	}
+	switch {
+	case errors.Is(err, errNotOurs):
+		return Command{}, false
+	case err != nil:
+		problem := fmt.Sprintf("`/%s` took no effect because %s. Write `%s` on a line of its own.", word, err, d.form(c.Cancel).usage[0])
+		return Command{Name: c.Name, Cancel: c.Cancel, Line: line, Problem: problem}, true
+	default:
+		return c, true
+	}
+}
