@@ -31,3 +31,29 @@ type AppID int64
 
 // CandidateID identifies a candidate within its repository. Ids start at 1 and are never reused.
 type CandidateID int64
+
+// RepoID identifies a repository, across renames and transfers.
+type RepoID int64
+
+// InstallationID identifies the App's installation on one account.
+type InstallationID int64
+
+// CommentID identifies a comment.
+type CommentID int64
+
+// CheckRunID identifies a check run.
+type CheckRunID int64
+
+// Repository says where a repository is and which installation reaches it.
+type Repository struct {
+	ID            RepoID         `json:"id"`
+	Installation  InstallationID `json:"installation"`
+	Owner         Login          `json:"owner"`
+	Name          string         `json:"name"`
+	DefaultBranch Branch         `json:"default_branch,omitempty"`
+	Private       bool           `json:"private,omitempty"`
+	Archived      bool           `json:"archived,omitempty"`
+}
+
+// FullName gives the repository as "owner/name".
+func (r Repository) FullName() string { return string(r.Owner) + "/" + r.Name }

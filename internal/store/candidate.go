@@ -1,0 +1,66 @@
+package store
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// CandidatePrefix starts the name of every candidate's branch.
+const CandidatePrefix = "submit-queue/"
+
+// Candidate is our record of a candidate.
+type Candidate struct {
+	queue.Candidate
+	// Queue is the branch that it is for.
+	Queue queue.Branch `json:"queue"`
+	// Steps has one step for each member of the batch.
+	Steps []Step `json:"steps,omitempty"`
+	// PRs are all that it tests on top of the branch, its ancestors' included.
+	PRs    []queue.Number `json:"prs,omitempty"`
+	Pushed bool           `json:"pushed,omitempty"`
+	// Checks are the required checks as last read; one that has not reported is pending.
+	Checks []queue.Check `json:"checks,omitempty"`
+	// Stirred is when its CI last showed a sign of life, by our clock.
+	Stirred time.Time `json:"stirred,omitzero"`
+	// Fault is the set-up fault that made it void.
+	Fault *queue.Blocker `json:"fault,omitempty"`
+	// Flaked says that it failed through nobody's fault.
+	Flaked bool `json:"flaked,omitempty"`
+	// Landing is set from just before the branch is touched until the outcome is recorded.
+	Landing *Landing `json:"landing,omitempty"`
+	// Vouched says that our check may stand as a success on its commit.
+	Vouched bool `json:"vouched,omitempty"`
+
+	// Dropped says that the planner is done with it.
+	Dropped bool `json:"dropped,omitempty"`
+	// Settled says that its runs are cancelled and its branch is gone, so a reconcile does not load it.
+	Settled bool `json:"settled,omitempty"`
+}
+
+// Branch is where the candidate is pushed.
+func (c *Candidate) Branch() queue.Branch {
+	return CandidatePrefix + c.Queue + "/" + queue.Branch(strconv.FormatInt(int64(c.ID), 10))
+}
+
+// Step is one pull request's part of a candidate.
+type Step struct {
+	queue.Member
+	Method config.Method `json:"method"`
+	// The step leads from the commit Before to Commit, whose tree is Tree.
+	Before queue.SHA `json:"before"`
+	Commit queue.SHA `json:"commit"`
+	Tree   queue.SHA `json:"tree"`
+}
+
+// Landing is a landing in progress.
+type Landing struct {
+	Way config.Landing `json:"way"`
+	// From is the tip that it began at.
+	From queue.SHA `json:"from"`
+	// Merged holds the commit that the merge API made for each step so far.
+	Merged   []queue.SHA `json:"merged,omitempty"`
+	Attempts int         `json:"attempts,omitempty"`
+}

@@ -1,0 +1,47 @@
+package store
+
+import (
+	"time"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// MomentKind is a kind of thing that history remembers.
+type MomentKind string
+
+// What happens to a pull request. The comments say which fields of Moment are set.
+const (
+	MomentApproved MomentKind = "approved" // Actor; Subject: the label; Commit: the head
+	MomentLapsed   MomentKind = "lapsed"   // Subject: a queue.Lapse
+	MomentCommand  MomentKind = "command"  // Actor; Subject: the command as written
+	MomentQueued   MomentKind = "queued"   // Commit: the head
+	MomentLeft     MomentKind = "left"     // Subject: the queue.BlockerKind that took it out, or "closed"
+	MomentEjected  MomentKind = "ejected"  // Subject: the check, else the cause; Duration: its wait
+	MomentMerged   MomentKind = "merged"   // Subject: its title; Candidate; Commit; Duration: its wait
+)
+
+// What happens to a queue. These have no PR.
+const (
+	// MomentRun is the end of a run. Subject: its queue.CandidateState; Candidate; Commit; Duration.
+	MomentRun MomentKind = "run"
+	// MomentFlake is a failed run found to be nobody's fault. Subject: the check; Candidate; Duration: the run's.
+	MomentFlake       MomentKind = "flake"
+	MomentFrozen      MomentKind = "frozen"      // Actor; Subject: the reason
+	MomentUnfrozen    MomentKind = "unfrozen"    // Actor
+	MomentBroken      MomentKind = "broken"      // Subject: the check; Candidate; Commit
+	MomentRepaired    MomentKind = "repaired"    //
+	MomentInterrupted MomentKind = "interrupted" // Subject: the cause; Candidate; Commit: the tip that it left
+)
+
+// Moment is one row of history.
+type Moment struct {
+	At        time.Time
+	Kind      MomentKind
+	Queue     queue.Branch
+	PR        queue.Number
+	Actor     queue.Login
+	Subject   string
+	Candidate queue.CandidateID
+	Commit    queue.SHA
+	Duration  time.Duration
+}

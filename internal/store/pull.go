@@ -1,0 +1,152 @@
+package store
+
+import (
+	"time"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Stage is where a pull request stands with the queue.
+type Stage string
+
+// The stages.
+const (
+	StageWaiting Stage = "waiting" // it has blockers
+	StageQueued  Stage = "queued"
+	StageTesting Stage = "testing" // a candidate that holds it is running or has passed
+	StageEjected Stage = "ejected"
+	StageMerged  Stage = "merged"
+	StageClosed  Stage = "closed"
+)
+
+// Pull is our record of a pull request.
+type Pull struct {
+	// Its Labels are as they will be once the outbox is empty.
+	queue.Record
+
+	// Queue is the served branch that it is headed for, or empty. For a stacked pull request
+	// that is the base of the bottom one.
+	Queue    queue.Branch    `json:"queue,omitempty"`
+	Stage    Stage           `json:"stage"`
+	Blockers []queue.Blocker `json:"blockers,omitempty"`
+	// Method and Way are how it would land.
+	Method config.Method  `json:"method,omitempty"`
+	Way    config.Landing `json:"way,omitempty"`
+	// Approved is when we heard of its latest approval, and Since when it joined the queue.
+	Approved time.Time `json:"approved,omitzero"`
+	Since    time.Time `json:"since,omitzero"`
+	// Tested says that it has been in a candidate since it joined.
+	Tested bool `json:"tested,omitempty"`
+	// AwaitsProbe says that it failed, and that its verdict waits for a run of the bare branch.
+	AwaitsProbe bool `json:"awaits_probe,omitempty"`
+
+	Sightings queue.Sightings `json:"sightings,omitempty"`
+	// Doubted is when we first failed to tell which head a label on it was meant for.
+	Doubted time.Time `json:"doubted,omitzero"`
+	// NoImplicit stops the author from counting as an approver of the files that they own.
+	NoImplicit bool `json:"no_implicit,omitempty"`
+	// Heard names the comments and reviews whose commands have been obeyed.
+	Heard []string `json:"heard,omitempty"`
+	// Words holds the last word on each topic, so that a late delivery cannot undo a newer one.
+	Words map[string]Word `json:"words,omitempty"`
+	// Answered holds when each person last had an answer to /status or /help.
+	Answered map[string]time.Time `json:"answered,omitempty"`
+
+	Strikes  Strikes         `json:"strikes,omitzero"`
+	Ejection *queue.Ejection `json:"ejection,omitempty"`
+	Try      *Try            `json:"try,omitempty"`
+	Stack    Stack           `json:"stack,omitzero"`
+	Receipt  *Receipt        `json:"receipt,omitempty"`
+
+	// Outbox holds the writes that GitHub is owed, in order.
+	Outbox []Write `json:"outbox,omitempty"`
+	Report Report  `json:"report,omitzero"`
+	// Settled says that it is closed and needs nothing more, so a reconcile does not load it.
+	Settled bool `json:"settled,omitempty"`
+}
+
+// Strikes counts the runs of a head in a row that a set-up fault made void.
+type Strikes struct {
+	Count int           `json:"count"`
+	Last  queue.Blocker `json:"last"`
+	At    time.Time     `json:"at"`
+}
+
+// Try is a writer's request for one run of a head that never lands.
+type Try struct {
+	Head queue.SHA   `json:"head"`
+	By   queue.Login `json:"by"`
+}
+
+// Stack is what it takes to carry a stacked pull request's approval to a new base.
+type Stack struct {
+	// Head is the approved head, and Range its own commits when it was approved.
+	Head  queue.SHA   `json:"head,omitempty"`
+	Range []queue.SHA `json:"range,omitempty"`
+	// Retarget is the base that we are moving it to, and Keep whether its approval goes along.
+	Retarget queue.Branch `json:"retarget,omitempty"`
+	Keep     bool         `json:"keep,omitempty"`
+}
+
+// Receipt records how the queue landed a pull request.
+type Receipt struct {
+	Head      queue.SHA       `json:"head"`
+	Approvals queue.Approvals `json:"approvals"`
+	Method    config.Method   `json:"method"`
+	Way       config.Landing  `json:"way"`
+	// The branch went from Before to After for this pull request.
+	Before    queue.SHA         `json:"before"`
+	After     queue.SHA         `json:"after"`
+	Candidate queue.CandidateID `json:"candidate"`
+	Tested    queue.SHA         `json:"tested"`
+	Checks    []queue.Check     `json:"checks"`
+	Sentence  string            `json:"sentence"`
+	// Interrupted says why its batch stopped landing halfway.
+	Interrupted string    `json:"interrupted,omitempty"`
+	At          time.Time `json:"at"`
+	// Closed says that GitHub did not mark it as merged, so we closed it.
+	Closed bool `json:"closed,omitempty"`
+}
+
+// WriteKind is a kind of change to a pull request on GitHub.
+type WriteKind string
+
+// The kinds of write. The comments say which fields of Write are set.
+const (
+	WriteLabel        WriteKind = "label"         // Text
+	WriteUnlabel      WriteKind = "unlabel"       // Text
+	WriteComment      WriteKind = "comment"       // Text, Key
+	WriteReaction     WriteKind = "reaction"      // Comment, or none for the description
+	WriteAssign       WriteKind = "assign"        // Names, Key
+	WriteUnassign     WriteKind = "unassign"      // Names
+	WriteCC           WriteKind = "cc"            // Names, Key
+	WriteUnCC         WriteKind = "uncc"          // Names
+	WriteRerun        WriteKind = "rerun"         // Text: the head
+	WriteRetarget     WriteKind = "retarget"      // Text: the base
+	WriteClose        WriteKind = "close"         //
+	WriteDeleteBranch WriteKind = "delete_branch" //
+)
+
+// Write is a change that we have decided on and not yet made.
+type Write struct {
+	Kind    WriteKind       `json:"kind"`
+	Text    string          `json:"text,omitempty"`
+	Names   []string        `json:"names,omitempty"`
+	Comment queue.CommentID `json:"comment,omitempty"`
+	// Key tells a comment from all others on the pull request.
+	Key string `json:"key,omitempty"`
+	// Tried says that it may have been made already, so the next attempt must look first.
+	Tried    bool `json:"tried,omitempty"`
+	Failures int  `json:"failures,omitempty"`
+}
+
+// Report is our check run on a head, as GitHub last took it.
+type Report struct {
+	Head      queue.SHA        `json:"head"`
+	ID        queue.CheckRunID `json:"id,omitempty"`
+	Digest    string           `json:"digest,omitempty"`
+	Completed bool             `json:"completed,omitempty"`
+	// Tried says that a newer report may have been made, so the next attempt must look first.
+	Tried bool `json:"tried,omitempty"`
+}

@@ -1,0 +1,100 @@
+package store
+
+import (
+	"time"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Repository is a repository that the App is installed on.
+type Repository struct {
+	queue.Repository
+	// Served is false once the App is removed or suspended, or the account is not allowed.
+	// Its records stay, in case it comes back.
+	Served bool `json:"-"`
+	// Ledger is written only under the repository's lease.
+	Ledger Ledger `json:"-"`
+}
+
+// Ledger is what the queues of one repository share.
+type Ledger struct {
+	Rules Rules `json:"rules,omitzero"`
+	// Labels are those that we have made sure exist.
+	Labels []string `json:"labels,omitempty"`
+	// LastCandidate is the highest id given out.
+	LastCandidate queue.CandidateID `json:"last_candidate,omitempty"`
+	// MergeBlockers are the open issues that freeze branches.
+	MergeBlockers []MergeBlocker `json:"merge_blockers,omitempty"`
+	// Replies holds when we lately answered people who lack write access.
+	Replies []time.Time `json:"replies,omitempty"`
+	// Trouble is why the last reconcile failed, and is empty after one that did not.
+	Trouble *Trouble `json:"trouble,omitempty"`
+}
+
+// Rules is the rules file of the default branch.
+type Rules struct {
+	// Commit is where it was last read.
+	Commit queue.SHA `json:"commit,omitempty"`
+	// Text is the last version that was valid. With no file it is empty.
+	Text []byte `json:"text,omitempty"`
+	// Error is what is wrong with the file at Commit.
+	Error string `json:"error,omitempty"`
+}
+
+// MergeBlocker is an open issue that is labelled as a merge blocker.
+type MergeBlocker struct {
+	Issue queue.Number `json:"issue"`
+	Title string       `json:"title"`
+	By    queue.Login  `json:"by"`
+}
+
+// Trouble is a failure to reach GitHub or git that has not yet passed.
+type Trouble struct {
+	Since time.Time `json:"since"`
+	Cause string    `json:"cause"`
+}
+
+// Queue is the state of one branch's queue.
+type Queue struct {
+	Branch     queue.Branch     `json:"branch"`
+	Tip        queue.SHA        `json:"tip,omitempty"`
+	Protection queue.Protection `json:"protection,omitzero"`
+	Memory     queue.Memory     `json:"memory"`
+	// Twin pairs a commit that the merge API made with the candidate's commit that has its tree.
+	Twin Twin `json:"twin,omitzero"`
+	// Unverified is a tip that an interrupted landing left, until it has been probed.
+	Unverified queue.SHA `json:"unverified,omitempty"`
+	// PushRefused says that a fast-forward was refused under the present protection.
+	PushRefused bool `json:"push_refused,omitempty"`
+
+	// Freeze is the one that a person asked for, and FreezeWord their last word on it.
+	Freeze     *queue.Freeze `json:"freeze,omitempty"`
+	FreezeWord Word          `json:"freeze_word,omitzero"`
+	// Frozen is the freeze in force, whatever its source.
+	Frozen *queue.Freeze `json:"frozen,omitempty"`
+	// Broken is the red probe that shows the branch to be broken.
+	Broken *queue.Evidence `json:"broken,omitempty"`
+	// Progress is when the queue last started or ended a run, or ceased to be empty.
+	// It is zero while no pull request is ready.
+	Progress time.Time `json:"progress,omitzero"`
+}
+
+// Twin is two commits with one tree.
+type Twin struct {
+	Landed queue.SHA `json:"landed"`
+	Tested queue.SHA `json:"tested"`
+}
+
+// Word places a command in the order in which commands were written.
+type Word struct {
+	At      time.Time       `json:"at"`
+	Comment queue.CommentID `json:"comment,omitempty"`
+}
+
+// Before reports whether w is known to have been written before other.
+func (w Word) Before(other Word) bool {
+	if !w.At.Equal(other.At) {
+		return w.At.Before(other.At)
+	}
+	return w.Comment != 0 && w.Comment < other.Comment
+}

@@ -1,0 +1,105 @@
+package queue
+
+import "time"
+
+// Record is all that bears on whether one pull request may merge: what GitHub and git say
+// about it, and what people have asked of the queue.
+type Record struct {
+	PullRequest
+
+	Change  Change   `json:"change,omitzero"`
+	Checks  []Check  `json:"checks,omitempty"`  // on the head
+	Reviews []Review `json:"reviews,omitempty"` // by people with write access, oldest first
+	Vetting Vetting  `json:"vetting,omitzero"`
+	// Coverage is nil unless the branch has OWNERS files.
+	Coverage *Coverage `json:"coverage,omitempty"`
+	// Parent is the open pull request whose branch this one is based on.
+	Parent Number `json:"parent,omitempty"`
+	// Dependencies holds the state of each pull request that the description depends on.
+	// One that does not exist has the empty state.
+	Dependencies map[Number]PullState `json:"dependencies,omitempty"`
+
+	Approvals Approvals `json:"approvals,omitempty"`
+	// Lapse says why the required labels were last taken off.
+	Lapse Lapse `json:"lapse,omitempty"`
+	Hold  *Hold `json:"hold,omitempty"`
+	// CriticalBy is the role of the person who marked it as a critical fix.
+	CriticalBy Role `json:"critical_by,omitempty"`
+	// Ejected keeps this head out until a push, a fresh approval or a retry.
+	Ejected *Blocker `json:"ejected,omitempty"`
+	// Fault is a set-up fault that this head ran into. It blames nobody.
+	Fault *Blocker `json:"fault,omitempty"`
+	// Rivals are the queued heads that this one conflicts with.
+	Rivals []Member `json:"rivals,omitempty"`
+}
+
+// Member names the pull request's present head.
+func (r *Record) Member() Member { return Member{PR: r.Number, Head: r.Head} }
+
+// Change is what a head would bring to a tip of its branch.
+type Change struct {
+	Head SHA `json:"head"`
+	Tip  SHA `json:"tip"`
+	// Commits are those of the head that the tip lacks, oldest first.
+	Commits []SHA `json:"commits,omitempty"`
+	// Files has both sides of a rename.
+	Files     []string `json:"files,omitempty"`
+	Conflicts []string `json:"conflicts,omitempty"`
+	Unrelated bool     `json:"unrelated,omitempty"` // it shares no history with the branch
+	// RulesError is what would be wrong with the rules file after the merge.
+	RulesError string `json:"rules_error,omitempty"`
+}
+
+// Conflicted reports whether git cannot merge the head into the tip.
+func (c Change) Conflicted() bool { return c.Unrelated || len(c.Conflicts) > 0 }
+
+// Vetting holds what only GitHub can tell about the branch's rules. Each part is read only where
+// a rule asks for it.
+type Vetting struct {
+	// Decision is GitHub's own verdict on the reviews, or empty when it gives none.
+	Decision   ReviewDecision `json:"decision,omitempty"`
+	Unresolved int            `json:"unresolved,omitempty"` // conversations
+	Unsigned   []SHA          `json:"unsigned,omitempty"`
+}
+
+// ReviewDecision is GitHub's verdict on all of a pull request's reviews.
+type ReviewDecision string
+
+// The verdicts.
+const (
+	DecisionApproved ReviewDecision = "approved"
+	DecisionWanting  ReviewDecision = "wanting"
+)
+
+// Coverage is how far the approvers cover the changed files under the branch's OWNERS.
+type Coverage struct {
+	Uncovered []string `json:"uncovered,omitempty"`
+	Suggested []Login  `json:"suggested,omitempty"`
+	Problems  []string `json:"problems,omitempty"`
+}
+
+// Hold records who put a pull request on hold.
+type Hold struct {
+	By     Login  `json:"by"`
+	Reason string `json:"reason,omitempty"`
+	Writer bool   `json:"writer,omitempty"`
+}
+
+// FreezeSource is what froze a branch.
+type FreezeSource string
+
+// The sources of a freeze.
+const (
+	FreezeCommand FreezeSource = "command"
+	FreezeWindow  FreezeSource = "window"
+	FreezeIssue   FreezeSource = "issue"
+)
+
+// Freeze stops all but critical fixes from starting or landing on a branch.
+type Freeze struct {
+	Source FreezeSource `json:"source"`
+	By     Login        `json:"by,omitempty"`
+	Reason string       `json:"reason,omitempty"`
+	Until  time.Time    `json:"until,omitzero"`
+	Issue  Number       `json:"issue,omitempty"`
+}
