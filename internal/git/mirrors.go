@@ -1,0 +1,75 @@
+package git
+
+import (
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+)
+
+const mirrorSuffix = ".git"
+
+// Mirrors is a folder of mirrors. It belongs to one process, and is safe for concurrent use.
+type Mirrors struct {
+	dir  string
+	memo *memo
+
+	mu     sync.Mutex
+	clones map[string]*clone
+}
+
+// NewMirrors keeps mirrors in dir, which is created when it is first needed.
+func NewMirrors(dir string) *Mirrors {
+	return &Mirrors{dir: dir, memo: newMemo(), clones: map[string]*clone{}}
+}
+
+// Open returns the mirror of that name, without touching the disk or the network.
+// The name should survive a rename, as a repository's id does. The remote may differ between calls.
+func (ms *Mirrors) Open(name string, remote Remote) *Mirror {
+	return &Mirror{clone: ms.clone(folder(name)), remote: remote, memo: ms.memo, stall: stallTimeout}
+}
+
+// Remove deletes a mirror once the calls in progress have ended. Using it again recreates it.
+func (ms *Mirrors) Remove(name string) error {
+	c := ms.clone(folder(name))
+	c.use.Lock()
+	defer c.use.Unlock()
+	return c.remove()
+}
+
+// Prune deletes the mirrors that have not been used for that long, by this process or an earlier one.
+func (ms *Mirrors) Prune(unusedFor time.Duration) error {
+	entries, err := os.ReadDir(ms.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if !entry.IsDir() || !strings.HasSuffix(entry.Name(), mirrorSuffix) {
+			continue
+		}
+		c := ms.clone(entry.Name())
+		if !c.use.TryLock() {
+			continue
+		}
+		if time.Since(c.lastUsed()) >= unusedFor {
+			err = errors.Join(err, c.remove())
+		}
+		c.use.Unlock()
+	}
+	return err
+}
+
+func folder(name string) string { return url.QueryEscape(name) + mirrorSuffix }
+
+func (ms *Mirrors) clone(folder string) *clone {
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	if ms.clones[folder] == nil {
+		ms.clones[folder] = &clone{dir: filepath.Join(ms.dir, folder), fetching: make(chan struct{}, 1)}
+	}
+	return ms.clones[folder]
+}
