@@ -1,0 +1,225 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/bradleyfalzon/ghinstallation/v2"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// InstallationID identifies an installation of the App on one account.
+type InstallationID int64
+
+// Options says which App to act as, and where.
+type Options struct {
+	// URL is GitHub's address in a browser, such as https://github.com.
+	URL        string
+	AppID      queue.AppID
+	PrivateKey []byte // PEM
+	// ReadOnly makes every write fail with [ErrReadOnly].
+	ReadOnly bool
+	// Observe, if set, is told of every request. It is called concurrently.
+	Observe func(Call)
+}
+
+// App is the GitHub App. It is safe for concurrent use.
+type App struct {
+	id     queue.AppID
+	host   *host
+	client *client
+	bot    atomic.Pointer[queue.Login]
+
+	mu            sync.Mutex
+	installations map[InstallationID]*client
+}
+
+// NewApp checks the options. It makes no call.
+func NewApp(opts Options) (*App, error) {
+	h, err := newHost(opts.URL)
+	if err != nil {
+		return nil, err
+	}
+	h.readOnly, h.observe = opts.ReadOnly, opts.Observe
+	t := h.newTransport()
+	signed, err := ghinstallation.NewAppsTransport(t, int64(opts.AppID), opts.PrivateKey)
+	if err != nil {
+		return nil, fmt.Errorf("the private key must be the .pem file from the App's settings page: %w", err)
+	}
+	return &App{
+		id:            opts.AppID,
+		host:          h,
+		client:        newClient(t, signed, newCache(cacheBytes)),
+		installations: map[InstallationID]*client{},
+	}, nil
+}
+
+// ID is the App's id.
+func (a *App) ID() queue.AppID { return a.id }
+
+// installation returns the one client that holds an installation's token and rate limits.
+func (a *App) installation(id InstallationID) *client {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	c, ok := a.installations[id]
+	if !ok {
+		t := a.host.newTransport()
+		t.installation = id
+		t.tokens = &tokens{app: a.client, installation: id, minting: semaphore.NewWeighted(1)}
+		c = newClient(t, t, a.client.cache)
+		a.installations[id] = c
+	}
+	return c
+}
+
+// Access is the level of a permission.
+type Access string
+
+// The levels that the App asks for.
+const (
+	AccessRead  Access = "read"
+	AccessWrite Access = "write"
+)
+
+// Permissions gives the access for each of GitHub's permissions, such as "contents".
+type Permissions map[string]Access
+
+// Allow reports whether the permission is held at that level or above.
+func (p Permissions) Allow(name string, need Access) bool {
+	return p[name] != "" && (need == AccessRead || p[name] != AccessRead)
+}
+
+// Identity is how the App is registered.
+type Identity struct {
+	ID          queue.AppID
+	Slug        string
+	Bot         queue.Login // the account that its comments and labels come from
+	Owner       queue.Login
+	URL         string // its public page
+	Permissions Permissions
+	Events      []string
+}
+
+// Identity reads the App's registration, which also proves its credentials.
+func (a *App) Identity(ctx context.Context) (Identity, error) {
+	app, err := get[struct {
+		ID          queue.AppID `json:"id"`
+		Slug        string      `json:"slug"`
+		Owner       account     `json:"owner"`
+		URL         string      `json:"html_url"`
+		Permissions Permissions `json:"permissions"`
+		Events      []string    `json:"events"`
+	}](ctx, a.client, "app")
+	if err != nil {
+		return Identity{}, err
+	}
+	bot := queue.Login(app.Slug + botSuffix)
+	a.bot.Store(&bot)
+	return Identity{
+		ID: app.ID, Slug: app.Slug, Bot: bot, Owner: app.Owner.Login, URL: app.URL,
+		Permissions: app.Permissions, Events: app.Events,
+	}, nil
+}
+
+const botSuffix = "[bot]"
+
+// Bot is the login of the App's own account. It calls GitHub only if Identity never has.
+func (a *App) Bot(ctx context.Context) (queue.Login, error) {
+	if bot := a.bot.Load(); bot != nil {
+		return *bot, nil
+	}
+	identity, err := a.Identity(ctx)
+	return identity.Bot, err
+}
+
+// Installation is the App on one account.
+type Installation struct {
+	ID          InstallationID
+	Account     queue.Login
+	Suspended   bool
+	Permissions Permissions // those that the account has accepted
+	URL         string      // its settings page
+}
+
+type installationJSON struct {
+	ID          InstallationID `json:"id"`
+	Account     account        `json:"account"`
+	SuspendedAt time.Time      `json:"suspended_at"`
+	Permissions Permissions    `json:"permissions"`
+	URL         string         `json:"html_url"`
+}
+
+func (i installationJSON) installation() Installation {
+	return Installation{ID: i.ID, Account: i.Account.Login, Suspended: !i.SuspendedAt.IsZero(), Permissions: i.Permissions, URL: i.URL}
+}
+
+// Installations lists the App's installations, suspended ones included.
+func (a *App) Installations(ctx context.Context) ([]Installation, error) {
+	all, err := list[installationJSON](ctx, a.client, "app/installations")
+	return convert(all, installationJSON.installation), err
+}
+
+// Repositories lists what an installation covers.
+func (a *App) Repositories(ctx context.Context, id InstallationID) ([]Repository, error) {
+	type page struct {
+		Repositories []repositoryJSON `json:"repositories"`
+	}
+	all, err := listIn(ctx, a.installation(id), "installation/repositories", func(p page) []repositoryJSON { return p.Repositories })
+	return convert(all, func(r repositoryJSON) Repository { return r.repository(id) }), err
+}
+
+// FindInstallation returns the installation that covers a repository, or [ErrNotFound].
+func (a *App) FindInstallation(ctx context.Context, owner queue.Login, name string) (Installation, error) {
+	found, err := get[installationJSON](ctx, a.client, repoPath(owner, name)+"/installation")
+	return found.installation(), err
+}
+
+// FindRepository looks a repository up by its present name. It returns [ErrNotFound] if the App
+// is not installed there.
+func (a *App) FindRepository(ctx context.Context, owner queue.Login, name string) (Repository, error) {
+	installation, err := a.FindInstallation(ctx, owner, name)
+	if err != nil {
+		return Repository{}, err
+	}
+	found, err := get[repositoryJSON](ctx, a.installation(installation.ID), repoPath(owner, name))
+	return found.repository(installation.ID), err
+}
+
+// locate searches every installation for a repository, starting where it was last seen.
+func (a *App) locate(ctx context.Context, last Repository) (Repository, error) {
+	if found, err := a.locateIn(ctx, last.Installation, last.ID); !errors.Is(err, ErrGone) {
+		return found, err
+	}
+	installations, err := a.Installations(ctx)
+	if err != nil {
+		return Repository{}, err
+	}
+	for _, installation := range installations {
+		if installation.ID == last.Installation || installation.Suspended {
+			continue
+		}
+		if found, err := a.locateIn(ctx, installation.ID, last.ID); !errors.Is(err, ErrGone) {
+			return found, err
+		}
+	}
+	return Repository{}, ErrGone
+}
+
+func (a *App) locateIn(ctx context.Context, installation InstallationID, id RepoID) (Repository, error) {
+	repositories, err := a.Repositories(ctx, installation)
+	if err != nil {
+		return Repository{}, err
+	}
+	for _, repository := range repositories {
+		if repository.ID == id {
+			return repository, nil
+		}
+	}
+	return Repository{}, ErrGone
+}

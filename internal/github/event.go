@@ -1,0 +1,61 @@
+package github
+
+import (
+	"time"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// EventKind says what a webhook delivery announces.
+type EventKind string
+
+// The kinds of event. Their values are stored, so they must not change.
+const (
+	EventOpened     EventKind = "opened"
+	EventPushed     EventKind = "pushed" // to a pull request's head
+	EventRetargeted EventKind = "retargeted"
+	EventLabeled    EventKind = "labeled"
+	EventUnlabeled  EventKind = "unlabeled"
+	// EventPullChanged is anything else about a pull request, its reviews or its conversations.
+	EventPullChanged EventKind = "pull_changed"
+	EventCommented   EventKind = "commented" // a new comment on a pull request
+	EventReviewed    EventKind = "reviewed"
+	// EventChecked is a commit status, a check run or a completed check suite. It names no pull
+	// request, because GitHub's list is empty for forks: match it by Head.
+	EventChecked      EventKind = "checked"
+	EventBranchPushed EventKind = "branch_pushed"
+	EventIssueChanged EventKind = "issue_changed"
+	// EventSettingsChanged is about protection, rulesets, collaborators or the repository itself.
+	EventSettingsChanged EventKind = "settings_changed"
+	// EventInstallationChanged has only Installation and Owner in its Repository.
+	EventInstallationChanged EventKind = "installation_changed"
+)
+
+// Event is what we keep of a webhook delivery. Fields that do not apply to its kind are zero.
+type Event struct {
+	Kind EventKind `json:"kind"`
+	// Repository has no ID when the event concerns a whole account, as an organization's
+	// ruleset does.
+	Repository Repository   `json:"repository"`
+	PR         queue.Number `json:"pr,omitempty"`
+	// Head is the pull request's head, the reviewed or checked commit, or a pushed branch's new
+	// tip. It is empty for a comment and for a deleted branch.
+	Head queue.SHA `json:"head,omitempty"`
+	// Base is the pull request's base, or the pushed branch.
+	Base  queue.Branch `json:"base,omitempty"`
+	Actor queue.Login  `json:"actor,omitempty"`
+	Bot   bool         `json:"bot,omitempty"` // whether Actor is one
+	Label string       `json:"label,omitempty"`
+	// Body is the text of a comment, a review or a new pull request's description.
+	Body        string            `json:"body,omitempty"`
+	Comment     CommentID         `json:"comment,omitempty"`
+	Review      ReviewID          `json:"review,omitempty"`
+	ReviewState queue.ReviewState `json:"review_state,omitempty"`
+	// Check is empty for a suite, and App is zero for a status.
+	Check   string      `json:"check,omitempty"`
+	App     queue.AppID `json:"app,omitempty"`
+	Pending bool        `json:"pending,omitempty"`
+	// At is by GitHub's clock: when the comment or review was made, or else when the pull
+	// request was last updated.
+	At time.Time `json:"at,omitzero"`
+}

@@ -1,0 +1,71 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// MergeRequest says how to merge a pull request. An empty Title or Message is left to the
+// repository's settings, and a rebase uses neither.
+type MergeRequest struct {
+	Head    queue.SHA     `json:"sha"` // required; nothing pins the base
+	Method  config.Method `json:"merge_method,omitempty"`
+	Title   string        `json:"commit_title,omitempty"`
+	Message string        `json:"commit_message,omitempty"`
+}
+
+// Merge merges a pull request through the API and returns the base's new tip. If the call fails
+// but that head turns out to be merged, as after a lost answer, it succeeds all the same.
+//
+// It returns [ErrHeadMoved] after a push, and a [*RefusedError] with its Kind set when trying
+// again will not help.
+func (r *Repo) Merge(ctx context.Context, n queue.Number, request MergeRequest) (queue.SHA, error) {
+	if request.Head == "" {
+		return "", errors.New("a merge must name the head that was tested")
+	}
+	var merged struct {
+		SHA queue.SHA `json:"sha"`
+	}
+	err := r.client.send(ctx, http.MethodPut, r.path("/pulls/%d/merge", n), request, &merged)
+	if err == nil || errors.Is(err, ErrReadOnly) {
+		return merged.SHA, err
+	}
+	pull, readErr := get[pullJSON](ctx, r.client, r.path("/pulls/%d", n))
+	if now := pull.pull(); readErr == nil && now.MergeCommit != "" && now.Head == request.Head {
+		return now.MergeCommit, nil
+	}
+	refused, ok := errors.AsType[*RefusedError](err)
+	if !ok {
+		return "", err
+	}
+	return "", classifyMerge(*refused, pull.State != queue.PullClosed && pull.Mergeable == nil)
+}
+
+// classifyMerge reads a refusal's message, since GitHub uses the same statuses for all of them.
+// Undecided says that GitHub may still be working out whether the pull request can merge.
+func classifyMerge(refused RefusedError, undecided bool) error {
+	says := func(phrases ...string) bool { return mentions(refused.Message, phrases...) }
+	switch {
+	case says("head branch was modified"):
+		return ErrHeadMoved
+	case says("base branch was modified", "merge already in progress", "head branch is out of date"),
+		says("is not mergeable") && undecided:
+		return fmt.Errorf("GitHub is not ready to merge: %s", refused.Message)
+	case says("up to date", "up-to-date"):
+		refused.Kind = RefusalBehind
+	case says("merge queue", "are not allowed", "must not contain merge commits", "not authorized to push",
+		"protected ref", "locked branch", "branch is locked", "read-only", "not accessible by integration",
+		// The checks were green a moment ago, so this is how "up to date" is often worded,
+		// or else the branch requires a check that we were not told of.
+		"is expected", "are expected"):
+		refused.Kind = RefusalSetup
+	default:
+		refused.Kind = RefusalPull
+	}
+	return &refused
+}

@@ -1,0 +1,174 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// ReviewID identifies a review.
+type ReviewID int64
+
+type reviewJSON struct {
+	ID     ReviewID  `json:"id"`
+	User   account   `json:"user"`
+	State  string    `json:"state"`
+	Commit queue.SHA `json:"commit_id"`
+	At     time.Time `json:"submitted_at"`
+}
+
+// state evens out the letter case, which differs between the API and webhooks.
+func (r reviewJSON) state() queue.ReviewState { return queue.ReviewState(strings.ToLower(r.State)) }
+
+// Reviews lists the submitted reviews of a pull request, oldest first.
+func (r *Repo) Reviews(ctx context.Context, n queue.Number) ([]queue.Review, error) {
+	all, err := list[reviewJSON](ctx, r.client, r.path("/pulls/%d/reviews", n))
+	var reviews []queue.Review
+	for _, review := range all {
+		if review.state() != "pending" {
+			reviews = append(reviews, queue.Review{By: review.User.Login, State: review.state(), Head: review.Commit, At: review.At})
+		}
+	}
+	return reviews, err
+}
+
+// ReviewDecision is GitHub's own verdict on a pull request's reviews, code owners included.
+type ReviewDecision string
+
+// The decisions. GitHub gives none when the branch requires no review, and at times under rulesets.
+const (
+	DecisionNone             ReviewDecision = ""
+	DecisionApproved         ReviewDecision = "APPROVED"
+	DecisionChangesRequested ReviewDecision = "CHANGES_REQUESTED"
+	DecisionReviewRequired   ReviewDecision = "REVIEW_REQUIRED"
+)
+
+// ReviewGate is what only GraphQL can tell about a pull request's reviews.
+type ReviewGate struct {
+	Decision   ReviewDecision `json:"decision,omitempty"`
+	Unresolved int            `json:"unresolved,omitempty"` // conversations
+}
+
+const reviewGateQuery = `query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviewDecision
+      reviewThreads(first: 100, after: $after) {
+        nodes { isResolved }
+        pageInfo { hasNextPage endCursor }
+      }
+    }
+  }
+}`
+
+type reviewGateRequest struct {
+	Query     string `json:"query"`
+	Variables struct {
+		Owner  queue.Login  `json:"owner"`
+		Name   string       `json:"name"`
+		Number queue.Number `json:"number"`
+		After  *string      `json:"after"`
+	} `json:"variables"`
+}
+
+type reviewGateAnswer struct {
+	Data struct {
+		Repository struct {
+			PullRequest *struct {
+				ReviewDecision ReviewDecision
+				ReviewThreads  struct {
+					Nodes    []struct{ IsResolved bool }
+					PageInfo struct {
+						HasNextPage bool
+						EndCursor   string
+					}
+				}
+			}
+		}
+	}
+	Errors []graphQLError
+}
+
+type graphQLError struct{ Type, Message string }
+
+// ReviewGate reads GitHub's review decision and counts the unresolved conversations.
+// Unlike other reads it always costs budget, though from GraphQL's own.
+func (r *Repo) ReviewGate(ctx context.Context, n queue.Number) (ReviewGate, error) {
+	request := reviewGateRequest{Query: reviewGateQuery}
+	request.Variables.Owner, request.Variables.Name, request.Variables.Number = r.repository.Owner, r.repository.Name, n
+	var gate ReviewGate
+	for {
+		var answer reviewGateAnswer
+		resp, err := r.client.do(ctx, http.MethodPost, r.client.transport.host.graphQL, request, &answer)
+		if err != nil {
+			return ReviewGate{}, err
+		}
+		if len(answer.Errors) > 0 {
+			return ReviewGate{}, r.client.classifyGraphQL(answer.Errors[0], resp.Header)
+		}
+		pull := answer.Data.Repository.PullRequest
+		if pull == nil {
+			return ReviewGate{}, fmt.Errorf("%w: pull request %s", ErrNotFound, n)
+		}
+		gate.Decision = pull.ReviewDecision
+		for _, thread := range pull.ReviewThreads.Nodes {
+			if !thread.IsResolved {
+				gate.Unresolved++
+			}
+		}
+		if !pull.ReviewThreads.PageInfo.HasNextPage {
+			return gate, nil
+		}
+		request.Variables.After = &pull.ReviewThreads.PageInfo.EndCursor
+	}
+}
+
+// classifyGraphQL handles the failures that come with status 200.
+func (c *client) classifyGraphQL(e graphQLError, header http.Header) error {
+	switch {
+	case strings.HasPrefix(e.Type, "RATE_LIMIT"), mentions(e.Message, "rate limit"):
+		return c.transport.limits.exceeded(header, time.Now())
+	case e.Type == "NOT_FOUND":
+		return fmt.Errorf("%w: %s", ErrNotFound, e.Message)
+	case e.Type == "FORBIDDEN":
+		return &RefusedError{Status: http.StatusForbidden, Message: e.Message + "; the App needs the permission pull_requests=read"}
+	}
+	return fmt.Errorf("GitHub's GraphQL API answered: %s", e.Message)
+}
+
+// RequestReview asks people, and teams written "org/team", for a review. GitHub refuses the whole
+// request if it names the author or anyone who is not a collaborator.
+func (r *Repo) RequestReview(ctx context.Context, n queue.Number, reviewers ...queue.Login) error {
+	return r.sendReviewers(ctx, http.MethodPost, n, reviewers)
+}
+
+// UnrequestReview withdraws requests for a review.
+func (r *Repo) UnrequestReview(ctx context.Context, n queue.Number, reviewers ...queue.Login) error {
+	return r.sendReviewers(ctx, http.MethodDelete, n, reviewers)
+}
+
+func (r *Repo) sendReviewers(ctx context.Context, method string, n queue.Number, reviewers []queue.Login) error {
+	if len(reviewers) == 0 {
+		return nil
+	}
+	body := struct {
+		Reviewers     []queue.Login `json:"reviewers"` // a removal needs it even when empty
+		TeamReviewers []string      `json:"team_reviewers,omitempty"`
+	}{Reviewers: []queue.Login{}}
+	for _, reviewer := range reviewers {
+		org, team, isTeam := strings.Cut(string(reviewer), "/")
+		switch {
+		case !isTeam:
+			body.Reviewers = append(body.Reviewers, reviewer)
+		case r.repository.Owner.Is(queue.Login(org)):
+			body.TeamReviewers = append(body.TeamReviewers, team)
+		default: // GitHub takes only the slug, and would ask our team of the same name
+			return &RefusedError{Status: http.StatusUnprocessableEntity, Message: fmt.Sprintf("%s is not a team of %s", reviewer, r.repository.Owner)}
+		}
+	}
+	return r.client.send(ctx, method, r.path("/pulls/%d/requested_reviewers", n), body, nil)
+}

@@ -1,0 +1,216 @@
+package github
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	gh "github.com/google/go-github/v62/github"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// VerifySignature reports whether header, the value of X-Hub-Signature-256, signs the body.
+// Nothing verifies with an empty secret or with SHA-1.
+func VerifySignature(secret, header string, body []byte) bool {
+	return secret != "" && strings.HasPrefix(header, "sha256=") && gh.ValidateSignature(header, body, []byte(secret)) == nil
+}
+
+// payload has the fields that we read from any delivery.
+type payload struct {
+	Action       string         `json:"action"`
+	Sender       account        `json:"sender"`
+	Repository   repositoryJSON `json:"repository"`
+	Installation struct {
+		ID      InstallationID `json:"id"`
+		Account account        `json:"account"`
+	} `json:"installation"`
+
+	Pull struct {
+		Number    queue.Number `json:"number"`
+		Body      string       `json:"body"`
+		Head      pullEnd      `json:"head"`
+		Base      pullEnd      `json:"base"`
+		UpdatedAt time.Time    `json:"updated_at"`
+	} `json:"pull_request"`
+	Changes struct {
+		Base *struct{} `json:"base"`
+	} `json:"changes"`
+	Label   named       `json:"label"`
+	Issue   issueJSON   `json:"issue"`
+	Comment commentJSON `json:"comment"`
+	Review  struct {
+		reviewJSON
+		Body string `json:"body"`
+	} `json:"review"`
+
+	Run   runJSON   `json:"check_run"`
+	Suite suiteJSON `json:"check_suite"`
+	// A status.
+	SHA     queue.SHA `json:"sha"`
+	Context string    `json:"context"`
+	State   string    `json:"state"`
+	// A push.
+	Ref   string    `json:"ref"`
+	After queue.SHA `json:"after"`
+}
+
+// readers fill in an event by the delivery's X-GitHub-Event, or leave its kind empty to ignore it.
+var readers = map[string]func(*payload, *Event){
+	"pull_request":                    readPull,
+	"pull_request_review":             readReview,
+	"pull_request_review_thread":      readPullChange,
+	"issue_comment":                   readComment,
+	"status":                          readStatus,
+	"check_run":                       readRun,
+	"check_suite":                     readSuite,
+	"push":                            readPush,
+	"issues":                          readIssue,
+	"repository":                      readSettings,
+	"public":                          readSettings,
+	"member":                          readSettings,
+	"branch_protection_rule":          readSettings,
+	"branch_protection_configuration": readSettings,
+	"repository_ruleset":              readSettings,
+	"installation":                    readInstallation,
+	"installation_repositories":       readInstallation,
+	"installation_target":             readInstallation,
+}
+
+// ParseEvent decodes a delivery, given its X-GitHub-Event header and its body, as JSON or as a
+// form. It returns false for a delivery that is of no use, and an error for a malformed one.
+func ParseEvent(name string, body []byte) (Event, bool, error) {
+	if form, ok := bytes.CutPrefix(body, []byte("payload=")); ok {
+		text, err := url.QueryUnescape(string(form))
+		if err != nil {
+			return Event{}, false, fmt.Errorf("malformed form: %w", err)
+		}
+		body = []byte(text)
+	}
+	read, ok := readers[name]
+	if !ok {
+		if !json.Valid(body) {
+			return Event{}, false, errors.New("malformed JSON")
+		}
+		return Event{}, false, nil
+	}
+	var p payload
+	if err := json.Unmarshal(body, &p); err != nil {
+		return Event{}, false, fmt.Errorf("malformed %s event: %w", name, err)
+	}
+	event := Event{Repository: p.Repository.repository(p.Installation.ID)}
+	event.by(p.Sender)
+	read(&p, &event)
+	if !event.usable() {
+		return Event{}, false, nil
+	}
+	return event, true, nil
+}
+
+func (e *Event) by(actor account) { e.Actor, e.Bot = actor.Login, actor.isBot() }
+
+// usable reports whether the event names what it is about.
+func (e *Event) usable() bool {
+	inRepository := e.Repository.ID > 0
+	switch e.Kind {
+	case "":
+		return false
+	case EventInstallationChanged, EventSettingsChanged:
+		return inRepository || e.Repository.Installation > 0
+	case EventIssueChanged:
+		return inRepository
+	case EventBranchPushed:
+		return inRepository && e.Base != ""
+	case EventChecked:
+		return inRepository && e.Head != ""
+	}
+	return inRepository && e.PR > 0
+}
+
+func readPullChange(p *payload, e *Event) {
+	e.Kind, e.PR, e.Head, e.Base, e.At = EventPullChanged, p.Pull.Number, p.Pull.Head.SHA, p.Pull.Base.Ref, p.Pull.UpdatedAt
+}
+
+func readPull(p *payload, e *Event) {
+	readPullChange(p, e)
+	switch p.Action {
+	case "opened":
+		e.Kind, e.Body = EventOpened, p.Pull.Body
+	case "synchronize":
+		e.Kind = EventPushed
+	case "labeled":
+		e.Kind, e.Label = EventLabeled, p.Label.Name
+	case "unlabeled":
+		e.Kind, e.Label = EventUnlabeled, p.Label.Name
+	case "edited":
+		if p.Changes.Base != nil {
+			e.Kind = EventRetargeted
+		}
+	}
+}
+
+func readReview(p *payload, e *Event) {
+	switch review := p.Review; p.Action {
+	case "submitted":
+		readPullChange(p, e)
+		e.Kind, e.Head, e.At = EventReviewed, review.Commit, review.At
+		e.Review, e.ReviewState, e.Body = review.ID, review.state(), review.Body
+		e.by(review.User)
+	case "dismissed":
+		readPullChange(p, e)
+	}
+}
+
+// readComment ignores edits, because others can edit a person's comment.
+func readComment(p *payload, e *Event) {
+	if p.Action == "created" && p.Issue.Pull != nil {
+		e.Kind, e.PR = EventCommented, p.Issue.Number
+		e.Comment, e.Body, e.At = p.Comment.ID, p.Comment.Body, p.Comment.At
+		e.by(p.Comment.User)
+	}
+}
+
+func readStatus(p *payload, e *Event) {
+	e.Kind, e.Head, e.Check, e.Pending = EventChecked, p.SHA, p.Context, p.State == "pending"
+}
+
+func readRun(p *payload, e *Event) {
+	if p.Action != "requested_action" {
+		e.Kind, e.Head, e.Check, e.App, e.Pending = EventChecked, p.Run.Head, p.Run.Name, p.Run.App.ID, !p.Run.completed()
+	}
+}
+
+func readSuite(p *payload, e *Event) {
+	if p.Action == "completed" {
+		e.Kind, e.Head, e.App = EventChecked, p.Suite.Head, p.Suite.App.ID
+	}
+}
+
+func readPush(p *payload, e *Event) {
+	if branch, ok := strings.CutPrefix(p.Ref, "refs/heads/"); ok {
+		e.Kind, e.Base = EventBranchPushed, queue.Branch(branch)
+		if strings.Trim(string(p.After), "0") != "" {
+			e.Head = p.After
+		}
+	}
+}
+
+// readIssue keeps what can start or end a freeze, or reword it.
+func readIssue(p *payload, e *Event) {
+	actions := []string{"opened", "reopened", "closed", "deleted", "transferred", "edited", "labeled", "unlabeled"}
+	if slices.Contains(actions, p.Action) {
+		e.Kind, e.Label = EventIssueChanged, p.Label.Name
+	}
+}
+
+func readSettings(_ *payload, e *Event) { e.Kind = EventSettingsChanged }
+
+func readInstallation(p *payload, e *Event) {
+	e.Kind = EventInstallationChanged
+	e.Repository = Repository{Installation: p.Installation.ID, Owner: p.Installation.Account.Login}
+}
