@@ -30,14 +30,11 @@ const (
 )
 
 func (p *parser) boolean(v value) bool {
-	switch strings.ToLower(v.Text) {
-	case "true", "yes", "on":
-		return true
-	case "false", "no", "off":
-	default:
+	b, ok := v.Bool()
+	if !ok {
 		p.want(v, "true or false")
 	}
-	return false
+	return b
 }
 
 func upTo(most int) func(*parser, value) int {

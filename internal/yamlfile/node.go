@@ -50,6 +50,18 @@ func (n *Node) AsList() []*Node {
 	}
 }
 
+// Bool reads true or false, in any of the spellings that people use.
+func (n *Node) Bool() (value, ok bool) {
+	switch strings.ToLower(n.Text) {
+	case "true", "yes", "on":
+		return true, true
+	case "false", "no", "off":
+		return false, true
+	default:
+		return false, false
+	}
+}
+
 // String describes the value for a message.
 func (n *Node) String() string {
 	switch n.Kind {

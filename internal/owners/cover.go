@@ -1,0 +1,157 @@
+package owners
+
+import (
+	"iter"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Coverage says what a change still needs. Its lists are sorted.
+type Coverage struct {
+	// Uncovered are the changed files that lack an approval.
+	Uncovered []string
+	// Suggested are the fewest people who could approve the uncovered files that have owners.
+	Suggested []queue.Login
+	// Problems name the unreadable files that keep some of them uncovered, with line and fix.
+	// They are plain text that quotes those files.
+	Problems []string
+}
+
+// Cover judges each changed file on its own; a rename changes both of its paths. Approvers have
+// approved explicitly, and the caller has checked their write access. The author approves their
+// own files implicitly and is never suggested; "" stands for no such author.
+//
+// A file without owners needs any explicit approver. Nobody can approve a file beneath an
+// unreadable OWNERS file, unless the change touches that OWNERS file too: then it counts as absent.
+func (t *Tree) Cover(changed []string, approvers []queue.Login, author queue.Login) Coverage {
+	if t == nil {
+		t = &Tree{}
+	}
+	changed = slices.Compact(slices.Sorted(slices.Values(changed)))
+	var (
+		coverage Coverage
+		problems = map[string]bool{}
+		needs    []owners
+		// Most files share their owners with many others.
+		covered = map[string]bool{}
+	)
+	for _, name := range changed {
+		grants, problem := t.grantsFor(name, changed)
+		if problem != "" {
+			problems[problem] = true
+			coverage.Uncovered = append(coverage.Uncovered, name)
+			continue
+		}
+		key := keyOf(grants)
+		if _, known := covered[key]; !known {
+			o := t.expand(grants)
+			covered[key] = o.has(author) || slices.ContainsFunc(approvers, o.has) || len(o) == 0 && len(approvers) > 0
+			if !covered[key] && len(o) > 0 {
+				needs = append(needs, o)
+			}
+		}
+		if !covered[key] {
+			coverage.Uncovered = append(coverage.Uncovered, name)
+		}
+	}
+	coverage.Suggested = fewest(needs)
+	coverage.Problems = slices.Sorted(maps.Keys(problems))
+	return coverage
+}
+
+// grantsFor climbs from a file's folder to the root. Changed is sorted.
+func (t *Tree) grantsFor(name string, changed []string) (grants []*grant, problem string) {
+	if name == aliasesPath && t.aliasesProblem != "" {
+		return nil, "" // its owners cannot be told, and somebody must be able to repair it
+	}
+	for dir := path.Dir(name); ; dir = path.Dir(dir) {
+		switch f := t.files[dir]; {
+		case f == nil:
+		case f.problem == "":
+			grants = append(grants, f.grantsFor(strings.TrimPrefix(name, dir+"/"))...)
+			// With nobody found yet, stopping would hand the file to every writer.
+			if f.noParentOwners && t.namesAnyone(grants) {
+				dir = "."
+			}
+		default:
+			if _, repairs := slices.BinarySearch(changed, f.path); !repairs {
+				return nil, f.problem
+			}
+		}
+		if dir == "." || dir == "/" {
+			break
+		}
+	}
+	if len(grants) > 0 && t.aliasesProblem != "" {
+		return nil, t.aliasesProblem
+	}
+	return grants, ""
+}
+
+func (f *file) grantsFor(relative string) []*grant {
+	var grants []*grant
+	for _, g := range f.grants {
+		if g.filter == nil || g.filter.MatchString(relative) {
+			grants = append(grants, g)
+		}
+	}
+	return grants
+}
+
+func (t *Tree) namesAnyone(grants []*grant) bool {
+	for range t.people(grants) {
+		return true
+	}
+	return false
+}
+
+func keyOf(grants []*grant) string {
+	var key []byte
+	for _, g := range grants {
+		key = append(strconv.AppendInt(key, int64(g.id), 36), ' ')
+	}
+	return string(key)
+}
+
+// owners are the people who may approve a file, by lower-case login.
+type owners map[string]owner
+
+type owner struct {
+	login queue.Login
+	depth int // of the nearest folder that names them
+}
+
+func (o owners) has(login queue.Login) bool {
+	_, ok := o[strings.ToLower(string(login))]
+	return ok
+}
+
+func (t *Tree) expand(grants []*grant) owners { return maps.Collect(t.people(grants)) }
+
+// people yields each person whom the grants name, once, following aliases within aliases.
+func (t *Tree) people(grants []*grant) iter.Seq2[string, owner] {
+	return func(yield func(string, owner) bool) {
+		seen := map[string]bool{}
+		for _, g := range grants {
+			for pending := slices.Clone(g.names); len(pending) > 0; pending = pending[1:] {
+				name, folded := pending[0], strings.ToLower(pending[0])
+				if seen[folded] {
+					continue
+				}
+				seen[folded] = true
+				members, isAlias := t.aliases[folded]
+				pending = append(pending, members...)
+				// An alias that lists its own name means the person of that name.
+				isPerson := !isAlias || slices.ContainsFunc(members, func(m string) bool { return strings.EqualFold(m, name) })
+				if isPerson && login.MatchString(name) && !yield(folded, owner{queue.Login(name), g.depth}) {
+					return
+				}
+			}
+		}
+	}
+}
