@@ -11,7 +11,9 @@ import (
 
 // cli lists the commands. Each lives in the file of its name.
 type cli struct {
-	Version versionCmd `cmd:"" help:"Print the version of this build."`
+	CheckConfig  checkConfigCmd  `cmd:"" help:"Validate a rules file and print the rules that would hold."`
+	ReleaseNotes releaseNotesCmd `cmd:"" help:"Print the release notes of a range of commits in a local clone."`
+	Version      versionCmd      `cmd:"" help:"Print the version of this build."`
 }
 
 // streams are a command's standard input, output and error.

@@ -1,0 +1,111 @@
+package releasenotes
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Entry is a merged pull request, as its commit message describes it.
+type Entry struct {
+	Number queue.Number `json:"number"`
+	Commit queue.SHA    `json:"commit"`
+	Title  string       `json:"title"`
+	// Note is empty when it has none, or says that it needs none.
+	Note           string `json:"note"`
+	ActionRequired bool   `json:"action_required"`
+}
+
+var (
+	mergeSubject  = regexp.MustCompile(`^Merge pull request #(\d{1,9}) from \S`)
+	squashSubject = regexp.MustCompile(`^(?:(.*) )?\(#(\d{1,9})\)$`)
+	// sentence matches ours and each of the original's, whatever follows its first words.
+	sentence = regexp.MustCompile(`^(?:Automatic merge from submit-queue|Auto commit by PR queue bot).*`)
+)
+
+// FromMessage reads a merge or squash message. It reports false for any other commit's.
+func FromMessage(commit queue.SHA, message string) (Entry, bool) {
+	message = queue.Defuse(message)
+	subject, body, _ := strings.Cut(message, "\n")
+	body = strings.TrimSpace(sentence.ReplaceAllString(strings.TrimSpace(body), ""))
+
+	var number, title string
+	if match := mergeSubject.FindStringSubmatch(subject); match != nil {
+		number = match[1]
+		title, body, _ = strings.Cut(body, "\n")
+	} else if match := squashSubject.FindStringSubmatch(subject); match != nil {
+		title, number = match[1], match[2]
+		body = coAuthors.ReplaceAllString(body, "")
+	}
+	n, err := strconv.Atoi(number)
+	if err != nil {
+		return Entry{}, false
+	}
+	e := Entry{Number: queue.Number(n), Commit: commit, Title: strings.TrimSpace(title)}
+	note := Note(body)
+	if label := labelOf(note); label != LabelNone {
+		e.Note, e.ActionRequired = note, label == LabelActionRequired
+	}
+	return e, true
+}
+
+// coAuthors matches a squash's trailers, which a block left open would take in.
+var coAuthors = regexp.MustCompile(`(?:\nCo-authored-by: .*)+$`)
+
+// Arrange returns the entries that have a note: required actions first, otherwise in the order
+// given, and a note that a pull request brought twice only once. The result is never nil.
+func Arrange(entries []Entry) []Entry {
+	notes := []Entry{}
+	seen := map[Entry]bool{}
+	for _, e := range entries {
+		if key := (Entry{Number: e.Number, Note: e.Note}); e.Note != "" && !seen[key] {
+			seen[key] = true
+			notes = append(notes, e)
+		}
+	}
+	slices.SortStableFunc(notes, func(a, b Entry) int { return cmp.Compare(a.heading(), b.heading()) })
+	return notes
+}
+
+// heading names the entry's section. The sections are in alphabetical order.
+func (e Entry) heading() string {
+	if e.ActionRequired {
+		return "Action required"
+	}
+	return "Changes"
+}
+
+// Markdown lists arranged entries under their headings. A note is Markdown already, and is kept
+// as written, indented so that it stays within its item.
+func Markdown(notes []Entry) string {
+	if len(notes) == 0 {
+		return "No release notes.\n"
+	}
+	var b strings.Builder
+	for i, e := range notes {
+		if i == 0 || e.heading() != notes[i-1].heading() {
+			fmt.Fprintf(&b, "\n## %s\n\n", e.heading())
+		}
+		lines := strings.Split(e.Note, "\n")
+		if len(lines) == 1 {
+			lines[0] = strings.TrimPrefix(strings.TrimPrefix(lines[0], "- "), "* ")
+		}
+		last, link := len(lines)-1, "("+e.Number.String()+")"
+		if end := strings.TrimSpace(lines[last]); strings.HasPrefix(end, "```") || strings.HasPrefix(end, "~~~") {
+			lines = append(lines, link) // text after a closing fence would keep it from closing
+		} else {
+			lines[last] += " " + link
+		}
+		marker := "- "
+		for _, line := range lines {
+			b.WriteString(strings.TrimRight(marker+line, " \t") + "\n")
+			marker = "  "
+		}
+	}
+	return b.String()[1:]
+}
