@@ -14,9 +14,6 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// InstallationID identifies an installation of the App on one account.
-type InstallationID int64
-
 // Options says which App to act as, and where.
 type Options struct {
 	// URL is GitHub's address in a browser, such as https://github.com.

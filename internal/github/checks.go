@@ -14,9 +14,6 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// CheckRunID identifies a check run.
-type CheckRunID int64
-
 type suiteID int64
 
 // progress is where a check run, a check suite or a workflow run stands.

@@ -13,9 +13,6 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// CommentID identifies a comment on an issue or a pull request.
-type CommentID int64
-
 // GitHub's limits on text. They count characters or bytes by endpoint; bytes satisfy both.
 const (
 	maxTitle            = 255

@@ -11,22 +11,19 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// RepoID identifies a repository, whatever it is called and whoever owns it.
-type RepoID int64
-
-// Repository says where a repository is.
-type Repository struct {
-	ID            RepoID         `json:"id"`
-	Installation  InstallationID `json:"installation"`
-	Owner         queue.Login    `json:"owner"`
-	Name          string         `json:"name"`
-	DefaultBranch queue.Branch   `json:"default_branch"`
-	Private       bool           `json:"private,omitempty"`
-	Archived      bool           `json:"archived,omitempty"`
-}
-
-// FullName is "owner/name".
-func (r Repository) FullName() string { return string(r.Owner) + "/" + r.Name }
+// The queue's own types for GitHub's things.
+type (
+	// RepoID identifies a repository.
+	RepoID = queue.RepoID
+	// InstallationID identifies an installation of the App.
+	InstallationID = queue.InstallationID
+	// CommentID identifies a comment.
+	CommentID = queue.CommentID
+	// CheckRunID identifies a check run.
+	CheckRunID = queue.CheckRunID
+	// Repository says where a repository is.
+	Repository = queue.Repository
+)
 
 type repositoryJSON struct {
 	ID            RepoID       `json:"id"`

@@ -36,21 +36,17 @@ func (r *Repo) Reviews(ctx context.Context, n queue.Number) ([]queue.Review, err
 	return reviews, err
 }
 
-// ReviewDecision is GitHub's own verdict on a pull request's reviews, code owners included.
-type ReviewDecision string
-
-// The decisions. GitHub gives none when the branch requires no review, and at times under rulesets.
-const (
-	DecisionNone             ReviewDecision = ""
-	DecisionApproved         ReviewDecision = "APPROVED"
-	DecisionChangesRequested ReviewDecision = "CHANGES_REQUESTED"
-	DecisionReviewRequired   ReviewDecision = "REVIEW_REQUIRED"
-)
+var decisions = map[string]queue.ReviewDecision{
+	"APPROVED":          queue.DecisionApproved,
+	"CHANGES_REQUESTED": queue.DecisionWanting,
+	"REVIEW_REQUIRED":   queue.DecisionWanting,
+}
 
 // ReviewGate is what only GraphQL can tell about a pull request's reviews.
 type ReviewGate struct {
-	Decision   ReviewDecision `json:"decision,omitempty"`
-	Unresolved int            `json:"unresolved,omitempty"` // conversations
+	// Decision covers code owners. It is empty when no review is required, and at times under rulesets.
+	Decision   queue.ReviewDecision
+	Unresolved int // conversations
 }
 
 const reviewGateQuery = `query($owner: String!, $name: String!, $number: Int!, $after: String) {
@@ -79,7 +75,7 @@ type reviewGateAnswer struct {
 	Data struct {
 		Repository struct {
 			PullRequest *struct {
-				ReviewDecision ReviewDecision
+				ReviewDecision string
 				ReviewThreads  struct {
 					Nodes    []struct{ IsResolved bool }
 					PageInfo struct {
@@ -114,7 +110,7 @@ func (r *Repo) ReviewGate(ctx context.Context, n queue.Number) (ReviewGate, erro
 		if pull == nil {
 			return ReviewGate{}, fmt.Errorf("%w: pull request %s", ErrNotFound, n)
 		}
-		gate.Decision = pull.ReviewDecision
+		gate.Decision = decisions[pull.ReviewDecision]
 		for _, thread := range pull.ReviewThreads.Nodes {
 			if !thread.IsResolved {
 				gate.Unresolved++
