@@ -46,6 +46,7 @@ type Change struct {
 	Files     []string `json:"files,omitempty"`
 	Conflicts []string `json:"conflicts,omitempty"`
 	Unrelated bool     `json:"unrelated,omitempty"` // it shares no history with the branch
+	Behind    bool     `json:"behind,omitempty"`    // the tip has commits that it lacks
 	// RulesError is what would be wrong with the rules file after the merge.
 	RulesError string `json:"rules_error,omitempty"`
 }

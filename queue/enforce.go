@@ -1,0 +1,130 @@
+package queue
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/submit-queue/submit-queue/config"
+)
+
+// protectionBlockers enforces the branch's rules on one pull request. GitHub may let the App
+// bypass them, so they are never left to GitHub.
+func (g Gate) protectionBlockers(r *Record) []Blocker {
+	p := g.Protection
+	all := g.reviewBlockers(r)
+	if p.Conversations && r.Vetting.Unresolved > 0 {
+		all = append(all, Blocker{Kind: BlockedConversations, Count: r.Vetting.Unresolved})
+	}
+	if p.Signatures && len(r.Vetting.Unsigned) > 0 {
+		commits := make([]string, len(r.Vetting.Unsigned))
+		for i, sha := range r.Vetting.Unsigned {
+			commits[i] = sha.Short()
+		}
+		all = append(all, Blocker{Kind: BlockedUnsigned, Names: commits})
+	}
+	if len(p.Unknown) > 0 {
+		all = append(all, Blocker{Kind: FaultUnknownRule, Names: p.Unknown})
+	}
+	barred := p.Barred
+	if p.Locked {
+		barred = append(slices.Clip(barred), "lock branch")
+	}
+	if len(barred) > 0 {
+		all = append(all, Blocker{Kind: FaultBarred, Names: barred})
+	}
+	if r.NativeStack {
+		all = append(all, Blocker{Kind: FaultNativeStack})
+	}
+	return all
+}
+
+// NeedsReviews reports whether the branch's rules depend on a pull request's reviews.
+func (p Protection) NeedsReviews() bool {
+	return p.PullRequest || p.Reviews > 0 || p.CodeOwners || p.LastPush
+}
+
+func (g Gate) reviewBlockers(r *Record) []Blocker {
+	p := g.Protection
+	if !p.NeedsReviews() {
+		return nil
+	}
+	var approvals, ofHead int
+	var objectors []Login
+	for _, review := range lastVerdicts(r) {
+		switch {
+		case review.State == ReviewChangesRequested:
+			objectors = append(objectors, review.By)
+		case review.State == ReviewApproved && review.Head == r.Head:
+			approvals++
+			ofHead++
+		case review.State == ReviewApproved && !p.FreshReviews:
+			approvals++
+		}
+	}
+	var all []Blocker
+	if objectors != nil {
+		all = append(all, Blocker{Kind: BlockedChangesRequested, People: objectors})
+	}
+	if approvals < p.Reviews {
+		all = append(all, Blocker{Kind: BlockedReviews, Count: p.Reviews - approvals})
+	}
+	// Only GitHub knows who pushed and who is in a code owners' team.
+	switch decision := r.Vetting.Decision; {
+	case all != nil:
+	case p.LastPush && ofHead == 0:
+		all = append(all, Blocker{Kind: BlockedLastPush})
+	case !p.CodeOwners && !p.LastPush, decision == DecisionApproved:
+	case decision == "":
+		all = append(all, Blocker{Kind: FaultUnknownRule, Names: []string{"review by code owners or of the last push, on which GitHub gives no decision"}})
+	case p.CodeOwners:
+		all = append(all, Blocker{Kind: BlockedCodeOwners})
+	default:
+		all = append(all, Blocker{Kind: BlockedLastPush})
+	}
+	return all
+}
+
+// lastVerdicts gives each reviewer's last review that was more than a comment, by login.
+func lastVerdicts(r *Record) []Review {
+	last := map[string]Review{}
+	for _, review := range r.Reviews {
+		if review.State != ReviewCommented && !review.By.Is(r.Author) {
+			last[strings.ToLower(string(review.By))] = review
+		}
+	}
+	return slices.SortedFunc(maps.Values(last), func(a, b Review) int { return strings.Compare(string(a.By), string(b.By)) })
+}
+
+// way chooses how a pull request lands, or names the fault that leaves it no way.
+func (g Gate) way(r *Record, method config.Method) (config.Landing, *Blocker) {
+	p := g.Protection
+	way := g.Rules.Merge.Landing
+	mayPush := !p.PullRequest || p.BypassPullRequest
+	if way == config.LandingAuto {
+		// A squash or a rebase that is pushed never shows as merged.
+		way = config.LandingAPI
+		if method == config.MethodMerge && mayPush && !p.Signatures && !g.PushRefused {
+			way = config.LandingFastForward
+		}
+	}
+	pushed := way == config.LandingFastForward
+	switch {
+	case slices.Contains(p.Forbidden, method), method == config.MethodMerge && p.LinearHistory:
+		return way, &Blocker{Kind: FaultMethod, Names: []string{string(method)}}
+	case p.Signatures && (pushed || method == config.MethodRebase):
+		return way, &Blocker{Kind: FaultSignatures}
+	case pushed && !mayPush:
+		return way, &Blocker{Kind: FaultBypass}
+	case g.OneAtATime(way) && r.Change.Behind:
+		return way, &Blocker{Kind: FaultUpToDate}
+	default:
+		return way, nil
+	}
+}
+
+// OneAtATime reports whether batches cannot land in this way: the merge API takes only a pull
+// request that is up to date, and each merge leaves all others behind.
+func (g Gate) OneAtATime(way config.Landing) bool {
+	return way == config.LandingAPI && g.Protection.UpToDate && !g.Protection.BypassUpToDate
+}
