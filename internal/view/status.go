@@ -1,0 +1,159 @@
+package view
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Status is where a pull request stands. It leaves out its place in line and the time that is
+// left, which change too often to be written to GitHub.
+type Status struct {
+	Stage store.Stage `json:"state"`
+	// Title and Lead are text whose only markup is `code`.
+	Title string `json:"title"`
+	Lead  string `json:"lead"`
+	// Reasons are all that it lacks. Notes concern its queue or its runs.
+	Reasons []Reason `json:"reasons"`
+	Notes   []Reason `json:"notes"`
+}
+
+// StatusOf says where a pull request stands. Q is nil when it is headed for no queue.
+func StatusOf(ledger store.Ledger, q *store.Queue, p *store.Pull) Status {
+	s := Status{Stage: p.Stage, Reasons: []Reason{}, Notes: []Reason{}}
+	switch p.Stage {
+	case store.StageMerged:
+		s.Title, s.Lead = "Merged by hand", "It was merged outside the queue."
+		if r := p.Receipt; r != nil {
+			s.Title, s.Lead = "Merged", fmt.Sprintf("It landed %s, tested as %s.", how(r.Method, r.Way), Code(r.Tested.Short()))
+		}
+		return s
+	case store.StageClosed:
+		s.Title, s.Lead = "Closed", "It was closed without merging."
+		return s
+	case store.StageQueued:
+		s.Title, s.Lead = "Queued", "It is in the queue, and will land "+how(p.Method, p.Way)+" once a candidate that holds it passes."
+	case store.StageTesting:
+		s.Title, s.Lead = "Testing", "It is in the queue and being tested. It will land "+how(p.Method, p.Way)+" once a candidate that holds it passes."
+	case store.StageEjected:
+		s.Title, s.Lead = "Ejected", "It was ejected from the queue."
+	default:
+		s.Title, s.Lead = "Not queued", "It is not in the queue yet."
+	}
+	var briefs []string
+	for _, b := range p.Blockers {
+		r := Explain(b)
+		s.Reasons, briefs = append(s.Reasons, r), append(briefs, r.Brief)
+	}
+	if len(briefs) > 0 {
+		s.Title += ": " + strings.Join(briefs[:min(len(briefs), 3)], "; ")
+	}
+	// Only those who are waiting on the queue hear of its troubles, or each would be a write to every pull request.
+	if q != nil && len(p.Blockers) == 0 {
+		s.Notes = append(QueueNotes(q), runNotes(p)...)
+		if len(s.Notes) > 0 {
+			s.Title = "Queued: " + s.Notes[0].Brief
+		}
+	}
+	s.Notes = append(s.Notes, RulesNotes(ledger)...)
+	return s
+}
+
+func how(method config.Method, way config.Landing) string {
+	if way == config.LandingAPI {
+		return fmt.Sprintf("as a %s through the merge API (`landing: api`)", method)
+	}
+	return fmt.Sprintf("as a %s by fast-forward", method)
+}
+
+// QueueNotes tells what holds up a whole queue.
+func QueueNotes(q *store.Queue) []Reason {
+	notes := []Reason{}
+	if f := q.Frozen; f != nil {
+		text := Code(string(q.Branch)) + " is frozen"
+		switch f.Source {
+		case queue.FreezeIssue:
+			text += " while the merge blocker " + f.Issue.String() + " is open, filed"
+		case queue.FreezeWindow:
+			text += " by a freeze window of the rules"
+		}
+		text += byAndWhy([]queue.Login{f.By}, f.Reason) + "."
+		if !f.Until.IsZero() {
+			text += " The freeze ends at " + clock(f.Until) + "."
+		}
+		notes = append(notes, Reason{Kind: "frozen", Brief: "the branch is frozen", Text: text + " Pull requests keep their place, and only critical fixes land."})
+	}
+	if b := q.Broken; b != nil {
+		notes = append(notes, Reason{
+			Kind: "broken", Brief: "the branch is broken", URL: webURL(b.Failure.URL),
+			Text: Code(string(q.Branch)) + " is broken, or CI is down: " + Code(b.Failure.Name) +
+				" fails on the bare branch. Nobody is ejected. The branch is probed again, and a pull request that repairs it can land.",
+		})
+	}
+	if q.Unverified != "" {
+		notes = append(notes, Reason{
+			Kind: "unverified", Brief: "the branch is being tested",
+			Text: "A landing stopped halfway and left the branch at " + Code(q.Unverified.Short()) + ", which is being tested before anything else lands.",
+		})
+	}
+	return notes
+}
+
+// RulesNotes tells of a rules file that is invalid.
+func RulesNotes(ledger store.Ledger) []Reason {
+	if ledger.Rules.Error == "" {
+		return nil
+	}
+	return []Reason{{
+		Kind: "invalid_rules", Brief: "the rules file is invalid",
+		Text: rulesFile + " on the default branch is invalid, so the last good rules hold: " + Code(ledger.Rules.Error) + ".",
+	}}
+}
+
+func runNotes(p *store.Pull) []Reason {
+	var notes []Reason
+	if p.Strikes.Count > 0 {
+		r := Explain(p.Strikes.Last)
+		r.Text = "Its last run was void, and it is being tried again. " + strings.TrimSuffix(r.Text, " "+thenRetry)
+		notes = append(notes, r)
+	}
+	if p.AwaitsProbe {
+		notes = append(notes, Reason{
+			Kind: "awaits_probe", Brief: "waiting for a run of the bare branch",
+			Text: "It failed, and is judged only once the bare branch has a green run. The probe is an empty commit: CI must run on it, so use no path filter on `submit-queue/**`.",
+		})
+	}
+	return notes
+}
+
+// Markdown gives the status as the body of a check or a reply.
+func (s Status) Markdown() string {
+	var b strings.Builder
+	b.WriteString(s.Lead + "\n")
+	if len(s.Reasons) > 0 {
+		b.WriteString("\n")
+	}
+	for _, r := range s.Reasons {
+		b.WriteString("- " + r.markdown() + "\n")
+	}
+	for _, r := range s.Notes {
+		b.WriteString("\n" + r.markdown() + "\n")
+	}
+	return b.String()
+}
+
+func (r Reason) markdown() string {
+	if r.URL == "" {
+		return r.Text
+	}
+	return r.Text + " " + link("See the run.", r.URL)
+}
+
+// PullPath is the dashboard's page for a pull request.
+func PullPath(repo queue.Repository, n queue.Number) string {
+	return fmt.Sprintf("/repos/%s/%s/pulls/%d", url.PathEscape(string(repo.Owner)), url.PathEscape(repo.Name), n)
+}

@@ -1,0 +1,92 @@
+// Package view says what the stored records mean, in words and figures. Every check, reply, page
+// and API answer comes from it, so they all give the same answer.
+package view
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+const (
+	maxCodeRunes = 500
+	maxListed    = 10
+)
+
+// Code wraps someone else's text in a Markdown code span that it cannot break out of, and in
+// which it links and mentions nothing.
+func Code(text string) string {
+	runes := []rune(strings.Map(func(r rune) rune {
+		switch {
+		case r == '`':
+			return '\''
+		case unicode.IsControl(r), unicode.IsSpace(r), unicode.Is(unicode.Bidi_Control, r):
+			return ' '
+		default:
+			return r
+		}
+	}, strings.TrimSpace(text)))
+	if len(runes) > maxCodeRunes {
+		runes = append(runes[:maxCodeRunes], '…')
+	}
+	if len(runes) == 0 {
+		return "` `"
+	}
+	return "`" + string(runes) + "`"
+}
+
+// Codes lists texts as "`a`, `b` and `c`".
+func Codes[T ~string](texts []T) string {
+	return list(texts, func(t T) string { return Code(string(t)) })
+}
+
+func numbers(prs []queue.Number) string { return list(prs, queue.Number.String) }
+
+func list[T any](items []T, word func(T) string) string {
+	var words []string
+	for _, item := range items[:min(len(items), maxListed)] {
+		words = append(words, word(item))
+	}
+	if more := len(items) - maxListed; more > 0 {
+		words = append(words, fmt.Sprintf("%d more", more))
+	}
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
+}
+
+// agree picks the form that goes with a count.
+func agree(n int, one, many string) string {
+	if n == 1 {
+		return one
+	}
+	return many
+}
+
+var unsafeInLink = strings.NewReplacer("(", "%28", ")", "%29", "<", "%3C", ">", "%3E", " ", "%20", "`", "%60", `\`, "%5C", `"`, "%22")
+
+// webURL gives the address in a form that is safe in Markdown, or "" if it is no web address.
+func webURL(raw string) string {
+	u, err := url.Parse(raw)
+	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
+		return ""
+	}
+	return unsafeInLink.Replace(u.String())
+}
+
+// link makes Markdown text a link, if there is somewhere to go.
+func link(text, address string) string {
+	if address = webURL(address); address == "" {
+		return text
+	}
+	return "[" + text + "](" + address + ")"
+}
+
+func checkLink(c queue.Check) string { return link(Code(c.Name), c.URL) }
+
+func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
