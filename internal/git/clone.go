@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -93,7 +94,7 @@ func (c *clone) discard(generation uint64) error {
 
 // files lists the paths in one of the clone's folders whose names match a pattern.
 func (c *clone) files(folder, pattern string) []string {
-	names, _ := fs.Glob(os.DirFS(c.dir), folder+"/"+pattern) // fails only for a malformed pattern
+	names, _ := fs.Glob(os.DirFS(c.dir), path.Join(folder, pattern)) // fails only for a malformed pattern
 	for i, name := range names {
 		names[i] = filepath.Join(c.dir, name)
 	}
@@ -101,8 +102,8 @@ func (c *clone) files(folder, pattern string) []string {
 }
 
 func removeFiles(paths ...string) (err error) {
-	for _, path := range paths {
-		err = errors.Join(err, os.RemoveAll(path))
+	for _, name := range paths {
+		err = errors.Join(err, os.RemoveAll(name))
 	}
 	return err
 }

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -188,27 +187,4 @@ func checkVersion(banner string) error {
 		return fmt.Errorf("install git 2.39 or later: %s is too old", banner)
 	}
 	return nil
-}
-
-var (
-	fromRemote = regexp.MustCompile(`(?m)^(remote:|fatal: remote error:).*$`)
-	// Only the mirror's own files can cause these.
-	surelyDamaged = regexp.MustCompile(`is corrupt|not a git repository|bad config|bad object refs/|` +
-		`object file .* is empty|packed-refs|cannot lock ref 'refs/fetched/|signal: bus error`)
-	// A transfer that breaks off leaves objects unreadable too, and is no reason to start again.
-	networkFault = regexp.MustCompile(`(?i)unable to access 'http|RPC failed|early EOF|unexpected disconnect|` +
-		`index-pack|could not read (Username|from remote)|authentication failed|from promisor remote`)
-	unreadable = regexp.MustCompile(`(?i)corrupt|bad (tree|object|revision)|inflate|packfile .*\.pack|` +
-		`(unable to|could not|failed to|cannot) (read|parse|unpack)|not a (valid|tree) |invalid (revision|object)|` +
-		`not something we can merge|missing (blob|tree|commit|object)|collecting merge info failed`)
-)
-
-// damaged reports whether err shows that the mirror's files are at fault.
-func damaged(err error) bool {
-	failed, ok := errors.AsType[*commandError](err)
-	if !ok {
-		return false
-	}
-	said := fromRemote.ReplaceAllString(failed.stderr, "") + failed.cause.Error()
-	return surelyDamaged.MatchString(said) || unreadable.MatchString(said) && !networkFault.MatchString(said)
 }

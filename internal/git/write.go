@@ -44,7 +44,7 @@ func (m *Mirror) write(ctx context.Context, c Commit, stamp Stamp) (queue.SHA, e
 		name = "unknown"
 	}
 	if c.Authored.Unix() < 0 {
-		c.Authored = stamp.When
+		c.Authored = stamp.When.UTC()
 	}
 	args := []string{"commit-tree", string(c.Tree)}
 	for _, parent := range c.Parents {
