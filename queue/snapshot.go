@@ -105,9 +105,17 @@ type Decision struct {
 	Flakes []Evidence
 	// Broken is the red probe that shows the branch to be broken, or nil.
 	Broken *Evidence
+	// AwaitProbe lists the pull requests whose failures cannot be judged until a probe of the branch
+	// is green. They are not run again meanwhile.
+	AwaitProbe []Number
 	// Wake is when to plan again if nothing else happens, or zero.
 	Wake   time.Time
 	Memory Memory
+}
+
+// Acts reports whether the decision asks for anything. The caller plans again until one does not.
+func (d Decision) Acts() bool {
+	return d.Land != 0 || len(d.Eject)+len(d.Drop)+len(d.Start) > 0
 }
 
 // Start asks for a new candidate.

@@ -1,0 +1,188 @@
+// Package schedule decides which runs deserve the CI slots.
+//
+// It plays the running runs forward in each sampled world of a belief. A further run is worth the
+// pull requests that only it would land, plus what its result would teach. Batching, speculation,
+// bisection and retries all follow from starting the run that is worth most.
+package schedule
+
+import (
+	"slices"
+
+	"github.com/submit-queue/submit-queue/queue/internal/belief"
+)
+
+// PR is a queued pull request.
+type PR struct {
+	Weight float64
+	Prior  float64
+	// Sound holds the worlds in which it breaks nothing.
+	Sound belief.Mask
+	// Record is equal for pull requests that were in the same failed runs, and zero for none.
+	Record uint64
+	// Barred keeps it out of new batches.
+	Barred bool
+}
+
+// Run is a candidate that is running, has passed, or carries one that has.
+type Run struct {
+	// Parent is nil for a run that stands on a commit of the branch.
+	Parent *Run
+	// Batch indexes the board's pull requests, and so does PRs, which adds its ancestors'.
+	Batch, PRs []int
+	// Seed identifies it, so that it flakes in the same worlds from one call to the next.
+	Seed uint64
+	// Left is the share of a run length that it still needs.
+	Left float64
+	// Survival is the chance that a red run would have lasted this long.
+	Survival float64
+
+	Running, Passed bool
+	// Stale says that the branch has moved away from it, so that it can teach but not land.
+	Stale bool
+	// Pinned says that it must not be cancelled.
+	Pinned bool
+
+	weight        float64
+	sound, passes belief.Mask
+	planned       bool
+}
+
+// On reports whether r is base or stands on it. Every run stands on nil, the branch.
+func (r *Run) On(base *Run) bool {
+	for r != nil && r != base {
+		r = r.Parent
+	}
+	return r == base
+}
+
+// Board is a queue as the scheduler sees it.
+type Board struct {
+	// PRs are in the order in which they should land, other things being equal.
+	PRs []PR
+	// Runs are in the order in which they should end, parents first.
+	Runs []*Run
+	// Base, if set, is a run that all new ones must stand on.
+	Base            *Run
+	Slots, MaxBatch int
+	// Flake is the chance that a run fails with nothing wrong.
+	Flake float64
+	// Arrivals is how many pull requests arrive in one run length.
+	Arrivals float64
+	// Conviction is the odds at which a pull request is ejected.
+	Conviction float64
+
+	// possible holds the worlds that agree with how long the runs have lasted, and unit is one's share.
+	possible belief.Mask
+	unit     float64
+	lesson   lessons
+}
+
+// fewestWorlds is the smallest sample that is still of use.
+const fewestWorlds = belief.Worlds / 4
+
+// Prepare must be called once the exported fields are set, before any other method.
+func (b *Board) Prepare() {
+	b.lesson = newLessons(b.Flake)
+	b.possible = belief.All()
+	for _, r := range b.Runs {
+		b.assess(r)
+		if r.Running && r.Survival < 1 {
+			// Red runs end early, so one that goes on is good news.
+			if left := b.possible.And(r.passes.Or(belief.Coin(r.Survival, ^r.Seed))); left.Count() >= fewestWorlds {
+				b.possible = left
+			}
+		}
+	}
+	b.unit = 1 / float64(b.possible.Count())
+}
+
+func (b *Board) assess(r *Run) {
+	r.weight, r.sound = 0, belief.All()
+	for _, p := range r.PRs {
+		r.weight += b.PRs[p].Weight
+		r.sound = r.sound.And(b.PRs[p].Sound)
+	}
+	switch {
+	case r.Passed:
+		r.sound, r.passes = belief.All(), belief.All()
+	case r.Running:
+		r.passes = r.sound.And(belief.Coin(1-b.Flake, r.Seed))
+	}
+}
+
+// Chance returns the chance that a run passes.
+func (b *Board) Chance(r *Run) float64 { return float64(b.possible.Common(&r.passes)) * b.unit }
+
+// risk returns the chance that a pull request breaks the build.
+func (b *Board) risk(p int) float64 { return 1 - float64(b.possible.Common(&b.PRs[p].Sound))*b.unit }
+
+// Cancel takes the runs that are no longer worth their slot off the board, and returns them.
+func (b *Board) Cancel() []*Run {
+	f := b.newForecast()
+	var kept, cancelled []*Run
+	for _, r := range b.Runs {
+		if r.Passed || r.Running && (r.Pinned || f.worthOf(r) >= keepPrice*r.Left) {
+			kept = append(kept, r)
+			f.add(r)
+		}
+	}
+	b.Runs = slices.DeleteFunc(b.Runs, func(r *Run) bool {
+		needed := slices.ContainsFunc(kept, func(k *Run) bool { return k.On(r) })
+		if !needed && r.Running {
+			cancelled = append(cancelled, r)
+		}
+		return !needed
+	})
+	return cancelled
+}
+
+// Fill plans at most free new runs, and returns them parents first. Seeds count up from seed.
+func (b *Board) Fill(free int, seed uint64) []*Run {
+	f := b.newForecast()
+	for _, r := range b.Runs {
+		f.add(r)
+	}
+	var planned []*Run
+	for ; free > 0; free-- {
+		best := f.best()
+		idle := !slices.ContainsFunc(f.runs, func(r *Run) bool { return !r.Stale })
+		if best.batch == nil || !idle && best.worth < b.price(free) {
+			break
+		}
+		r := &Run{Parent: best.parent, Batch: best.batch, Seed: seed, Left: 1, Running: true, planned: true}
+		slices.Sort(r.Batch)
+		if r.Parent != nil {
+			r.PRs = slices.Clone(r.Parent.PRs)
+		}
+		r.PRs = append(r.PRs, r.Batch...)
+		b.assess(r)
+		planned = insert(planned, r)
+		f.add(r)
+		seed++
+	}
+	return planned
+}
+
+// price is what a run must be worth to take one of the free slots. The last ones are dear in a busy
+// queue, because the next arrivals will want them.
+func (b *Board) price(free int) float64 {
+	busy := 1 - float64(free)/float64(b.Slots)
+	return basePrice + loadPrice*busy*min(b.Arrivals/float64(b.Slots), 3)
+}
+
+// insert adds r to the planned runs. Where it repeats part of a sibling, it goes beneath that one
+// instead of beside it: the same two trees are tested, and neither's landing spoils the other.
+func insert(planned []*Run, r *Run) []*Run {
+	inBatch := func(p int) bool { return slices.Contains(r.Batch, p) }
+	for i, sibling := range planned {
+		if sibling.Parent != r.Parent {
+			continue
+		}
+		rest := slices.DeleteFunc(slices.Clone(sibling.Batch), inBatch)
+		if len(rest) > 0 && len(rest) == len(sibling.Batch)-len(r.Batch) {
+			sibling.Parent, sibling.Batch = r, rest
+			return slices.Insert(planned, i, r)
+		}
+	}
+	return append(planned, r)
+}
