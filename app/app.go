@@ -11,6 +11,9 @@ import (
 
 // cli lists the commands. Each lives in the file of its name.
 type cli struct {
+	Setup        setupCmd        `cmd:"" help:"Create the GitHub App in your browser and save its credentials."`
+	Init         initCmd         `cmd:"" help:"Write a rules file from the checks that a repository already runs."`
+	Doctor       doctorCmd       `cmd:"" help:"Examine the App and a repository, and name the fix for each fault."`
 	CheckConfig  checkConfigCmd  `cmd:"" help:"Validate a rules file and print the rules that would hold."`
 	ReleaseNotes releaseNotesCmd `cmd:"" help:"Print the release notes of a range of commits in a local clone."`
 	Version      versionCmd      `cmd:"" help:"Print the version of this build."`

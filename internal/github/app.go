@@ -137,11 +137,12 @@ func (a *App) Bot(ctx context.Context) (queue.Login, error) {
 
 // Installation is the App on one account.
 type Installation struct {
-	ID          InstallationID
-	Account     queue.Login
-	Suspended   bool
-	Permissions Permissions // those that the account has accepted
-	URL         string      // its settings page
+	ID           InstallationID
+	Account      queue.Login
+	Organization bool // whether Account is one
+	Suspended    bool
+	Permissions  Permissions // those that the account has accepted
+	URL          string      // its settings page
 }
 
 type installationJSON struct {
@@ -153,7 +154,10 @@ type installationJSON struct {
 }
 
 func (i installationJSON) installation() Installation {
-	return Installation{ID: i.ID, Account: i.Account.Login, Suspended: !i.SuspendedAt.IsZero(), Permissions: i.Permissions, URL: i.URL}
+	return Installation{
+		ID: i.ID, Account: i.Account.Login, Organization: i.Account.Type == "Organization",
+		Suspended: !i.SuspendedAt.IsZero(), Permissions: i.Permissions, URL: i.URL,
+	}
 }
 
 // Installations lists the App's installations, suspended ones included.

@@ -1,0 +1,158 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/setup"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// repositoryArgs name a repository and the way to reach it.
+type repositoryArgs struct {
+	Repository         string `arg:"" optional:"" name:"OWNER/REPO" help:"The repository. Default: the one that this clone's remote points at."`
+	config.Credentials `embed:""`
+	dataDirFlag        `embed:""`
+}
+
+// locate needs resolved credentials. A remote alone never decides where a token is sent.
+func (a *repositoryArgs) locate(ctx context.Context) (location setup.Location, err error) {
+	if a.Repository == "" {
+		location, err = setup.RemoteLocation(ctx)
+	} else {
+		location, err = setup.ParseLocation(a.Repository)
+	}
+	if err == nil && !location.On(a.GitHubURL) {
+		err = fmt.Errorf("%s is on %s and not on %s; pass its server's address as --github-url, or name it as OWNER/REPO", location, location.Host, a.GitHubURL)
+	}
+	return location, err
+}
+
+func (a *repositoryArgs) app() (*github.App, error) {
+	return github.NewApp(github.Options{URL: a.GitHubURL, AppID: queue.AppID(a.AppID), PrivateKey: []byte(a.PrivateKey)})
+}
+
+type initCmd struct {
+	Output         string `short:"o" placeholder:"FILE" help:"Where to write, or - for standard output. Default: .github/submit-queue.yaml at the top of this clone."`
+	Force          bool   `help:"Replace a rules file that exists."`
+	repositoryArgs `embed:""`
+}
+
+// Run drafts a rules file from what the repository already does.
+func (c *initCmd) Run(ctx context.Context, out streams) error {
+	path, err := c.destination(ctx)
+	if err != nil {
+		return err
+	}
+	repo, err := c.open(ctx)
+	if err != nil {
+		return withTokenAdvice(err)
+	}
+	survey, err := setup.TakeSurvey(ctx, repo)
+	if err != nil {
+		return withTokenAdvice(err)
+	}
+	draft, err := survey.Draft()
+	if err != nil {
+		return err
+	}
+	if path == "-" {
+		_, err := out.Out.Write(draft.Text)
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, draft.Text, 0o644); err != nil {
+		return err
+	}
+	name := repo.Repository().FullName()
+	if len(draft.Checks) == 0 {
+		fmt.Fprintf(out.Out, "Wrote %s, but found no check that %s always runs. Name one under checks.queue.\n", path, name)
+	} else {
+		fmt.Fprintf(out.Out, "Wrote %s. Candidates must pass %q.\n", path, draft.Checks)
+	}
+	fmt.Fprintf(out.Out, `
+Next:
+  1. Make your CI run on pushes to submit-queue/**.
+  2. Merge both changes into %s by hand.
+  3. Run: submit-queue doctor --build %s
+`, survey.Branch, name)
+	return nil
+}
+
+// destination keeps the spelling of a rules file that exists, so that a clone never has two.
+func (c *initCmd) destination(ctx context.Context) (string, error) {
+	paths := []string{c.Output}
+	switch c.Output {
+	case "-":
+		return c.Output, nil
+	case "":
+		root := setup.CloneRoot(ctx)
+		paths = nil
+		for _, path := range config.RulesPaths {
+			paths = append(paths, filepath.Join(root, path))
+		}
+	}
+	for _, path := range paths {
+		if _, err := os.Lstat(path); err != nil {
+			continue
+		}
+		if !c.Force {
+			return "", fmt.Errorf("%s exists; pass --force to replace it, or --output=- to see the draft", path)
+		}
+		return path, nil
+	}
+	return paths[0], nil
+}
+
+// open reads as the person if there is a token, else as the App if there is one, else as anybody.
+func (c *initCmd) open(ctx context.Context) (*github.Repo, error) {
+	dataDir, err := c.dataDir()
+	if err != nil {
+		return nil, err
+	}
+	hasApp := c.Resolve(dataDir) == nil
+	c.GitHubURL = cmp.Or(c.GitHubURL, "https://github.com")
+	location, err := c.locate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	token := cmp.Or(os.Getenv("GH_TOKEN"), os.Getenv("GITHUB_TOKEN"))
+	if token == "" && hasApp {
+		app, err := c.app()
+		if err != nil {
+			return nil, err
+		}
+		if repository, err := app.FindRepository(ctx, location.Owner, location.Name); err == nil {
+			return app.Repo(repository), nil
+		}
+	}
+	user, err := github.NewUser(c.GitHubURL, token)
+	if err != nil {
+		return nil, err
+	}
+	repo, err := user.FindRepo(ctx, location.Owner, location.Name)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", location, err)
+	}
+	return repo, nil
+}
+
+func withTokenAdvice(err error) error {
+	_, limited := errors.AsType[*github.RateLimitError](err)
+	_, refused := errors.AsType[*github.RefusedError](err)
+	switch {
+	case errors.Is(err, github.ErrMoved):
+		return fmt.Errorf("%w; name it by its new OWNER/REPO", err)
+	case limited, refused, errors.Is(err, github.ErrNotFound):
+		return fmt.Errorf("%w; check the name, and set GH_TOKEN to a token that can read it", err)
+	}
+	return err
+}

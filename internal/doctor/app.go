@@ -1,0 +1,188 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/submit-queue/submit-queue/internal/git"
+	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/setup"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+func (e *exam) checkCredentials(ctx context.Context) (err error) {
+	e.identity, err = e.app.Identity(ctx)
+	if _, refused := errors.AsType[*github.RefusedError](err); refused || errors.Is(err, github.ErrNotFound) {
+		return e.stop("Check SUBMIT_QUEUE_APP_ID, SUBMIT_QUEUE_GITHUB_URL and this machine's clock, or generate a new private key in the App's settings.",
+			"GitHub does not accept this key for App %d: %v", e.app.ID(), err)
+	} else if err != nil {
+		return err
+	}
+	e.pass("App %s (id %d), owned by %s", e.identity.Slug, e.identity.ID, e.identity.Owner)
+	return nil
+}
+
+func (e *exam) checkGit(ctx context.Context) error {
+	if err := git.CheckVersion(ctx); err != nil {
+		e.add(Fail, "Install git 2.39 or later where the server runs.", "%v", err)
+	}
+	return nil
+}
+
+// essentialEvents carry commands and approvals. What the others announce, a resync finds too.
+var essentialEvents = []string{"issue_comment", "pull_request", "pull_request_review"}
+
+func (e *exam) checkEvents(context.Context) error {
+	manifest, err := setup.Manifest(e.PublicURL)
+	if err != nil {
+		return err
+	}
+	missing := map[Level][]string{}
+	for _, event := range manifest.Events {
+		switch {
+		case slices.Contains(e.identity.Events, event):
+		case slices.Contains(essentialEvents, event):
+			missing[Fail] = append(missing[Fail], event)
+		default:
+			missing[Warn] = append(missing[Warn], event)
+		}
+	}
+	const fix = `Subscribe under "Permissions & events" in the App's settings.`
+	if events := missing[Fail]; events != nil {
+		e.add(Fail, fix, "commands and approvals are lost without %s", strings.Join(events, ", "))
+	}
+	if events := missing[Warn]; events != nil {
+		e.add(Warn, fix, "some changes are noticed late without %s", strings.Join(events, ", "))
+	}
+	e.pass("subscribed to all %d", len(manifest.Events))
+	return nil
+}
+
+func (e *exam) checkWebhook(ctx context.Context) error {
+	if !e.HasSecret {
+		e.add(Fail, "Set SUBMIT_QUEUE_WEBHOOK_SECRET to the secret in the App's settings.", "the server has no webhook secret, and will not start")
+	}
+	hook, err := e.app.Hook(ctx)
+	if err != nil && !errors.Is(err, github.ErrNotFound) {
+		return err
+	}
+	want := strings.TrimRight(e.PublicURL, "/") + "/webhook"
+	fix := fmt.Sprintf("In the App's settings, make the webhook active and set its URL to %s.", want)
+	if e.PublicURL == "" {
+		fix = "In the App's settings, make the webhook active and set its URL to the server's address followed by /webhook."
+	}
+	address, err := url.Parse(hook.URL)
+	switch {
+	case err != nil, hook.URL == "":
+		e.add(Fail, fix, "the App has no webhook")
+		return nil //nolint:nilerr // reported as a finding
+	case !strings.HasSuffix(address.Path, "/webhook"), e.PublicURL != "" && hook.URL != want:
+		e.add(Warn, fix, "deliveries go to %s, which does not look like this server", address.Redacted())
+	}
+	if !hook.HasSecret {
+		e.add(Fail, "Set the same secret in the App's settings as in SUBMIT_QUEUE_WEBHOOK_SECRET.", "GitHub does not sign deliveries, so the server refuses them")
+	}
+	e.pass("signed deliveries go to %s", address.Redacted())
+	return nil
+}
+
+func (e *exam) checkDeliveries(ctx context.Context) error {
+	recent, err := e.app.RecentDeliveries(ctx)
+	if err != nil && !errors.Is(err, github.ErrNotFound) {
+		return err
+	}
+	if len(recent) == 0 {
+		e.add(Warn, "Start the server, comment on a pull request and run this again.", "GitHub has sent none lately, so the way to the server is untested")
+		return nil
+	}
+	if latest := recent[0]; latest.Failed() {
+		e.add(Fail, deliveryFix(latest.Status)+` Then redeliver it under "Advanced" in the App's settings.`,
+			"the latest, a %s event at %s, failed: %s (status %d)", latest.Event, latest.At.UTC().Format("2006-01-02 15:04 MST"), latest.Outcome, latest.Status)
+		return nil
+	}
+	failed := slices.DeleteFunc(slices.Clone(recent), func(d github.Delivery) bool { return !d.Failed() })
+	e.pass("the latest arrived, as did %d of the last %d", len(recent)-len(failed), len(recent))
+	return nil
+}
+
+func deliveryFix(status int) string {
+	switch status {
+	case http.StatusUnauthorized:
+		return "Make the secret in the App's settings equal SUBMIT_QUEUE_WEBHOOK_SECRET."
+	case http.StatusNotFound, http.StatusMethodNotAllowed:
+		return "Point the App's webhook URL at the server's /webhook."
+	case http.StatusInternalServerError, http.StatusServiceUnavailable:
+		return "Read the server's log: it may be unable to store deliveries."
+	}
+	return "Start the server, and any tunnel or proxy in front of it."
+}
+
+func (e *exam) checkInstallation(ctx context.Context) (err error) {
+	name := string(e.Owner) + "/" + e.Name
+	e.installation, err = e.app.FindInstallation(ctx, e.Owner, e.Name)
+	switch {
+	case errors.Is(err, github.ErrNotFound):
+		return e.stop("Check the name, or install the App at "+github.InstallURL(e.identity.URL), "the App is not installed on %s", name)
+	case errors.Is(err, github.ErrMoved):
+		return e.stop("Run this again with its new name.", "%s was renamed or transferred", name)
+	case errors.Is(err, github.ErrGone), e.installation.Suspended:
+		return e.stop("Unsuspend it in the account's settings, under GitHub Apps.", "the installation on %s is suspended", e.Owner)
+	case err != nil:
+		return err
+	}
+	repository, err := e.app.FindRepository(ctx, e.Owner, e.Name)
+	if err != nil {
+		return err
+	}
+	e.repo = e.app.Repo(repository)
+
+	account := e.installation.Account
+	allowed := func(login string) bool { return login == "*" || account.Is(queue.Login(login)) }
+	if !account.Is(e.identity.Owner) && !slices.ContainsFunc(e.AllowAccounts, allowed) {
+		e.add(Fail, fmt.Sprintf("Add %s to SUBMIT_QUEUE_ALLOW_ACCOUNTS.", account), "the server serves only the App's owner, %s", e.identity.Owner)
+	}
+	if repository.Archived {
+		e.add(Fail, "Unarchive it in its settings.", "%s is archived", name)
+	}
+	e.pass("installed on %s", repository.FullName())
+	return nil
+}
+
+// dispensable says what is lost without each permission that the queue can work without.
+var dispensable = map[string]string{
+	"actions":        "abandoned runs are not cancelled, and /retest reruns nothing",
+	"administration": "a branch with classic protection cannot have a queue",
+	"members":        "/cc cannot ask a team for a review",
+	"workflows":      "pull requests that change a workflow cannot merge",
+}
+
+func (e *exam) checkPermissions(context.Context) error {
+	manifest, err := setup.Manifest(e.PublicURL)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(manifest.Permissions)) {
+		need := manifest.Permissions[name]
+		// A person's account has no members, and so is never asked for that permission.
+		if e.installation.Permissions.Allow(name, need) || name == "members" && !e.installation.Organization {
+			continue
+		}
+		fix := "Accept the App's new permissions at " + e.installation.URL
+		if !e.identity.Permissions.Allow(name, need) {
+			fix = `Add it under "Permissions & events" in the App's settings, then accept it at ` + e.installation.URL
+		}
+		if loss, ok := dispensable[name]; ok {
+			e.add(Warn, fix, "without %s: %s, %s", name, need, loss)
+		} else {
+			e.add(Fail, fix, "the queue needs %s: %s", name, need)
+		}
+	}
+	e.pass("all are granted")
+	return nil
+}

@@ -1,0 +1,144 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+func (e *exam) checkRules(ctx context.Context) error {
+	main := e.repo.Repository().DefaultBranch
+	var file config.File
+	var found []string
+	for _, path := range config.RulesPaths {
+		text, err := e.repo.File(ctx, path, string(main), config.MaxRulesSize)
+		switch {
+		case errors.Is(err, github.ErrNotFound):
+			continue
+		case err != nil && !errors.Is(err, github.ErrTooLarge):
+			return err
+		case found != nil:
+			e.add(Warn, "Delete it.", "%s is ignored, because %s comes first", path, found[0])
+			continue
+		case err == nil:
+			file, err = config.Parse(text)
+		}
+		if err != nil {
+			return e.stop(`Mend it until "submit-queue check-config" passes, and merge that by hand.`, "%s is not valid:\n%v", path, err)
+		}
+		found = append(found, path)
+	}
+	if !file.Serves(string(e.branch()), string(main)) {
+		e.add(Fail, `Add it under "branches" in the rules file, or examine another with --branch.`, "%s has no queue", e.branch())
+	}
+	e.gate = queue.Gate{Rules: file.For(string(e.branch())), DefaultBranch: e.branch() == main}
+	if found == nil {
+		e.pass("%s has no %s, so the defaults apply", main, config.RulesPaths[0])
+	} else {
+		e.pass("%s is valid", found[0])
+	}
+	return nil
+}
+
+func (e *exam) checkBranch(ctx context.Context) (err error) {
+	branch := e.branch()
+	if e.tip, err = e.repo.Tip(ctx, branch); errors.Is(err, github.ErrNotFound) {
+		return e.stop("Push a commit to it, or examine another with --branch.", "there is no branch %s", branch)
+	} else if err != nil {
+		return err
+	}
+	if e.gate.Protection, err = e.repo.Protection(ctx, branch); err != nil {
+		return err
+	}
+
+	// Ask the queue itself what would stop any pull request, so that the two cannot disagree.
+	pull := &queue.Record{PullRequest: queue.PullRequest{Number: 1, State: queue.PullOpen, Base: branch}}
+	verdict := e.gate.Assess([]*queue.Record{pull}, nil)[pull.Number]
+	const bypass = "put the App on the rule's bypass list"
+	for _, blocker := range verdict.Blockers {
+		rules := strings.Join(blocker.Names, "; ")
+		switch blocker.Kind {
+		case queue.FaultUnknownRule:
+			if len(e.gate.Protection.Unknown) > 0 { // else it is about the reviews of our made-up pull request
+				e.add(Fail, "Grant what is missing, or take the rule off this branch.", "the queue cannot evaluate %s", rules)
+			}
+		case queue.FaultBarred:
+			e.add(Fail, "Take the rule off this branch, or "+bypass+".", "the App cannot move %s because of %s", branch, rules)
+		case queue.FaultMethod:
+			e.add(Fail, "Set merge.method to one that is allowed, or allow this one.", "%s does not allow the method %s", branch, verdict.Method)
+		case queue.FaultSignatures:
+			e.add(Fail, "Set merge.landing to auto and merge.method to merge or squash, so that GitHub signs.", "%s requires signatures, and these commits would have none", branch)
+		case queue.FaultBypass:
+			e.add(Fail, "Set merge.landing to auto, or "+bypass+".", "%s requires pull requests, so the App cannot fast-forward it", branch)
+		}
+	}
+	if e.gate.OneAtATime(verdict.Way) {
+		e.add(Warn, `Turn off "up to date", which the queue makes needless, or `+bypass+".",
+			"%s takes only pull requests that are up to date, so each must be updated by hand and lands alone", branch)
+	}
+	way := "by fast-forward"
+	if verdict.Way == config.LandingAPI {
+		way = "through the merge API"
+	}
+	e.pass("pull requests land on %s %s, with the method %s", branch, way, verdict.Method)
+	return nil
+}
+
+func (e *exam) checkNames(context.Context) error {
+	names := e.queueChecks()
+	if len(names) == 0 {
+		e.add(Fail, `Run "submit-queue init", or name them under checks.queue in the rules file.`, "none is required, so nothing will merge")
+	}
+	e.pass("a candidate must pass %q", names)
+	return nil
+}
+
+func (e *exam) queueChecks() []string {
+	var names []string
+	for _, check := range e.gate.QueueChecks() {
+		names = append(names, check.Name)
+	}
+	return slices.Compact(names)
+}
+
+// candidateRoot holds every branch that we push.
+const candidateRoot = "submit-queue"
+
+// candidate is the name that a candidate for the branch would have.
+func (e *exam) candidate() queue.Branch {
+	return queue.Branch(fmt.Sprintf("%s/%s/1", candidateRoot, e.branch()))
+}
+
+// pushRules are the types of rule that can keep us from creating or deleting a candidate's branch.
+var pushRules = map[string]Level{
+	"creation": Fail, "deletion": Fail, "required_signatures": Fail, "workflows": Fail,
+	"update": Warn, "pull_request": Warn, "required_status_checks": Warn, "required_deployments": Warn, "required_linear_history": Warn,
+	"branch_name_pattern": Warn, "commit_message_pattern": Warn, "commit_author_email_pattern": Warn, "committer_email_pattern": Warn,
+}
+
+func (e *exam) checkCandidates(ctx context.Context) error {
+	for _, name := range []queue.Branch{candidateRoot, candidateRoot + "/" + e.branch()} {
+		if _, err := e.repo.Tip(ctx, name); err == nil {
+			e.add(Fail, "Rename or delete it.", "git cannot keep the branch %s beside %s", name, e.candidate())
+		} else if !errors.Is(err, github.ErrNotFound) {
+			return err
+		}
+	}
+	rules, err := e.repo.Rules(ctx, e.candidate())
+	if err != nil {
+		return err
+	}
+	for _, rule := range rules {
+		if level, ok := pushRules[rule.Type]; ok && rule.Bypass != github.BypassAlways {
+			e.add(level, "Exclude submit-queue/**/* from that ruleset, or put the App on its bypass list.", "%s applies to candidates, which the App must push and delete", rule)
+		}
+	}
+	e.pass("no ruleset stands in the way of submit-queue/**")
+	return nil
+}

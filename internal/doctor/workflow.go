@@ -1,0 +1,129 @@
+package doctor
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/submit-queue/submit-queue/internal/yamlfile"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+const maxWorkflowSize = 512 << 10
+
+// workflow is a GitHub Actions workflow, read only as far as its triggers and its jobs' names.
+type workflow struct {
+	path string
+	root *yamlfile.Node
+}
+
+// field follows keys down from a node, and gives nil if one is absent.
+func field(node *yamlfile.Node, keys ...string) *yamlfile.Node {
+	for _, key := range keys {
+		if node == nil {
+			return nil
+		}
+		i := slices.IndexFunc(node.Fields, func(f yamlfile.Field) bool { return f.Key == key })
+		if i < 0 {
+			return nil
+		}
+		node = node.Fields[i].Value
+	}
+	return node
+}
+
+// texts gives a single value or the values of a list.
+func texts(node *yamlfile.Node) []string {
+	if node == nil {
+		return nil
+	}
+	var all []string
+	for _, item := range node.AsList() {
+		if item.Kind == yamlfile.Scalar {
+			all = append(all, item.Text)
+		}
+	}
+	return all
+}
+
+func text(node *yamlfile.Node) string { return strings.Join(texts(node), " ") }
+
+// runsOn reports whether a push to the branch triggers the workflow, paths aside.
+func (w workflow) runsOn(branch queue.Branch) bool {
+	push := field(w.root, "on", "push")
+	switch {
+	case push == nil:
+		return slices.Contains(texts(field(w.root, "on")), "push")
+	case field(push, "branches") != nil:
+		return selects(texts(field(push, "branches")), branch)
+	case field(push, "branches-ignore") != nil:
+		return !selects(texts(field(push, "branches-ignore")), branch)
+	}
+	return field(push, "tags") == nil && field(push, "tags-ignore") == nil
+}
+
+func (w workflow) filtersPaths() bool {
+	return field(w.root, "on", "push", "paths") != nil || field(w.root, "on", "push", "paths-ignore") != nil
+}
+
+var perRun = regexp.MustCompile(`github\.(ref|ref_name|sha|run_id|run_number|workflow_ref)\b`)
+
+// sharesGroup reports whether all candidates fall in one concurrency group, where GitHub cancels
+// all runs but one or two.
+func (w workflow) sharesGroup() bool {
+	group := cmp.Or(text(field(w.root, "concurrency", "group")), text(field(w.root, "concurrency")))
+	return group != "" && !perRun.MatchString(group)
+}
+
+// reports tells whether one of the workflow's jobs could report a check of this name.
+func (w workflow) reports(check string) bool {
+	jobs := field(w.root, "jobs")
+	return jobs != nil && slices.ContainsFunc(jobs.Fields, func(job yamlfile.Field) bool {
+		literals := expression.Split(cmp.Or(text(field(job.Value, "name")), job.Key), -1)
+		if strings.TrimSpace(strings.Join(literals, "")) == "" {
+			return false // all expression: it could be anything
+		}
+		for i, literal := range literals {
+			literals[i] = regexp.QuoteMeta(literal)
+		}
+		// A matrix adds its values in brackets, and a called workflow its own job after a slash.
+		matched, _ := regexp.MatchString(`(?i)^`+strings.Join(literals, ".*")+`( \(.*\))?( / .*)?$`, check)
+		return matched
+	})
+}
+
+var expression = regexp.MustCompile(`\$\{\{.*?\}\}`)
+
+// selects applies a list of filters, in which the last that matches decides and "!" negates.
+func selects(patterns []string, branch queue.Branch) bool {
+	selected := false
+	for _, pattern := range patterns {
+		pattern, negated := strings.CutPrefix(pattern, "!")
+		if matchesFilter(pattern, branch) {
+			selected = !negated
+		}
+	}
+	return selected
+}
+
+var filterToken = regexp.MustCompile(`\*\*/|\*\*|\[[^\]]+\]|\\.|.`)
+
+// matchesFilter follows Actions' own patterns, in which ? and + repeat as in a regular expression.
+func matchesFilter(pattern string, branch queue.Branch) bool {
+	translated := filterToken.ReplaceAllStringFunc(pattern, func(token string) string {
+		switch {
+		case token == "**/":
+			return "(.*/)?"
+		case token == "**":
+			return ".*"
+		case token == "*":
+			return "[^/]*"
+		case token == "?", token == "+", len(token) > 1 && token[0] == '[':
+			return token
+		}
+		return regexp.QuoteMeta(strings.TrimPrefix(token, `\`))
+	})
+	matched, _ := regexp.MatchString("^"+translated+"$", string(branch)) // a broken pattern matches nothing
+	return matched
+}
