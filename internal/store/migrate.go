@@ -1,0 +1,47 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+	"io/fs"
+	"log/slog"
+
+	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/rivermigrate"
+)
+
+//go:embed migrations
+var migrations embed.FS
+
+// migrate brings our tables and River's up to date. The caller keeps other servers out meanwhile.
+func migrate(ctx context.Context, db *sql.DB, driver jobDriver, dialect goose.Dialect, folder string) error {
+	files, err := fs.Sub(migrations, "migrations/"+folder)
+	if err != nil {
+		return err
+	}
+	ours, err := goose.NewProvider(dialect, db, files, goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	found, known, err := ours.GetVersions(ctx)
+	if err != nil {
+		return fmt.Errorf("read the database's schema version: %w", err)
+	}
+	if found > known {
+		return fmt.Errorf("the database has schema %d, and this build knows only up to %d; "+
+			"run the newer submit-queue that wrote it, or restore a backup from before the upgrade", found, known)
+	}
+	if _, err := ours.Up(ctx); err != nil {
+		return fmt.Errorf("upgrade the database's schema: %w", err)
+	}
+	rivers, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	if _, err := rivers.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return fmt.Errorf("upgrade the database's job tables: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+)
+
+const (
+	// Readers have their own pool, so that slow pages cannot hold up deliveries and leases.
+	postgresWriters = 8
+	postgresReaders = 4
+	connectTimeout  = 10 * time.Second
+	// A replica that freezes inside a transaction must not keep its row locks.
+	postgresSession = `SET idle_in_transaction_session_timeout = '5s'`
+)
+
+func openPostgres(ctx context.Context, url string) (*database, error) {
+	settings, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// The cause quotes the URL, and hides the password only where it can tell which part that is.
+		return nil, errors.New("SUBMIT_QUEUE_DATABASE_URL cannot be used; write it as postgres://user:password@host:5432/database, " +
+			"percent-encode the password, and check its options and the files that they name")
+	}
+	if settings.ConnConfig.ConnectTimeout == 0 {
+		settings.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	settings.MinConns, settings.MaxConns = 0, 1
+	listener, err := pgxpool.NewWithConfig(ctx, settings)
+	if err != nil {
+		return nil, err
+	}
+	writer, reader := postgresPool(settings.ConnConfig, postgresWriters), postgresPool(settings.ConnConfig, postgresReaders)
+	driver := riverdatabasesql.NewWithPgxListener(writer, listener)
+	return &database{
+		writer:    writer,
+		reader:    reader,
+		shared:    true,
+		clock:     `CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)`,
+		forUpdate: ` FOR UPDATE`,
+		snapshot:  sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true},
+		driver:    driver,
+		ring: func(ctx context.Context, lane Lane) error {
+			return driver.GetExecutor().NotifyMany(ctx, &riverdriver.NotifyManyParams{Topic: insertTopic, Payload: []string{insertNotice(lane)}})
+		},
+		migrate: func(ctx context.Context) error {
+			unlock, err := lockSchema(ctx, settings.ConnConfig)
+			if err != nil {
+				return err
+			}
+			defer unlock()
+			return migrate(ctx, writer, driver, goose.DialectPostgres, "postgres")
+		},
+		close: func() error {
+			listener.Close()
+			return errors.Join(reader.Close(), writer.Close())
+		},
+	}, nil
+}
+
+func postgresPool(settings *pgx.ConnConfig, connections int) *sql.DB {
+	pool := stdlib.OpenDB(*settings, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, postgresSession)
+		return err
+	}))
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	pool.SetConnMaxIdleTime(5 * time.Minute)
+	return pool
+}
+
+// lockSchema waits until no other replica is migrating. goose's own lock would not cover River's
+// migrations. The lock ends with its connection.
+func lockSchema(ctx context.Context, settings *pgx.ConnConfig) (unlock func(), err error) {
+	conn, err := pgx.ConnectConfig(ctx, settings)
+	if err != nil {
+		return nil, fmt.Errorf("reach the database in SUBMIT_QUEUE_DATABASE_URL: %w", err)
+	}
+	unlock = func() { _ = conn.Close(ctx) }
+	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock(hashtext('submit-queue'), hashtext(current_schema()))`); err != nil {
+		unlock()
+		return nil, fmt.Errorf("lock the database's schema: %w", err)
+	}
+	return unlock, nil
+}
+
+func postgresDeadlock(err error) bool { return postgresCode(err) == "40P01" }
+
+func postgresFull(err error) bool { return postgresCode(err) == "53100" }
+
+func postgresCode(err error) string {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return failure.Code
+	}
+	return ""
+}

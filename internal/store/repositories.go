@@ -1,0 +1,79 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// PutRepository records where a repository is and whether it is served. It leaves the Ledger
+// alone. A served repository that is new or has changed gets a resync.
+func (s *Store) PutRepository(ctx context.Context, r queue.Repository, served bool) error {
+	// Every resync of the App puts every repository, and nearly all are as they were.
+	old, found, err := s.Repository(ctx, r.ID)
+	if err != nil || found && old.Repository == r && old.Served == served {
+		return err
+	}
+	encoded, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	queues, picks := laneKey{LaneQueue, r.ID}, laneKey{LanePicks, r.ID}
+	return s.write(ctx, "store repository "+r.FullName(), func(tx *tx) error {
+		lanes, err := tx.lockAll(queues, picks)
+		if err != nil {
+			return err
+		}
+		err = tx.exec(`INSERT INTO repositories (id, served, record) VALUES ($1, $2, $3)
+			ON CONFLICT (id) DO UPDATE SET served = excluded.served, record = excluded.record`, r.ID, served, string(encoded))
+		if err != nil || !served {
+			return err
+		}
+		if lanes[picks].dirty {
+			if err := tx.resync(lanes[picks]); err != nil {
+				return err
+			}
+		}
+		return tx.resync(lanes[queues])
+	})
+}
+
+// Repositories returns every repository, served or not, by id.
+func (s *Store) Repositories(ctx context.Context) ([]Repository, error) {
+	return repositories(ctx, s.reader, `ORDER BY id`)
+}
+
+// Repository returns one repository, and whether there is a record of it.
+func (s *Store) Repository(ctx context.Context, id queue.RepoID) (Repository, bool, error) {
+	return repository(ctx, s.reader, id)
+}
+
+func repository(ctx context.Context, q querier, id queue.RepoID) (Repository, bool, error) {
+	found, err := repositories(ctx, q, `WHERE id = $1`, id)
+	if len(found) == 0 {
+		return Repository{}, false, err
+	}
+	return found[0], true, nil
+}
+
+func repositories(ctx context.Context, q querier, clause string, args ...any) ([]Repository, error) {
+	found, err := collect(ctx, q, func(rows *sql.Rows) (r Repository, err error) {
+		err = rows.Scan(&r.Served, document{&r.Repository}, document{&r.Ledger})
+		return r, err
+	}, `SELECT served, record, ledger FROM repositories `+clause, args...)
+	if err != nil {
+		return nil, fmt.Errorf("read repositories: %w", err)
+	}
+	return found, nil
+}
+
+// served reports whether a lane is to be worked.
+func (t *tx) served(key laneKey) (bool, error) {
+	if key == appLane {
+		return true, nil
+	}
+	return exists(t.ctx, t, `SELECT 1 FROM repositories WHERE id = $1 AND served`, key.Repo)
+}

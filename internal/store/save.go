@@ -1,0 +1,188 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Change is what one Save writes. A record that it leaves out stays as it is.
+type Change struct {
+	Ledger     *Ledger
+	Queues     []*Queue
+	Pulls      []*Pull
+	Candidates []*Candidate
+	Consumed   []EventID
+	Moments    []Moment
+	// Send holds events for other lanes, which are woken.
+	Send []Delivery
+}
+
+// Save writes a change in one transaction, or returns ErrLeaseLost. It skips the records that are
+// as they were loaded or last saved, and with nothing to write it does not touch the database.
+func (l *Lease) Save(ctx context.Context, c Change) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	changed, err := encode(c)
+	if err != nil {
+		return err
+	}
+	changed = slices.DeleteFunc(changed, func(r encoded) bool { return l.stored[r.key()] == r.digest })
+	if len(changed)+len(c.Consumed)+len(c.Moments)+len(c.Send) == 0 {
+		return nil
+	}
+	// A commit that reports failure may have happened all the same.
+	for _, r := range changed {
+		delete(l.stored, r.key())
+	}
+	err = l.write(ctx, "save", keysOf(c.Send), func(tx *tx, lanes map[laneKey]*laneRow) error {
+		for _, r := range changed {
+			if err := r.put(tx, l.Repo, string(r.json)); err != nil {
+				return err
+			}
+		}
+		if err := tx.consume(c.Consumed); err != nil {
+			return err
+		}
+		if err := tx.remember(l.Repo, c.Moments); err != nil {
+			return err
+		}
+		_, err := tx.deliver(c.Send, lanes)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, r := range changed {
+		l.stored[r.key()] = r.digest
+	}
+	return nil
+}
+
+// MarkFlaked sets Flaked on a settled candidate and returns it, or nil if it has been pruned.
+func (l *Lease) MarkFlaked(ctx context.Context, id queue.CandidateID) (*Candidate, error) {
+	c, err := record[Candidate](ctx, l.store.reader, `SELECT record FROM candidates WHERE repo_id = $1 AND id = $2`, l.Repo, id)
+	if err != nil {
+		return nil, fmt.Errorf("load candidate %d: %w", id, err)
+	}
+	if c == nil {
+		return nil, nil
+	}
+	c.Flaked = true
+	if err := l.Save(ctx, Change{Candidates: []*Candidate{c}}); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// note remembers records as being what the database holds.
+func (l *Lease) note(c Change) error {
+	loaded, err := encode(c)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, r := range loaded {
+		l.stored[r.key()] = r.digest
+	}
+	return err
+}
+
+// storable is a record that Save can write.
+type storable interface {
+	key() recordKey
+	// put stores the record's JSON, beside the columns that it is looked up by.
+	put(tx *tx, repo queue.RepoID, record string) error
+}
+
+// recordKey tells the records of one repository apart. The ledger's is the zero value.
+type recordKey struct {
+	queue     queue.Branch
+	pull      queue.Number
+	candidate queue.CandidateID
+}
+
+type digest [sha256.Size]byte
+
+type encoded struct {
+	storable
+	json   []byte
+	digest digest
+}
+
+func encode(c Change) ([]encoded, error) {
+	all := make([]encoded, 0, 1+len(c.Queues)+len(c.Pulls)+len(c.Candidates))
+	if c.Ledger != nil {
+		all = append(all, encoded{storable: c.Ledger})
+	}
+	for _, q := range c.Queues {
+		all = append(all, encoded{storable: q})
+	}
+	for _, p := range c.Pulls {
+		all = append(all, encoded{storable: p})
+	}
+	for _, candidate := range c.Candidates {
+		all = append(all, encoded{storable: candidate})
+	}
+	for i, r := range all {
+		data, err := json.Marshal(r.storable)
+		if err != nil {
+			return nil, fmt.Errorf("encode a %T: %w", r.storable, err)
+		}
+		all[i].json, all[i].digest = data, sha256.Sum256(data)
+	}
+	return all, nil
+}
+
+func (*Ledger) key() recordKey      { return recordKey{} }
+func (q *Queue) key() recordKey     { return recordKey{queue: q.Branch} }
+func (p *Pull) key() recordKey      { return recordKey{pull: p.Number} }
+func (c *Candidate) key() recordKey { return recordKey{candidate: c.ID} }
+
+func (*Ledger) put(tx *tx, repo queue.RepoID, record string) error {
+	return tx.exec(`UPDATE repositories SET ledger = $2 WHERE id = $1`, repo, record)
+}
+
+func (q *Queue) put(tx *tx, repo queue.RepoID, record string) error {
+	return tx.exec(`INSERT INTO queues (repo_id, branch, record) VALUES ($1, $2, $3)
+		ON CONFLICT (repo_id, branch) DO UPDATE SET record = excluded.record`, repo, text(q.Branch), record)
+}
+
+func (p *Pull) put(tx *tx, repo queue.RepoID, record string) error {
+	return tx.exec(`INSERT INTO pulls (repo_id, number, queue, stage, state, settled, saved_at, record)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		ON CONFLICT (repo_id, number) DO UPDATE SET queue = excluded.queue, stage = excluded.stage, state = excluded.state,
+			settled = excluded.settled, saved_at = excluded.saved_at, record = excluded.record`,
+		repo, p.Number, text(p.Queue), p.Stage, p.State, p.Settled, millis(time.Now()), record)
+}
+
+func (c *Candidate) put(tx *tx, repo queue.RepoID, record string) error {
+	err := tx.exec(`INSERT INTO candidates (repo_id, id, queue, commit_sha, settled, saved_at, record)
+		VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (repo_id, id) DO UPDATE SET commit_sha = excluded.commit_sha,
+			settled = excluded.settled, saved_at = excluded.saved_at, record = excluded.record`,
+		repo, c.ID, text(c.Queue), c.Commit, c.Settled, millis(time.Now()), record)
+	if err != nil {
+		return err
+	}
+	prs := slices.Clone(c.PRs)
+	for _, member := range c.Batch {
+		prs = append(prs, member.PR)
+	}
+	slices.Sort(prs)
+	for some := range slices.Chunk(slices.Compact(prs), rowsPerStatement) {
+		var args []any
+		for _, pr := range some {
+			args = append(args, repo, c.ID, pr)
+		}
+		err := tx.exec(`INSERT INTO candidate_pulls (repo_id, candidate_id, pr)
+			VALUES `+placeholders(len(some), 3)+` ON CONFLICT DO NOTHING`, args...)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

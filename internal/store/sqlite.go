@@ -1,0 +1,148 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
+	"modernc.org/sqlite"
+	sqlitelib "modernc.org/sqlite/lib"
+)
+
+// The files in the data folder.
+const (
+	sqliteFile = "submit-queue.db"
+	lockFile   = "submit-queue.lock"
+)
+
+const (
+	sqliteReaders = 4
+	// With synchronous(FULL) a commit survives a power cut, which an answered delivery must.
+	sqliteWriting = "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
+		"&_pragma=foreign_keys(ON)&_pragma=journal_size_limit(16777216)"
+	sqliteReading = "_pragma=query_only(ON)"
+)
+
+func openSQLite(dir string) (*database, error) {
+	lock, err := lockFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dir, sqliteFile)
+	// SQLite would let everyone read the file, and it holds private repositories' text.
+	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
+		if err := os.WriteFile(path, nil, 0o600); err != nil {
+			return nil, errors.Join(err, lock.Close())
+		}
+	}
+	writer, err := sqlitePool(path, sqliteWriting, 1)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	reader, err := sqlitePool(path, sqliteReading, sqliteReaders)
+	if err != nil {
+		return nil, errors.Join(err, writer.Close(), lock.Close())
+	}
+	driver := localDriver{Driver: riversqlite.New(writer), bell: make(bell, bellCapacity)}
+	return &database{
+		writer: writer,
+		reader: reader,
+		clock:  `CAST(unixepoch('subsec') * 1000 AS INTEGER)`,
+		driver: driver,
+		ring:   driver.bell.ring,
+		migrate: func(ctx context.Context) error {
+			if err := migrate(ctx, writer, driver, goose.DialectSQLite3, "sqlite"); err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+			return nil
+		},
+		close: func() error { return errors.Join(reader.Close(), writer.Close(), lock.Close()) },
+	}, nil
+}
+
+// lockFolder keeps a second server out of the folder. The lock ends with the process.
+func lockFolder(dir string) (*flock.Flock, error) {
+	lock := flock.New(filepath.Join(dir, lockFile))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("lock the data folder: %w", err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("another submit-queue is using %s; stop it, choose another SUBMIT_QUEUE_DATA_DIR, "+
+			"or set SUBMIT_QUEUE_DATABASE_URL to run several on PostgreSQL", dir)
+	}
+	return lock, nil
+}
+
+func sqlitePool(path, options string, connections int) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	source := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&" + options}
+	pool, err := sql.Open("sqlite", source.String())
+	if err != nil {
+		return nil, err
+	}
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	return pool, nil
+}
+
+// sqliteFull takes I/O errors for a full disk too, since that is how SQLite reports a quota.
+func sqliteFull(err error) bool {
+	const primaryCode = 0xff
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && (failure.Code()&primaryCode == sqlitelib.SQLITE_FULL || failure.Code()&primaryCode == sqlitelib.SQLITE_IOERR)
+}
+
+// localDriver is River's SQLite driver for a database that one process has to itself. The
+// original announces jobs through a table, which it polls twenty times a second.
+type localDriver struct {
+	*riversqlite.Driver
+	bell bell
+}
+
+func (localDriver) SupportsListenNotify() bool { return false }
+
+func (d localDriver) GetListener(*riverdriver.GetListenenerParams) riverdriver.Listener {
+	return d.bell
+}
+
+const bellCapacity = 64
+
+// bell is a riverdriver.Listener that hears of due jobs through memory.
+type bell chan Lane
+
+func (b bell) ring(_ context.Context, lane Lane) error {
+	select {
+	case b <- lane:
+	default: // nobody is working, or River's next poll finds the job
+	}
+	return nil
+}
+
+func (b bell) WaitForNotification(ctx context.Context) (*riverdriver.Notification, error) {
+	select {
+	case lane := <-b:
+		return &riverdriver.Notification{Topic: insertTopic, Payload: insertNotice(lane)}, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (bell) Close(context.Context) error            { return nil }
+func (bell) Connect(context.Context) error          { return nil }
+func (bell) Listen(context.Context, string) error   { return nil }
+func (bell) Ping(context.Context) error             { return nil }
+func (bell) Schema() string                         { return "" }
+func (bell) SetAfterConnectExec(string)             {}
+func (bell) Unlisten(context.Context, string) error { return nil }

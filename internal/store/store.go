@@ -1,0 +1,130 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/submit-queue/submit-queue/config"
+)
+
+const (
+	// readyTimeout bounds the write with which Ready tries the database.
+	readyTimeout = 3 * time.Second
+	// fullMemory is how long a write that found the disk full keeps Ready failing. A small write
+	// may still fit where a delivery does not.
+	fullMemory = 10 * time.Second
+)
+
+// Store is an open database. It is safe for concurrent use.
+type Store struct {
+	*database
+	log    *slog.Logger
+	jobs   *jobs
+	intake *intake
+	timing timing
+
+	probes  singleflight.Group
+	fullAt  atomic.Int64
+	closing func() error
+}
+
+// database is all that differs between SQLite and PostgreSQL.
+type database struct {
+	// On SQLite the writer has one connection, so it must not be used inside its own transaction.
+	writer, reader *sql.DB
+	// shared says that other servers may be using the database too.
+	shared bool
+	// clock is an SQL expression for the database's time, and forUpdate the suffix that locks a row.
+	clock, forUpdate string
+	// snapshot makes a transaction read from one moment.
+	snapshot sql.TxOptions
+	driver   jobDriver
+	// ring makes River look for a lane's due jobs now, not at its next poll.
+	ring    func(context.Context, Lane) error
+	migrate func(context.Context) error
+	close   func() error
+}
+
+// Open opens the database that the settings name, and creates or upgrades its schema.
+func Open(ctx context.Context, storage config.Storage, log *slog.Logger) (*Store, error) {
+	if storage.DataDir != "" {
+		if err := os.MkdirAll(storage.DataDir, 0o700); err != nil {
+			return nil, fmt.Errorf("create the data folder: %w; set SUBMIT_QUEUE_DATA_DIR to one that can be written", err)
+		}
+	}
+	db, err := openDatabase(ctx, storage)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.migrate(ctx); err != nil {
+		return nil, errors.Join(err, db.close())
+	}
+	jobs, err := newJobs(db, log)
+	if err != nil {
+		return nil, errors.Join(err, db.close())
+	}
+	s := &Store{database: db, log: log, jobs: jobs, timing: defaultTiming}
+	s.intake = startIntake(s)
+	s.closing = sync.OnceValue(func() error {
+		s.intake.stop()
+		s.jobs.stop()
+		return db.close()
+	})
+	return s, nil
+}
+
+func openDatabase(ctx context.Context, storage config.Storage) (*database, error) {
+	if storage.DatabaseURL != "" {
+		return openPostgres(ctx, storage.DatabaseURL)
+	}
+	return openSQLite(storage.DataDir)
+}
+
+// Close closes the database. Call it after Work has returned.
+func (s *Store) Close() error { return s.closing() }
+
+// Ready fails when the database is unreachable or cannot be written.
+func (s *Store) Ready(ctx context.Context) error {
+	if time.Since(timeOf(s.fullAt.Load())) < fullMemory {
+		return errors.New("the database's disk is full")
+	}
+	// Anyone may ask, so those who ask together share one write.
+	probe := s.probes.DoChan("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readyTimeout)
+		defer cancel()
+		return nil, s.SetCheckpoint(ctx, "ready", time.Now())
+	})
+	select {
+	case result := <-probe:
+		return result.Err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Checkpoint returns the time that was last set under name, or the zero time.
+func (s *Store) Checkpoint(ctx context.Context, name string) (time.Time, error) {
+	var at int64
+	err := s.reader.QueryRowContext(ctx, `SELECT at FROM checkpoints WHERE name = $1`, name).Scan(&at)
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return time.Time{}, fmt.Errorf("read checkpoint %q: %w", name, err)
+	}
+	return timeOf(at), nil
+}
+
+// SetCheckpoint remembers a time under name, to the millisecond.
+func (s *Store) SetCheckpoint(ctx context.Context, name string, t time.Time) error {
+	return s.write(ctx, "set checkpoint "+name, func(tx *tx) error {
+		return tx.exec(`INSERT INTO checkpoints (name, at) VALUES ($1, $2)
+			ON CONFLICT (name) DO UPDATE SET at = excluded.at`, name, millis(t))
+	})
+}

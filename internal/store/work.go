@@ -1,0 +1,165 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"time"
+)
+
+// runTimeout is generous: a run may have to clone a large repository.
+const runTimeout = 30 * time.Minute
+
+// timing is how fast replicas notice each other's deaths.
+type timing struct {
+	// lease is how long a lease lasts unless it is renewed.
+	lease time.Duration
+	// sweep is how often to look for expired leases and lost jobs.
+	sweep time.Duration
+	// grace is how long a detached context outlives a shutdown.
+	grace time.Duration
+}
+
+var defaultTiming = timing{lease: 20 * time.Second, sweep: 2 * time.Second, grace: 25 * time.Second}
+
+// Worker does one run of a lane. It returns when it wants to run again, or the zero time.
+// After an error it runs again at that time, or else after a back-off. A wake-up cuts either short.
+type Worker func(ctx context.Context, l *Lease) (wake time.Time, err error)
+
+// Work runs the workers, for served repositories only, until ctx ends and they have returned.
+//
+// A lane runs when it is woken, when its worker asked to, and once in each resync period.
+// LanePicks takes part in the resync only while it has unfinished business.
+func (s *Store) Work(ctx context.Context, resync time.Duration, workers map[Lane]Worker) error {
+	r := &runner{Store: s, period: resync, workers: workers}
+	stopped, err := r.start(ctx)
+	if err != nil {
+		if errors.Is(err, context.Canceled) || ctx.Err() != nil {
+			return nil
+		}
+		return fmt.Errorf("start working: %w", err)
+	}
+	sweeps := time.NewTicker(s.timing.sweep)
+	defer sweeps.Stop()
+	for {
+		select {
+		case <-stopped:
+			return nil
+		case <-sweeps.C:
+			if err := s.sweep(ctx); err != nil && ctx.Err() == nil {
+				s.log.Warn("cannot look for abandoned work", "error", err)
+			}
+		}
+	}
+}
+
+// runner turns jobs into runs.
+type runner struct {
+	*Store
+	period  time.Duration
+	workers map[Lane]Worker
+}
+
+func (r *runner) start(ctx context.Context) (stopped <-chan struct{}, err error) {
+	if err := r.resume(ctx); err != nil {
+		return nil, err
+	}
+	return r.jobs.start(ctx, slices.Collect(maps.Keys(r.workers)), func(key laneKey, job int64) {
+		if err := r.run(ctx, key, job); err != nil {
+			r.log.Warn("a lane waits for the database", "lane", key.Lane, "repo_id", key.Repo, "error", err)
+		}
+	})
+}
+
+// run claims a lane, calls its worker and releases it. If either end fails, a sweep mends it.
+func (r *runner) run(ctx context.Context, key laneKey, job int64) error {
+	// A shutdown must not strand a job that was fetched, nor a lease.
+	bookkeeping := context.WithoutCancel(ctx)
+	lease, err := r.claim(bookkeeping, key, job)
+	if lease == nil {
+		return err
+	}
+	end := lease.keep()
+	wake, err := r.call(ctx, lease)
+	end()
+
+	result := outcome{wake: wake, failed: err != nil, resync: lease.Resync}
+	if err != nil && ctx.Err() == nil {
+		r.log.Error("run failed", "lane", key.Lane, "repo_id", key.Repo, "error", err)
+	}
+	return r.release(bookkeeping, lease, result)
+}
+
+// call runs the lane's worker, and turns its panic into an error.
+func (r *runner) call(ctx context.Context, lease *Lease) (wake time.Time, err error) {
+	if err := ctx.Err(); err != nil {
+		return time.Time{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, runTimeout)
+	defer cancel()
+	ctx, unbind := lease.bind(ctx)
+	defer unbind(nil)
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	return r.workers[lease.key.Lane](ctx, lease)
+}
+
+// claim takes the lane's lease for a job. It returns nil if there is nothing for the job to do.
+func (r *runner) claim(ctx context.Context, key laneKey, job int64) (*Lease, error) {
+	var lease *Lease
+	err := r.write(ctx, "claim", func(tx *tx) error {
+		lease = nil
+		now := time.Now()
+		lane, err := tx.lock(key)
+		if err != nil || lane.job != job {
+			return err
+		}
+		served, err := tx.served(key)
+		if err != nil {
+			return err
+		}
+		// A lane that is not served stays dirty, so that its events cost no more jobs.
+		lane.job, lane.dirty = 0, !served
+		if served {
+			lane.epoch++
+			lane.leasedUntil = lane.now.Add(r.timing.lease)
+			lease = newLease(r.Store, lane, now)
+			if lease.Resync = !now.Before(lane.resyncAt); lease.Resync {
+				lane.resyncAt = key.nextResync(now, r.period)
+			}
+		}
+		return tx.put(lane)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return lease, nil
+}
+
+// release gives up the lease and schedules the lane's next run.
+func (r *runner) release(ctx context.Context, lease *Lease, result outcome) error {
+	return r.write(ctx, "release", func(tx *tx) error {
+		lane, err := tx.lock(lease.key)
+		if err != nil || lane.epoch != lease.epoch {
+			return err
+		}
+		if lane.Lane == LanePicks {
+			if result.unconsumed, err = exists(tx.ctx, tx, `SELECT 1 `+unconsumedEvents, lane.Lane, lane.Repo); err != nil {
+				return err
+			}
+		}
+		lane.leasedUntil = time.Time{}
+		if next, ok := lane.settle(result, time.Now(), r.period); ok {
+			if err := tx.schedule(lane, next); err != nil {
+				return err
+			}
+		}
+		return tx.put(lane)
+	})
+}
