@@ -16,6 +16,7 @@ type cli struct {
 	Doctor       doctorCmd       `cmd:"" help:"Examine the App and a repository, and name the fix for each fault."`
 	CheckConfig  checkConfigCmd  `cmd:"" help:"Validate a rules file and print the rules that would hold."`
 	ReleaseNotes releaseNotesCmd `cmd:"" help:"Print the release notes of a range of commits in a local clone."`
+	Simulate     simulateCmd     `cmd:"" help:"Compare the planner with other merge queues, or size it for a repository."`
 	Version      versionCmd      `cmd:"" help:"Print the version of this build."`
 }
 
