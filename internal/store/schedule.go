@@ -51,6 +51,6 @@ func (r *laneRow) settle(o outcome, now time.Time, period time.Duration) (next t
 // consecutive ids evenly.
 func (k laneKey) nextResync(now time.Time, period time.Duration) time.Time {
 	_, place := math.Modf(float64(k.Repo) * math.Phi)
-	offset := time.Duration(place * float64(period))
+	offset := time.Duration(place * float64(period)).Truncate(time.Millisecond)
 	return now.Add(-offset).Truncate(period).Add(period + offset)
 }

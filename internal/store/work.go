@@ -130,6 +130,10 @@ func (r *runner) claim(ctx context.Context, key laneKey, job int64) (*Lease, err
 			lane.epoch++
 			lane.leasedUntil = lane.now.Add(r.timing.lease)
 			lease = newLease(r.Store, lane, now)
+			// River goes by the database's clock, which may be a little ahead of ours.
+			if now.Before(lane.due) {
+				now = lane.due
+			}
 			if lease.Resync = !now.Before(lane.resyncAt); lease.Resync {
 				lane.resyncAt = key.nextResync(now, r.period)
 			}
