@@ -33,7 +33,7 @@ func Estimate(s Snapshot) map[Number]time.Time {
 		}
 	}
 	// One run length lands about the pull requests between two culprits, and more with more slots.
-	breakage := learned.Breakage()
+	breakage := learned.Breakage(0)
 	perRun := min(float64(p.Slots*p.MaxBatch), max(1, 0.25*math.Sqrt(float64(p.Slots))/breakage)) * (1 - learned.Flakiness())
 
 	suspicion := make([]float64, len(p.queue))

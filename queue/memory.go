@@ -45,7 +45,7 @@ type Rates struct {
 func (m Memory) Rates() Rates {
 	learned := &m.state.Rates
 	r := Rates{
-		Breakage:     learned.Breakage(),
+		Breakage:     learned.Breakage(0),
 		Flake:        learned.Flakiness(),
 		FlakeByCheck: map[string]float64{},
 		RunLength:    learned.RunLength(),
@@ -61,7 +61,6 @@ func (m Memory) Rates() Rates {
 
 // The bounds of a memory. The oldest goes first.
 const (
-	mostFailedRuns = 128
 	mostPassedRuns = 64
 	mostTipMoves   = 64
 	mostGreenTimes = 64

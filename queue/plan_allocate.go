@@ -172,10 +172,7 @@ func (p *planner) startRepairs() {
 		switch {
 		case slices.ContainsFunc(p.nodes, func(n *planNode) bool { return n.live() && slices.Contains(n.members, e.Member) }):
 		case slices.Contains(h.Alone, e.Member):
-			if p.awaiting == nil {
-				p.awaiting = map[Number]bool{}
-			}
-			p.awaiting[e.PR] = true
+			p.hold(e.Member)
 		case e.Priority >= PriorityCritical:
 		case slices.Contains(h.Batched, e.Member):
 			again = append(again, e.Member)
@@ -213,13 +210,13 @@ func (p *planner) newBoard(fix *planNode) *planBoard {
 	for i, e := range p.queue {
 		b.PRs[i] = schedule.PR{
 			Weight: p.weight(e),
-			Prior:  model.Causes[i].Prior,
+			Prior:  model.PRs[i].Prior,
 			Sound:  sound[i],
 			Barred: e.Priority >= PriorityCritical || p.awaiting[e.PR],
 		}
 	}
 	for i, f := range model.Failures {
-		for _, pr := range f.Causes {
+		for _, pr := range f.PRs {
 			b.PRs[pr].Record = schedule.Extend(b.PRs[pr].Record, uint64(p.memory.Failures[i].Candidate))
 		}
 	}

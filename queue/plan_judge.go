@@ -15,7 +15,7 @@ func (p *planner) judge() {
 	}
 	p.wantsProbe = p.wantsProbe || p.Unverified && !h.Verified ||
 		h.Broken != nil && (len(p.queue) > 0 || h.Setbacks == 0) ||
-		h.Broken == nil && !p.Frozen && p.outageLikely()
+		h.Broken == nil && !p.Frozen && p.outageOdds(len(p.memory.Greens), Member{}) >= schedule.ProbeOdds
 }
 
 // ejectOne ejects the first head that can be convicted. If there is none, it leaves awaiting with
@@ -26,7 +26,9 @@ func (p *planner) ejectOne() bool {
 		m := p.queue[i].Member
 		switch {
 		case !p.vouched(m):
-			p.awaitProbe(m)
+			p.hold(m)
+			// A landing would give the tip a green run for nothing.
+			p.wantsProbe = p.wantsProbe || p.critical(m) || !p.Frozen && !p.landingLikely()
 		case p.lastFailureAlone(m) > p.memory.Health.Barrier && p.guilty(i, true):
 			p.eject(m)
 			return true
@@ -54,7 +56,7 @@ func (p *planner) accused() []int {
 func (p *planner) failuresOf(m Member) []failedRun {
 	var failures []failedRun
 	for _, f := range p.memory.Failures {
-		if slices.Contains(f.Suspects, m) {
+		if f.holds(m) {
 			failures = append(failures, f)
 		}
 	}
@@ -71,48 +73,11 @@ func (p *planner) lastFailureAlone(m Member) (last CandidateID) {
 	return last
 }
 
-// vouched reports whether the tip has a green run, and no candidate unrelated to m has failed since.
-func (p *planner) vouched(m Member) bool {
-	green := p.memory.Health.Green
-	return green != 0 && !slices.ContainsFunc(p.memory.Failures, func(f failedRun) bool {
-		return f.Ended > green && !slices.Contains(f.Suspects, m) && !p.retrial(f)
-	})
-}
-
-// retrial reports whether a failure only repeats one from before the latest green probe. That probe
-// has answered the doubt already, and without this two culprits would shield each other for ever.
-func (p *planner) retrial(f failedRun) bool {
-	barrier := p.memory.Health.Barrier
-	return f.Candidate > barrier && slices.ContainsFunc(p.memory.Failures, func(old failedRun) bool {
-		return old.Candidate < barrier &&
-			slices.ContainsFunc(old.Suspects, func(m Member) bool { return slices.Contains(f.Suspects, m) })
-	})
-}
-
-// awaitProbe holds an accused head back until the tip has a green run.
-func (p *planner) awaitProbe(m Member) {
-	if p.awaiting == nil {
-		p.awaiting = map[Number]bool{}
-	}
-	p.awaiting[m.PR] = true
-	// A likely landing will give the tip a green run for nothing.
-	p.wantsProbe = p.wantsProbe || p.critical(m) || !p.Frozen && !p.landingLikely()
-}
-
-// landingLikely reports whether a candidate is under way that no failure speaks against.
-func (p *planner) landingLikely() bool {
-	return slices.ContainsFunc(p.nodes, func(n *planNode) bool {
-		return n.live() && !slices.ContainsFunc(p.memory.Failures, func(f failedRun) bool {
-			return !slices.ContainsFunc(f.Suspects, func(m Member) bool { return !slices.Contains(n.members, m) })
-		})
-	})
-}
-
 // conviction is the odds at which a head is ejected. They rise with the rate of breakage, so that
 // the share of good pull requests that are ejected does not.
 func (p *planner) conviction() float64 {
 	const least = 9
-	return max(least, p.memory.Rates.Breakage()/schedule.Doubt)
+	return max(least, p.memory.Rates.Breakage(0)/schedule.Doubt)
 }
 
 // guilty reports whether the odds against an entry suffice, with or without the chance of an outage.
@@ -120,92 +85,32 @@ func (p *planner) guilty(place int, outages bool) bool {
 	// A verdict allows for CI being flakier than it has seemed so far.
 	model := p.model(p.memory.Rates.Flakiness() + p.memory.Rates.Uncertainty()/2)
 	if outages {
-		p.addOutages(&model, p.queue[place].Member)
+		p.allowForOutages(model, p.queue[place].Member)
 	}
 	return model.Odds(place) >= p.conviction()
 }
 
-// model puts the evidence as a belief whose causes are the entries.
+// model puts the evidence in the terms of a belief.
 func (p *planner) model(flake float64) belief.Model {
 	learned := &p.memory.Rates
-	model := belief.Model{Causes: make([]belief.Cause, len(p.queue))}
-	breakage := learned.Breakage()
+	model := belief.Model{PRs: make([]belief.PR, len(p.queue))}
+	// The culprits that are not caught yet count too, or a bad spell would be noticed late.
+	breakage := learned.Breakage(schedule.Uncaught * float64(len(unrelated(p.memory.Failures))))
 	for i, e := range p.queue {
-		model.Causes[i] = belief.Cause{Prior: breakage, Seed: uint64(e.PR) << 32}
+		model.PRs[i] = belief.PR{Prior: breakage, Seed: uint64(e.PR) << 32}
 	}
 	for _, pass := range p.memory.Passes {
 		for _, i := range p.places(pass.Members) {
-			model.Causes[i].Prior = breakage * schedule.ClashShare
+			model.PRs[i].Prior = breakage * schedule.ClashShare
 		}
 	}
 	for _, f := range p.memory.Failures {
 		model.Failures = append(model.Failures, belief.Failure{
-			Causes: p.places(f.Suspects),
-			Flake:  min(0.9, flake*learned.Lenience(f.Failure.Name)),
+			PRs:   p.places(f.Suspects),
+			Flake: min(0.9, flake*learned.Lenience(f.Failure.Name)),
 		})
 	}
 	return model
-}
-
-// streak numbers the spell between the starts of two green runs in which a failure began.
-// The latest spell, which no green run has ended yet, is len(Greens).
-func (p *planner) streak(f failedRun) int {
-	i, _ := slices.BinarySearch(p.memory.Greens, f.Started+1)
-	return i
-}
-
-// addOutages adds a cause for each streak of failures that reaches beyond the accused: that the
-// branch or CI was broken throughout. It returns the cause of the latest streak, or -1.
-func (p *planner) addOutages(model *belief.Model, accused Member) (latest int) {
-	greens, failures := p.memory.Greens, p.memory.Failures
-	streaks := map[int][]int{}
-	var order []int
-	for i, f := range failures {
-		if !p.retrial(f) {
-			s := p.streak(f)
-			if streaks[s] = append(streaks[s], i); len(streaks[s]) == 2 {
-				order = append(order, s)
-			}
-		}
-	}
-	latest = -1
-	for _, s := range order {
-		if !slices.ContainsFunc(streaks[s], func(i int) bool { return !slices.Contains(failures[i].Suspects, accused) }) {
-			continue
-		}
-		prior := schedule.OutagePrior
-		switch {
-		case s == len(greens):
-			latest = len(model.Causes)
-			if p.memory.Health.Green == 0 {
-				prior *= 5 // nobody has tested this tip
-			}
-		case s > 0:
-			span := p.runLengths(greens[s].sub(greens[s-1]))
-			prior *= min(1, span*span) // few outages are shorter than a run
-		}
-		for _, i := range streaks[s] {
-			model.Failures[i].Causes = append(model.Failures[i].Causes, len(model.Causes))
-		}
-		model.Causes = append(model.Causes, belief.Cause{Prior: prior})
-	}
-	return latest
-}
-
-// outageLikely reports whether unrelated candidates keep failing.
-func (p *planner) outageLikely() bool {
-	recent := 0
-	for _, f := range p.memory.Failures {
-		if p.streak(f) == len(p.memory.Greens) {
-			recent++
-		}
-	}
-	if recent < 2 {
-		return false
-	}
-	model := p.model(p.memory.Rates.Flakiness())
-	outage := p.addOutages(&model, Member{})
-	return outage >= 0 && model.Odds(outage) >= schedule.ProbeOdds
 }
 
 func (p *planner) eject(m Member) {
@@ -225,7 +130,7 @@ func (p *planner) eject(m Member) {
 		passes[i].Members = deleteShared(passes[i].Members, func(o Member) bool { return o == m })
 	}
 	p.memory.Passes = passes
-	p.memory.Failures = deleteShared(p.memory.Failures, func(f failedRun) bool { return slices.Contains(f.Suspects, m) })
+	p.memory.Failures = deleteShared(p.memory.Failures, func(f failedRun) bool { return f.holds(m) })
 	p.rank(deleteShared(p.queue, func(e Entry) bool { return e.Member == m }))
 	p.news = true
 	p.dropUseless()

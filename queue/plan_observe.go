@@ -1,8 +1,11 @@
 package queue
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	"github.com/submit-queue/submit-queue/queue/internal/belief"
 )
 
 // observe takes in all that has happened since the previous decision.
@@ -239,13 +242,13 @@ func (p *planner) noteFailure(n *planNode) {
 		}
 	case n.ID < m.Health.Recovered: // it began on the broken branch
 	default:
-		m.Failures = appendBounded(m.Failures, failedRun{
+		m.Failures = append(slices.Clip(m.Failures), failedRun{
 			Evidence: n.evidence(),
 			Base:     n.base,
 			Started:  instantOf(n.Started),
 			Ended:    p.ended(n),
 			Suspects: slices.Clone(n.members),
-		}, mostFailedRuns)
+		})
 	}
 }
 
@@ -347,6 +350,13 @@ func (p *planner) forget() {
 			m.Failures[i].Suspects = deleteShared(f.Suspects, left)
 		}
 		p.excuse(func(f failedRun) bool { return len(f.Suspects) == 0 })
+	}
+	for len(m.Failures) > belief.MostFailures {
+		// The largest says least. Of equals, the one about the latest arrivals can best wait.
+		vaguest := slices.MaxFunc(m.Failures, func(a, b failedRun) int {
+			return cmp.Or(cmp.Compare(len(a.Suspects), len(b.Suspects)), cmp.Compare(p.place[a.Suspects[0].PR], p.place[b.Suspects[0].PR]))
+		})
+		m.Failures = deleteShared(m.Failures, func(f failedRun) bool { return f.Candidate == vaguest.Candidate })
 	}
 	m.Passes = deleteShared(m.Passes, func(pass passedRun) bool { return !slices.ContainsFunc(pass.Members, p.queued) })
 	m.Health.Batched = deleteShared(m.Health.Batched, left)

@@ -1,23 +1,22 @@
-// Package belief infers what is to blame for a set of failed runs.
+// Package belief infers which pull requests are to blame for a set of failed runs.
 //
-// A cause, such as a pull request, is at fault or not. A run fails when one of its causes is at
-// fault, and otherwise by chance. The package lists the explanations of the failures with their
-// probabilities: exactly while they are few, and as a weighted sample beyond that.
+// A run fails when one of its pull requests is bad, and otherwise by chance. The package draws
+// possible worlds that agree with the failures, by Gibbs sampling from a fixed seed: the same
+// evidence always gives the same belief.
 package belief
 
 import (
-	"cmp"
-	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 )
 
-// beam is how many explanations are carried from one failure to the next.
-const beam = 192
+// MostFailures is how many failures a model can hold: a set of them is one word.
+const MostFailures = 64
 
-// Cause is something that may be at fault.
-type Cause struct {
-	// Prior is the chance that it is, before any failure is considered.
+// PR is a pull request that may be bad.
+type PR struct {
+	// Prior is the chance that it is, before any failure is considered. It is between 0 and 1.
 	Prior float64
 	// Seed identifies it, so that it is sampled alike from one call to the next.
 	Seed uint64
@@ -25,163 +24,173 @@ type Cause struct {
 
 // Failure is a failed run.
 type Failure struct {
-	// Causes index the model's causes.
-	Causes []int
-	// Flake is the chance of this failure when none of them is at fault. It is above zero.
+	// PRs index the model's pull requests.
+	PRs []int
+	// Flake is the chance of this failure when none of them is bad. It is above zero.
 	Flake float64
 }
 
 // Model is the evidence to explain.
 type Model struct {
-	Causes   []Cause
+	PRs      []PR
 	Failures []Failure
 }
 
-// Sample returns, for each cause, the worlds in which it is not at fault.
+// Sample returns, for each pull request, the worlds in which it is sound.
 func (m Model) Sample() []Mask {
-	sound := make([]Mask, len(m.Causes))
-	for i, c := range m.Causes {
-		sound[i] = Coin(1-c.Prior, c.Seed)
-	}
-	if len(m.Failures) == 0 {
-		return sound
-	}
-	all, _ := m.explain()
-	world, share := 0, 0.0
-	for e, weight := range all.weights {
-		share += weight
-		for end := min(Worlds, int(share*Worlds+0.5)); world < end; world++ {
-			for c := range all.guilty(e).each {
-				sound[c].put(world, false)
-			}
-			for c := range all.innocent(e).each {
-				sound[c].put(world, true)
-			}
+	c := m.newChain()
+	bad := make([]Mask, len(m.PRs))
+	for world := 0; world < Worlds && len(c.suspects) > 0; world++ {
+		c.sweep()
+		for _, pr := range c.guilty {
+			bad[pr].add(world)
 		}
 	}
-	return sound
+	for pr, state := range c.prs {
+		if state.failures == 0 {
+			bad[pr] = Coin(m.PRs[pr].Prior, m.PRs[pr].Seed)
+		}
+		bad[pr] = bad[pr].Not()
+	}
+	return bad
 }
 
-// Odds returns the odds that a cause is at fault. It compares the likelihood of the failures with
-// and without that fault, so unlike a count of worlds it stays accurate close to certainty.
-func (m Model) Odds(cause int) float64 {
-	prior := m.Causes[cause].Prior
-	m.Causes = slices.Clone(m.Causes)
-	m.Causes[cause].Prior = 0
-	_, without := m.explain()
+// Odds returns the odds that a pull request is bad. Unlike a count of worlds it stays accurate close
+// to certainty, because the failures that had no other suspect are weighed exactly.
+func (m Model) Odds(pr int) float64 {
+	alone := 1.0
 	m.Failures = slices.DeleteFunc(slices.Clone(m.Failures), func(f Failure) bool {
-		return slices.Contains(f.Causes, cause)
+		if len(f.PRs) != 1 || f.PRs[0] != pr {
+			return false
+		}
+		alone /= f.Flake
+		return true
 	})
-	_, with := m.explain()
-	return prior / (1 - prior) * math.Exp(with-without)
-}
-
-// explanations exclude one another. Each finds some causes guilty and some innocent, and leaves the
-// rest to their priors.
-type explanations struct {
-	weights []float64
-	sets    []uint64 // two sets an explanation
-	width   int      // words in a set
-}
-
-func (x *explanations) guilty(e int) set   { return x.sets[2*e*x.width:][:x.width] }
-func (x *explanations) innocent(e int) set { return x.sets[(2*e+1)*x.width:][:x.width] }
-
-// explain returns the explanations, whose weights sum to 1, and the log-likelihood of the failures.
-func (m Model) explain() (*explanations, float64) {
-	width := (len(m.Causes) + 63) / 64
-	all := &explanations{weights: []float64{1}, sets: make([]uint64, 2*width), width: width}
-	next := &explanations{width: width}
-	// Small failures go first: their culprits explain the larger ones without any branching.
-	failures := slices.Clone(m.Failures)
-	slices.SortStableFunc(failures, func(a, b Failure) int { return cmp.Compare(len(a.Causes), len(b.Causes)) })
-
-	rng := rand.New(rand.NewPCG(1, 1))
-	var branches []branch
-	likelihood := 0.0
-	for _, f := range failures {
-		var total float64
-		branches, total = m.branch(branches[:0], all, f)
-		likelihood += math.Log(total)
-		next.grow(all, f, thin(branches, total, rng))
-		all, next = next, all
+	c := m.newChain()
+	if c.prs[pr].failures == 0 {
+		return alone * c.prs[pr].odds
 	}
-	return all, likelihood
-}
-
-// A branch extends an explanation to one more failure.
-type branch struct {
-	from int
-	// culprit is the position of the failure's first guilty cause: all before it are innocent.
-	// It is past the end for a flake, and -1 when the failure was already explained.
-	culprit int
-	weight  float64
-}
-
-func (m Model) branch(branches []branch, all *explanations, f Failure) (_ []branch, total float64) {
-	causes := make(set, all.width)
-	for _, c := range f.Causes {
-		causes.add(c)
+	var bad, sound float64
+	for range Worlds / 2 {
+		c.sweep()
+		odds := c.odds(pr)
+		bad, sound = bad+odds/(1+odds), sound+1/(1+odds)
 	}
-	for e, weight := range all.weights {
-		if all.guilty(e).meets(causes) {
-			branches, total = append(branches, branch{e, -1, weight}), total+weight
-			continue
+	return alone * bad / sound
+}
+
+// A chain wanders among the explanations of the failures, visiting each as often as it is likely.
+type chain struct {
+	Model
+	rng rand.PCG
+	prs []state
+	// suspects were in some failure, and guilty are those that are bad in the current world.
+	suspects, guilty []int
+	// explained holds the failures with a guilty pull request, and twice those with several.
+	explained, twice uint64
+	// surprise is what leaving each failure unexplained costs: 1/Flake.
+	surprise [MostFailures]float64
+	turn     int
+	weights  []float64
+}
+
+type state struct {
+	failures uint64
+	odds     float64
+	guilty   bool
+}
+
+func (m Model) newChain() *chain {
+	const burnIn = 24
+	c := &chain{Model: m, rng: *rand.NewPCG(1, 1), prs: make([]state, len(m.PRs))}
+	for i, f := range m.Failures {
+		c.surprise[i] = 1 / f.Flake
+		for _, pr := range f.PRs {
+			c.prs[pr].failures |= 1 << i
 		}
-		innocent := all.innocent(e)
-		for i, c := range f.Causes {
-			if w := weight * m.Causes[c].Prior; w > 0 && !innocent.has(c) {
-				branches, total = append(branches, branch{e, i, w}), total+w
-				weight -= w
-			}
-		}
-		weight *= f.Flake
-		branches, total = append(branches, branch{e, len(f.Causes), weight}), total+weight
 	}
-	return branches, total
+	for pr := range c.prs {
+		c.prs[pr].odds = m.PRs[pr].Prior / (1 - m.PRs[pr].Prior)
+		if c.prs[pr].failures != 0 {
+			c.suspects = append(c.suspects, pr)
+		}
+	}
+	for range min(burnIn, burnIn*len(c.suspects)) {
+		c.sweep()
+	}
+	return c
 }
 
-// thin keeps about beam branches: all the heavy ones, and a stratified sample of the light.
-func thin(branches []branch, total float64, rng *rand.Rand) []branch {
-	if len(branches) <= beam {
-		return branches
+func (c *chain) uniform() float64 { return float64(c.rng.Uint64()>>11) / (1 << 53) }
+
+// odds returns the odds that a pull request is bad, given who else is.
+func (c *chain) odds(pr int) float64 {
+	s := &c.prs[pr]
+	byOthers := c.explained
+	if s.guilty {
+		byOthers = c.twice
 	}
-	unit := total / beam
-	kept := branches[:0]
-	light, strata, pick := 0.0, 0.0, rng.Float64()
-	for _, b := range branches {
-		if b.weight < unit {
-			if light += b.weight / unit; light <= pick {
-				continue
-			}
-			strata++
-			b.weight, pick = unit, strata+rng.Float64()
-		}
-		kept = append(kept, b)
+	odds := s.odds
+	for open := s.failures &^ byOthers; open != 0; open &= open - 1 {
+		odds *= c.surprise[bits.TrailingZeros64(open)]
 	}
-	return kept
+	return odds
 }
 
-// grow replaces x with the explanations that the branches describe.
-func (x *explanations) grow(from *explanations, f Failure, branches []branch) {
+// sweep redraws each suspect, and then the culprits of a few failures.
+func (c *chain) sweep() {
+	const redraws = 3
+	for _, pr := range c.suspects {
+		odds := c.odds(pr)
+		if guilty := c.uniform()*(1+odds) < odds; guilty != c.prs[pr].guilty {
+			c.set(pr, guilty)
+		}
+	}
+	for range min(redraws, len(c.Failures)) {
+		if c.turn++; c.turn == len(c.Failures) {
+			c.turn = 0
+		}
+		c.redraw(c.turn)
+	}
+}
+
+// redraw picks anew who is to blame for a failure that has one culprit. Without it, blame could
+// move only by way of an unlikely world in which nobody, or two, are guilty.
+func (c *chain) redraw(failure int) {
+	prs := c.Failures[failure].PRs
+	if len(prs) < 2 || (c.explained&^c.twice)>>failure&1 == 0 {
+		return
+	}
+	c.set(prs[slices.IndexFunc(prs, func(pr int) bool { return c.prs[pr].guilty })], false)
 	total := 0.0
-	for _, b := range branches {
-		total += b.weight
+	c.weights = c.weights[:0]
+	for _, pr := range prs {
+		total += c.odds(pr)
+		c.weights = append(c.weights, total)
 	}
-	x.weights = slices.Grow(x.weights[:0], len(branches))
-	x.sets = slices.Grow(x.sets[:0], len(branches)*2*x.width)
-	for e, b := range branches {
-		x.weights = append(x.weights, b.weight/total)
-		x.sets = append(x.sets, from.sets[2*b.from*x.width:][:2*x.width]...)
-		if b.culprit < 0 {
-			continue
-		}
-		innocent := x.innocent(e)
-		for _, c := range f.Causes[:b.culprit] {
-			innocent.add(c)
-		}
-		if b.culprit < len(f.Causes) {
-			x.guilty(e).add(f.Causes[b.culprit])
-		}
+	i, draw := 0, c.uniform()*total
+	for i < len(prs)-1 && c.weights[i] < draw {
+		i++
 	}
+	c.set(prs[i], true)
+}
+
+func (c *chain) set(pr int, guilty bool) {
+	c.prs[pr].guilty = guilty
+	if guilty {
+		c.guilty = append(c.guilty, pr)
+		c.explain(pr)
+		return
+	}
+	i, last := slices.Index(c.guilty, pr), len(c.guilty)-1
+	c.guilty[i], c.guilty = c.guilty[last], c.guilty[:last]
+	c.explained, c.twice = 0, 0
+	for _, other := range c.guilty {
+		c.explain(other)
+	}
+}
+
+func (c *chain) explain(pr int) {
+	c.twice |= c.explained & c.prs[pr].failures
+	c.explained |= c.prs[pr].failures
 }

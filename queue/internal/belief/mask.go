@@ -27,7 +27,7 @@ func Coin(p float64, seed uint64) Mask {
 	rng := rand.NewPCG(seed, seed*0x9e3779b97f4a7c15)
 	for left := int(p*Worlds + 0.5); left > 0; {
 		if w := int(rng.Uint64() % Worlds); !m.Has(w) {
-			m.put(w, true)
+			m.add(w)
 			left--
 		}
 	}
@@ -74,33 +74,8 @@ func (m *Mask) Common(o *Mask) int {
 }
 
 // Each yields the worlds in order.
-func (m *Mask) Each(yield func(int) bool) { set(m[:]).each(yield) }
-
-func (m *Mask) put(w int, in bool) {
-	if in {
-		m[w>>6] |= 1 << (w & 63)
-	} else {
-		m[w>>6] &^= 1 << (w & 63)
-	}
-}
-
-// set is a set of causes.
-type set []uint64
-
-func (s set) has(i int) bool { return s[i>>6]>>(i&63)&1 != 0 }
-func (s set) add(i int)      { s[i>>6] |= 1 << (i & 63) }
-
-func (s set) meets(o set) bool {
-	for i, w := range s {
-		if w&o[i] != 0 {
-			return true
-		}
-	}
-	return false
-}
-
-func (s set) each(yield func(int) bool) {
-	for i, w := range s {
+func (m *Mask) Each(yield func(int) bool) {
+	for i, w := range m {
 		for ; w != 0; w &= w - 1 {
 			if !yield(i<<6 | bits.TrailingZeros64(w)) {
 				return
@@ -108,3 +83,5 @@ func (s set) each(yield func(int) bool) {
 		}
 	}
 }
+
+func (m *Mask) add(w int) { m[w>>6] |= 1 << (w & 63) }

@@ -122,9 +122,9 @@ func (l *Learned) check(name string) *Check {
 	return &l.Checks[len(l.Checks)-1]
 }
 
-// Breakage is the share of pull requests that break the build.
-func (l *Learned) Breakage() float64 {
-	return min(0.5, (l.Ejected+guessBreakage*guessPRs)/(l.Ejected+l.Landed+guessPRs))
+// Breakage is the share of pull requests that break the build, if so many more are about to be caught.
+func (l *Learned) Breakage(uncaught float64) float64 {
+	return min(0.5, (l.Ejected+uncaught+guessBreakage*guessPRs)/(l.Ejected+uncaught+l.Landed+guessPRs))
 }
 
 // Flakiness is the share of sound runs that fail.

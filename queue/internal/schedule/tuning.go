@@ -17,6 +17,8 @@ const (
 
 	// Doubt is the chance of innocence that an ejection accepts, times the rate of breakage.
 	Doubt = 0.003
+	// Uncaught is how many culprits a failure that is unrelated to the others stands for.
+	Uncaught = 0.5
 	// ClashShare is how much of its risk a pull request keeps after a pass that did not land.
 	ClashShare = 0.15
 	// OutagePrior is the chance that a streak of failures is the fault of the branch or of CI.

@@ -1,0 +1,112 @@
+package queue
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/submit-queue/submit-queue/queue/internal/belief"
+	"github.com/submit-queue/submit-queue/queue/internal/schedule"
+)
+
+func (f failedRun) holds(m Member) bool { return slices.Contains(f.Suspects, m) }
+
+func (f failedRun) overlaps(other failedRun) bool {
+	return slices.ContainsFunc(other.Suspects, f.holds)
+}
+
+// vouched reports whether the tip has a green run, and no candidate unrelated to m has failed since.
+func (p *planner) vouched(m Member) bool {
+	green := p.memory.Health.Green
+	return green != 0 && !slices.ContainsFunc(p.memory.Failures, func(f failedRun) bool {
+		return f.Ended > green && !f.holds(m) && !p.retrial(f)
+	})
+}
+
+// retrial reports whether a failure only repeats one from before the latest green probe. That probe
+// has answered the doubt already, and without this two culprits would shield each other for ever.
+func (p *planner) retrial(f failedRun) bool {
+	barrier := p.memory.Health.Barrier
+	return f.Candidate > barrier && slices.ContainsFunc(p.memory.Failures, func(old failedRun) bool {
+		return old.Candidate < barrier && old.overlaps(f)
+	})
+}
+
+// hold keeps a head out of new runs until a probe is green.
+func (p *planner) hold(m Member) {
+	if p.awaiting == nil {
+		p.awaiting = map[Number]bool{}
+	}
+	p.awaiting[m.PR] = true
+}
+
+// landingLikely reports whether a candidate is under way that no failure speaks against.
+func (p *planner) landingLikely() bool {
+	return slices.ContainsFunc(p.nodes, func(n *planNode) bool {
+		return n.live() && !slices.ContainsFunc(p.memory.Failures, func(f failedRun) bool {
+			return !slices.ContainsFunc(f.Suspects, func(m Member) bool { return !slices.Contains(n.members, m) })
+		})
+	})
+}
+
+// streak numbers the spell between the starts of two green runs in which a failure began.
+// The latest spell, which no green run has ended yet, is len(Greens).
+func (p *planner) streak(f failedRun) int {
+	i, _ := slices.BinarySearch(p.memory.Greens, f.Started+1)
+	return i
+}
+
+// unrelated picks failures that share no suspect, preferring small ones.
+func unrelated(failures []failedRun) []failedRun {
+	failures = slices.Clone(failures)
+	slices.SortStableFunc(failures, func(a, b failedRun) int { return cmp.Compare(len(a.Suspects), len(b.Suspects)) })
+	picked := failures[:0]
+	for _, f := range failures {
+		if !slices.ContainsFunc(picked, f.overlaps) {
+			picked = append(picked, f)
+		}
+	}
+	return picked
+}
+
+// outageOdds returns the odds that the branch or CI was broken throughout a streak, judged by how
+// surprising its unrelated failures would be otherwise. Those of the accused, if any, are left out.
+func (p *planner) outageOdds(streak int, accused Member) float64 {
+	m := &p.memory
+	failures := unrelated(deleteShared(m.Failures, func(f failedRun) bool {
+		return p.streak(f) != streak || f.holds(accused) || p.retrial(f)
+	}))
+	if len(failures) == 0 || accused == (Member{}) && len(failures) == 1 {
+		return 0
+	}
+	odds := schedule.OutagePrior
+	switch {
+	case streak == len(m.Greens) && m.Health.Green == 0:
+		odds *= 5 // nobody has tested this tip
+	case streak < len(m.Greens) && streak > 0:
+		span := p.runLengths(m.Greens[streak].sub(m.Greens[streak-1]))
+		odds *= min(1, span*span/4) // few outages are shorter than two runs
+	}
+	for _, f := range failures {
+		odds /= 1 - (1-m.Rates.Flakiness())*math.Pow(1-m.Rates.Breakage(0), float64(len(f.Suspects)))
+	}
+	return odds
+}
+
+// allowForOutages weakens the failures of the accused, so that those of one streak together count
+// for no more than the chance that it was not an outage.
+func (p *planner) allowForOutages(model belief.Model, accused Member) {
+	byStreak := map[int][]int{}
+	for i, f := range p.memory.Failures {
+		if f.holds(accused) && !p.retrial(f) {
+			byStreak[p.streak(f)] = append(byStreak[p.streak(f)], i)
+		}
+	}
+	for streak, failures := range byStreak {
+		odds := p.outageOdds(streak, accused)
+		excuse := math.Pow(odds/(1+odds), 1/float64(len(failures)))
+		for _, i := range failures {
+			model.Failures[i].Flake = max(model.Failures[i].Flake, excuse)
+		}
+	}
+}
