@@ -79,6 +79,7 @@ const (
 	LapseDoubt      Lapse = "doubt" // nothing shows which head the approver saw
 	LapseSelf       Lapse = "self"
 	LapseAccess     Lapse = "access" // the approver lacks write access
+	LapseBot        Lapse = "bot"    // a bot that the rules do not list put it on; it stays, and backs nothing
 	LapseDequeued   Lapse = "dequeued"
 )
 

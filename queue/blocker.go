@@ -69,6 +69,19 @@ const (
 	FaultNativeStack BlockerKind = "native_stack"
 )
 
+// Blocker gives the ejection as the reason that keeps its head out.
+func (e Ejection) Blocker() Blocker {
+	b := Blocker{Kind: EjectedFailed}
+	if len(e.Runs) > 0 {
+		last := e.Runs[len(e.Runs)-1].Failure
+		b.Names, b.URL = []string{last.Name}, last.URL
+	}
+	if e.Clash != 0 {
+		b.PRs = []Number{e.Clash}
+	}
+	return b
+}
+
 // Blocker is one reason, with its particulars. The same value feeds checks, replies and pages.
 type Blocker struct {
 	Kind   BlockerKind `json:"kind"`

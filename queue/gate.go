@@ -133,7 +133,7 @@ func (g Gate) approvalBlockers(r *Record) []Blocker {
 		all = slices.Insert(all, 0, Blocker{Kind: BlockedMissingLabel, Names: missing, Lapse: r.Lapse})
 	}
 	if unbound != nil {
-		all = append(all, Blocker{Kind: BlockedUnverified, Names: unbound})
+		all = append(all, Blocker{Kind: BlockedUnverified, Names: unbound, Lapse: r.Lapse})
 	}
 	vouches := func(a Approval) bool {
 		return a.Binds(r.PullRequest) && g.Requires(a.Label) && (g.Rules.AllowSelfApproval || !a.By.Is(r.Author))

@@ -90,6 +90,13 @@ func (g Gate) QueueChecks() []RequiredCheck {
 	return g.pinned(g.Rules.Checks.Queue)
 }
 
+// Watches reports whether a check of this name can bear on any verdict.
+func (g Gate) Watches(name string) bool {
+	return slices.ContainsFunc(slices.Concat(g.QueueChecks(), g.headChecks(true)), func(rc RequiredCheck) bool {
+		return strings.EqualFold(rc.Name, name)
+	})
+}
+
 // headChecks lists the checks that must pass on a head. Each of the branch's required checks is
 // enforced somewhere: here, unless it is enforced on the very commit that GitHub will judge.
 func (g Gate) headChecks(judgedOnHead bool) []RequiredCheck {

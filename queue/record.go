@@ -1,7 +1,5 @@
 package queue
 
-import "time"
-
 // Record is all that bears on whether one pull request may merge: what GitHub and git say
 // about it, and what people have asked of the queue.
 type Record struct {
@@ -84,23 +82,4 @@ type Hold struct {
 	By     Login  `json:"by"`
 	Reason string `json:"reason,omitempty"`
 	Writer bool   `json:"writer,omitempty"`
-}
-
-// FreezeSource is what froze a branch.
-type FreezeSource string
-
-// The sources of a freeze.
-const (
-	FreezeCommand FreezeSource = "command"
-	FreezeWindow  FreezeSource = "window"
-	FreezeIssue   FreezeSource = "issue"
-)
-
-// Freeze stops all but critical fixes from starting or landing on a branch.
-type Freeze struct {
-	Source FreezeSource `json:"source"`
-	By     Login        `json:"by,omitempty"`
-	Reason string       `json:"reason,omitempty"`
-	Until  time.Time    `json:"until,omitzero"`
-	Issue  Number       `json:"issue,omitempty"`
 }

@@ -25,6 +25,9 @@ type Candidate struct {
 	Checks []queue.Check `json:"checks,omitempty"`
 	// Stirred is when its CI last showed a sign of life, by our clock.
 	Stirred time.Time `json:"stirred,omitzero"`
+	// Its checks are read again when Stale is set, and at Deadline.
+	Stale    bool      `json:"stale,omitempty"`
+	Deadline time.Time `json:"deadline,omitzero"`
 	// Fault is the set-up fault that made it void.
 	Fault *queue.Blocker `json:"fault,omitempty"`
 	// Flaked says that it failed through nobody's fault.
@@ -34,6 +37,8 @@ type Candidate struct {
 	// Vouched says that our check may stand as a success on its commit.
 	Vouched bool `json:"vouched,omitempty"`
 
+	// Cancel says that its run has ended for us, and that CI has yet to be told.
+	Cancel bool `json:"cancel,omitempty"`
 	// Dropped says that the planner is done with it.
 	Dropped bool `json:"dropped,omitempty"`
 	// Settled says that its runs are cancelled and its branch is gone, so a reconcile does not load it.
@@ -61,6 +66,9 @@ type Landing struct {
 	// From is the tip that it began at.
 	From queue.SHA `json:"from"`
 	// Merged holds the commit that the merge API made for each step so far.
-	Merged   []queue.SHA `json:"merged,omitempty"`
-	Attempts int         `json:"attempts,omitempty"`
+	Merged []queue.SHA `json:"merged,omitempty"`
+	// Faults counts the merge calls that failed for no clear reason since the last that worked,
+	// and Cause is how the latest did.
+	Faults int    `json:"faults,omitempty"`
+	Cause  string `json:"cause,omitempty"`
 }

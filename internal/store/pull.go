@@ -41,6 +41,12 @@ type Pull struct {
 	// AwaitsProbe says that it failed, and that its verdict waits for a run of the bare branch.
 	AwaitsProbe bool `json:"awaits_probe,omitempty"`
 
+	Stale PullStale `json:"stale,omitzero"`
+	// AuthorRole is read only where the author may count as an owner.
+	AuthorRole queue.Role `json:"author_role,omitempty"`
+	// NoNote says that someone has declared that it needs no release note.
+	NoNote bool `json:"no_note,omitempty"`
+
 	Sightings queue.Sightings `json:"sightings,omitempty"`
 	// Doubted is when we first failed to tell which head a label on it was meant for.
 	Doubted time.Time `json:"doubted,omitzero"`
@@ -66,6 +72,23 @@ type Pull struct {
 	Settled bool `json:"settled,omitempty"`
 }
 
+// PullStale says which parts of a record must be read again. Deliveries and resyncs set these
+// flags and only a successful read clears one, so a failed read is never forgotten.
+type PullStale struct {
+	Pull         bool `json:"pull,omitempty"`
+	Change       bool `json:"change,omitempty"`
+	Checks       bool `json:"checks,omitempty"`
+	Reviews      bool `json:"reviews,omitempty"`
+	Roles        bool `json:"roles,omitempty"`
+	Dependencies bool `json:"dependencies,omitempty"`
+}
+
+// Live reports whether it is open and has not landed.
+func (p *Pull) Live() bool { return p.State == queue.PullOpen && p.Receipt == nil }
+
+// Ready reports whether it is an entry of its queue.
+func (p *Pull) Ready() bool { return p.Live() && (p.Stage == StageQueued || p.Stage == StageTesting) }
+
 // Strikes counts the runs of a head in a row that a set-up fault made void.
 type Strikes struct {
 	Count int           `json:"count"`
@@ -84,9 +107,10 @@ type Stack struct {
 	// Head is the approved head, and Range its own commits when it was approved.
 	Head  queue.SHA   `json:"head,omitempty"`
 	Range []queue.SHA `json:"range,omitempty"`
-	// Retarget is the base that we are moving it to, and Keep whether its approval goes along.
+	// We are moving it from Base to Retarget, since its parent has merged with the commits in Landed.
+	Base     queue.Branch `json:"base,omitempty"`
 	Retarget queue.Branch `json:"retarget,omitempty"`
-	Keep     bool         `json:"keep,omitempty"`
+	Landed   []queue.SHA  `json:"landed,omitempty"`
 }
 
 // Receipt records how the queue landed a pull request.
@@ -107,6 +131,8 @@ type Receipt struct {
 	At          time.Time `json:"at"`
 	// Closed says that GitHub did not mark it as merged, so we closed it.
 	Closed bool `json:"closed,omitempty"`
+	// Tidied says that its branch has been deleted, or is in use and stays.
+	Tidied bool `json:"tidied,omitempty"`
 }
 
 // WriteKind is a kind of change to a pull request on GitHub.
@@ -117,11 +143,12 @@ const (
 	WriteLabel        WriteKind = "label"         // Text
 	WriteUnlabel      WriteKind = "unlabel"       // Text
 	WriteComment      WriteKind = "comment"       // Text, Key
+	WriteStatus       WriteKind = "status"        // Text: who asked; Key
 	WriteReaction     WriteKind = "reaction"      // Comment, or none for the description
-	WriteAssign       WriteKind = "assign"        // Names, Key
-	WriteUnassign     WriteKind = "unassign"      // Names
-	WriteCC           WriteKind = "cc"            // Names, Key
-	WriteUnCC         WriteKind = "uncc"          // Names
+	WriteAssign       WriteKind = "assign"        // Names; Text: the command; Key
+	WriteUnassign     WriteKind = "unassign"      // the same
+	WriteCC           WriteKind = "cc"            // the same
+	WriteUnCC         WriteKind = "uncc"          // the same
 	WriteRerun        WriteKind = "rerun"         // Text: the head
 	WriteRetarget     WriteKind = "retarget"      // Text: the base
 	WriteClose        WriteKind = "close"         //

@@ -25,10 +25,19 @@ type Ledger struct {
 	LastCandidate queue.CandidateID `json:"last_candidate,omitempty"`
 	// MergeBlockers are the open issues that freeze branches.
 	MergeBlockers []MergeBlocker `json:"merge_blockers,omitempty"`
+	// Stale says what must be read again.
+	Stale LedgerStale `json:"stale,omitzero"`
 	// Replies holds when we lately answered people who lack write access.
 	Replies []time.Time `json:"replies,omitempty"`
 	// Trouble is why the last reconcile failed, and is empty after one that did not.
 	Trouble *Trouble `json:"trouble,omitempty"`
+}
+
+// LedgerStale is to a repository what PullStale is to a pull request.
+type LedgerStale struct {
+	Pulls         bool `json:"pulls,omitempty"`
+	MergeBlockers bool `json:"merge_blockers,omitempty"`
+	Branches      bool `json:"branches,omitempty"` // of candidates
 }
 
 // Rules is the rules file of the default branch.
@@ -46,6 +55,7 @@ type MergeBlocker struct {
 	Issue queue.Number `json:"issue"`
 	Title string       `json:"title"`
 	By    queue.Login  `json:"by"`
+	Label string       `json:"label"`
 }
 
 // Trouble is a failure to reach GitHub or git that has not yet passed.
@@ -60,6 +70,9 @@ type Queue struct {
 	Tip        queue.SHA        `json:"tip,omitempty"`
 	Protection queue.Protection `json:"protection,omitzero"`
 	Memory     queue.Memory     `json:"memory"`
+	Stale      QueueStale       `json:"stale,omitzero"`
+	// ProtectionRead tells an unprotected branch from one that has not been read.
+	ProtectionRead bool `json:"protection_read,omitempty"`
 	// Twin pairs a commit that the merge API made with the candidate's commit that has its tree.
 	Twin Twin `json:"twin,omitzero"`
 	// Unverified is a tip that an interrupted landing left, until it has been probed.
@@ -77,6 +90,12 @@ type Queue struct {
 	// Progress is when the queue last started or ended a run, or ceased to be empty.
 	// It is zero while no pull request is ready.
 	Progress time.Time `json:"progress,omitzero"`
+}
+
+// QueueStale is to a queue what PullStale is to a pull request.
+type QueueStale struct {
+	Tip        bool `json:"tip,omitempty"`
+	Protection bool `json:"protection,omitempty"`
 }
 
 // Twin is two commits with one tree.

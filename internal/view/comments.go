@@ -130,3 +130,12 @@ const (
 func StoppedRefused(n queue.Number, message string) string {
 	return "GitHub refused to merge " + n.String() + " (" + Code(message) + ")"
 }
+
+// StatusReply answers /status. Page is the pull request's address on the dashboard, or "".
+func StatusReply(to queue.Login, s Status, page string) string {
+	text := "@" + string(to) + " **" + s.Title + "**\n\n" + s.Markdown()
+	if page != "" {
+		text += "\n" + link("See it on the dashboard.", page)
+	}
+	return text
+}

@@ -47,6 +47,9 @@ func ownLack(b queue.Blocker) (brief, text string) {
 		return "needs " + names, fmt.Sprintf("It needs the %s %s from someone with write access.%s",
 			agree(n, "label", "labels"), names, lapse(b.Lapse))
 	case queue.BlockedUnverified:
+		if b.Lapse == queue.LapseBot {
+			return "needs " + names + " from a person", "A bot put on " + names + ", which counts only if `commands.bots` in " + rulesFile + " lists it. Someone with write access can give it with `/queue`."
+		}
 		return "confirming " + names, "Nothing shows yet which head " + names + " was meant for. If that stays so, it comes off and must be given again."
 	case queue.BlockedSelfApproval:
 		return "needs a reviewer's approval", "Only its author has approved it. " + selfApproval

@@ -35,10 +35,12 @@ func StatusOf(ledger store.Ledger, q *store.Queue, p *store.Pull) Status {
 	case store.StageClosed:
 		s.Title, s.Lead = "Closed", "It was closed without merging."
 		return s
-	case store.StageQueued:
+	case store.StageQueued, store.StageTesting:
 		s.Title, s.Lead = "Queued", "It is in the queue, and will land "+how(p.Method, p.Way)+" once a candidate that holds it passes."
-	case store.StageTesting:
-		s.Title, s.Lead = "Testing", "It is in the queue and being tested. It will land "+how(p.Method, p.Way)+" once a candidate that holds it passes."
+		// This does not flip back between two runs, since each flip would be a write to GitHub.
+		if p.Tested {
+			s.Title = "Queued: being tested"
+		}
 	case store.StageEjected:
 		s.Title, s.Lead = "Ejected", "It was ejected from the queue."
 	default:
@@ -128,6 +130,16 @@ func runNotes(p *store.Pull) []Reason {
 		})
 	}
 	return notes
+}
+
+// Vouch is our check at the moment of landing.
+func Vouch(tested queue.SHA) Status {
+	return Status{Stage: store.StageMerged, Title: "Landing", Lead: "Every required check passed on " + string(tested) + ", which is now landing."}
+}
+
+// Unvouch is our check on a candidate whose landing did not go through.
+func Unvouch() Status {
+	return Status{Stage: store.StageWaiting, Title: "Did not land", Lead: "This candidate passed, but its landing did not go through."}
 }
 
 // Markdown gives the status as the body of a check or a reply.

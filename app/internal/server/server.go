@@ -1,0 +1,138 @@
+// Package server wires the parts of "submit-queue serve" together.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/handlers"
+	"github.com/submit-queue/submit-queue/internal/git"
+	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/reconcile"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Options are what a server runs with.
+type Options struct {
+	// Settings must have been resolved.
+	Settings config.Server
+	Log      *slog.Logger
+	// Observe, if set, hears of each moment of history. It must not block.
+	Observe func(queue.Repository, store.Moment)
+}
+
+// Server is a running server.
+type Server struct {
+	// Addr is where it listens.
+	Addr  net.Addr
+	Store *store.Store
+
+	running *errgroup.Group
+	cleanup []func() error
+}
+
+// Start opens the store, listens and sets to work, until ctx ends.
+func Start(ctx context.Context, o Options) (_ *Server, err error) {
+	s := &Server{}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.close())
+		}
+	}()
+	if err := git.CheckVersion(ctx); err != nil {
+		return nil, err
+	}
+	settings := o.Settings
+	app, err := github.NewApp(github.Options{
+		URL: settings.GitHubURL, AppID: queue.AppID(settings.AppID), PrivateKey: []byte(settings.PrivateKey), ReadOnly: settings.DryRun,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if settings.DryRun {
+		// What a dry run only pretends to have done must never reach the real records.
+		scratch, err := os.MkdirTemp("", "submit-queue-dry-run-")
+		if err != nil {
+			return nil, err
+		}
+		settings.Storage = config.Storage{DataDir: scratch}
+		s.cleanup = append(s.cleanup, func() error { return os.RemoveAll(scratch) })
+	}
+	if s.Store, err = store.Open(ctx, settings.Storage, o.Log); err != nil {
+		return nil, err
+	}
+	s.cleanup = append(s.cleanup, s.Store.Close)
+	listener, err := net.Listen("tcp", settings.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("%w; set SUBMIT_QUEUE_LISTEN to a free address", err)
+	}
+	s.Addr = listener.Addr()
+
+	reconciler := reconcile.New(reconcile.Options{
+		Settings: settings, Store: s.Store, GitHub: app, Log: o.Log, Observe: o.Observe,
+		Mirrors: git.NewMirrors(filepath.Join(settings.DataDir, "mirrors")),
+	})
+	routes := handlers.New(handlers.Options{Store: s.Store, Secrets: []string{settings.WebhookSecret, settings.OldSecret}, Log: o.Log})
+
+	s.running, ctx = errgroup.WithContext(ctx)
+	s.running.Go(func() error { return serveHTTP(ctx, listener, routes, o.Log) })
+	s.running.Go(func() error {
+		return s.Store.Work(ctx, settings.Resync, map[store.Lane]store.Worker{
+			store.LaneApp:   reconciler.App,
+			store.LaneQueue: reconciler.Repository,
+		})
+	})
+	o.Log.Info("listening", "address", s.Addr.String(), "github", settings.GitHubURL, "dry_run", settings.DryRun)
+	return s, nil
+}
+
+// Wait returns once the server has stopped and let go of everything.
+func (s *Server) Wait() error {
+	err := s.running.Wait()
+	return errors.Join(err, s.close())
+}
+
+func (s *Server) close() error {
+	var errs []error
+	for i := len(s.cleanup) - 1; i >= 0; i-- {
+		errs = append(errs, s.cleanup[i]())
+	}
+	s.cleanup = nil
+	return errors.Join(errs...)
+}
+
+// serveHTTP serves until ctx ends, and then gives the requests in progress a moment to finish.
+func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       time.Minute,
+		WriteTimeout:      time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		return server.Close()
+	}
+	return nil
+}

@@ -1,0 +1,224 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// maxRounds bounds the decisions of one pass, so that deliveries and writes get their turn.
+const maxRounds = 50
+
+// advance carries out the planner's decisions for one queue until it has no more.
+func (p *pass) advance(ctx context.Context, q *branch) error {
+	p.freeze(q)
+	if q.Tip == "" && !q.Stale.Tip { // the branch is gone
+		for c := range p.candidatesOf(q) {
+			p.drop(q, c)
+		}
+	}
+	if !q.known || p.Settings.DryRun {
+		p.assess(q)
+		return p.sweep(ctx)
+	}
+	if err := p.resumeLanding(ctx, q); err != nil {
+		return fmt.Errorf("resume the landing on %s: %w", q.Branch, err)
+	}
+	p.readRuns(ctx, q)
+
+	var confirmed queue.CandidateID
+	for range maxRounds {
+		p.assess(q)
+		if !q.known {
+			return nil
+		}
+		d := queue.Plan(p.state.Snapshot(q.Queue, q.rules, time.Now()))
+		if err := p.takeNote(ctx, q, d); err != nil {
+			return err
+		}
+		var err error
+		switch {
+		case d.Land != 0 && d.Land != confirmed:
+			// The planner decides again once everything that the landing rests on has been read afresh.
+			var ok bool
+			if ok, err = p.confirm(ctx, q, p.candidate(withID(d.Land))); !ok {
+				return err
+			}
+			confirmed = d.Land
+		case d.Land != 0:
+			confirmed = 0
+			err = p.land(ctx, q, p.candidate(withID(d.Land)))
+		default:
+			confirmed = 0
+			var pushed bool
+			if pushed, err = p.act(ctx, q, d); err == nil && !d.Acts() && !pushed {
+				p.wakeAt(d.Wake)
+				return nil
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("advance %s: %w", q.Branch, err)
+		}
+	}
+	p.wakeAt(time.Now().Add(100 * time.Millisecond))
+	return nil
+}
+
+// takeNote stores what a decision has found out.
+func (p *pass) takeNote(ctx context.Context, q *branch, d queue.Decision) error {
+	for _, flake := range d.Flakes {
+		c := p.candidate(withID(flake.Candidate))
+		if c == nil {
+			var err error
+			if c, err = p.lease.MarkFlaked(ctx, flake.Candidate); err != nil {
+				return err
+			}
+		}
+		m := store.Moment{Kind: store.MomentFlake, Queue: q.Branch, Subject: flake.Failure.Name, Candidate: flake.Candidate}
+		if c != nil {
+			c.Flaked, m.Duration = true, c.Ended.Sub(c.Started)
+		}
+		p.remember(m)
+	}
+	q.Memory = d.Memory
+	if d.Land != 0 {
+		return nil
+	}
+	switch b := d.Broken; {
+	case b != nil && q.Broken == nil:
+		p.remember(store.Moment{Kind: store.MomentBroken, Queue: q.Branch, Subject: b.Failure.Name, Candidate: b.Candidate, Commit: b.Commit})
+		q.Broken = b
+	case b == nil && q.Broken != nil:
+		p.remember(store.Moment{Kind: store.MomentRepaired, Queue: q.Branch})
+		q.Broken = nil
+	case b != nil && b.Failure.Name != q.Broken.Failure.Name:
+		q.Broken = b // otherwise the first red probe stands, or each would be a write to every pull request
+	}
+	for pr := range p.pullsOf(q) {
+		pr.AwaitsProbe = slices.Contains(d.AwaitProbe, pr.Number)
+	}
+	return nil
+}
+
+// act carries out a decision, and reports whether there was anything to push.
+// Runs are cancelled before new ones start, so that CI never has more than the slots.
+func (p *pass) act(ctx context.Context, q *branch, d queue.Decision) (pushed bool, err error) {
+	for _, ejection := range d.Eject {
+		if pr := p.holder(ejection.Member); pr != nil {
+			p.eject(pr, ejection.Blocker(), &ejection)
+		}
+	}
+	for _, id := range d.Drop {
+		p.drop(q, p.candidate(withID(id)))
+	}
+	for _, start := range d.Start {
+		built, err := p.start(ctx, q, start)
+		if err != nil {
+			return false, err
+		}
+		if !built {
+			break
+		}
+	}
+	p.note(p.sweep(ctx))
+	return p.push(ctx, q)
+}
+
+func (p *pass) eject(pr *pull, verdict queue.Blocker, evidence *queue.Ejection) {
+	pr.Ejected, pr.Ejection = &verdict, evidence
+	m := store.Moment{Kind: store.MomentEjected, Subject: string(verdict.Kind), Commit: pr.Head, Duration: time.Since(pr.Since)}
+	var runs []queue.Evidence
+	if evidence != nil && len(verdict.Names) > 0 {
+		runs, m.Subject = evidence.Runs, verdict.Names[0]
+	}
+	p.rememberPull(pr, m)
+	comment(pr, fmt.Sprint("ejected-", pr.Since.UnixMicro()), view.EjectedComment(pr.Head, verdict, runs))
+}
+
+// assess gives each of a queue's pull requests its verdict and its stage.
+func (p *pass) assess(q *branch) {
+	pulls := slices.Collect(p.pullsOf(q))
+	if !q.known {
+		if len(pulls) == 0 {
+			q.Progress = time.Time{}
+		}
+		return
+	}
+	p.freeze(q)
+	open := make(map[queue.Number]*queue.Record, len(p.state.Pulls))
+	for _, pr := range p.state.Pulls {
+		if pr.Live() {
+			open[pr.Number] = &pr.Record
+		}
+	}
+	records := make([]*queue.Record, len(pulls))
+	for i, pr := range pulls {
+		p.retryFault(pr)
+		records[i] = &pr.Record
+	}
+	verdicts := p.gate(q).Assess(records, open)
+
+	testing := map[queue.Number]bool{}
+	for c := range p.candidatesOf(q) {
+		for _, n := range c.PRs {
+			testing[n] = testing[n] || c.Purpose == queue.PurposeBatch && (c.State == queue.CandidateRunning || c.State == queue.CandidatePassed)
+		}
+	}
+	// Those that arrive together line up in the order of their approval.
+	slices.SortStableFunc(pulls, func(a, b *pull) int { return cmp.Or(a.Approved.Compare(b.Approved), cmp.Compare(a.Number, b.Number)) })
+	now, anyReady := time.Now(), false
+	for i, pr := range pulls {
+		v := verdicts[pr.Number]
+		pr.Method, pr.Way = v.Method, v.Way
+		p.wakeAt(v.Deadline)
+		if len(v.Blockers) > 0 {
+			p.block(pr, v.Blockers)
+			continue
+		}
+		anyReady = true
+		p.admit(pr, testing[pr.Number], now.Add(time.Duration(i-len(pulls))*time.Microsecond))
+	}
+	if !anyReady {
+		q.Progress = time.Time{}
+	} else if q.Progress.IsZero() || q.Frozen != nil && now.Sub(q.Progress) > time.Minute {
+		q.Progress = now
+	}
+}
+
+func (p *pass) admit(pr *pull, testing bool, arrival time.Time) {
+	if pr.Since.IsZero() {
+		pr.Since = arrival
+		p.rememberPull(pr, store.Moment{Kind: store.MomentQueued, Commit: pr.Head})
+	}
+	pr.Blockers, pr.Rivals, pr.Stage = nil, nil, store.StageQueued
+	if testing {
+		pr.Stage, pr.Tested = store.StageTesting, true
+	}
+}
+
+func (p *pass) block(pr *pull, blockers []queue.Blocker) {
+	if i := slices.IndexFunc(blockers, func(b queue.Blocker) bool { return !b.KeepsPlace() }); i >= 0 {
+		if pr.Ejected != nil {
+			pr.Since = time.Time{}
+		}
+		p.leave(pr, string(blockers[i].Kind))
+	}
+	pr.Blockers, pr.Stage, pr.AwaitsProbe = blockers, store.StageWaiting, false
+	if pr.Ejected != nil {
+		pr.Stage = store.StageEjected
+	}
+}
+
+// leave ends a pull request's stay in the queue, if it has one.
+func (p *pass) leave(pr *pull, cause string) {
+	if !pr.Since.IsZero() {
+		p.rememberPull(pr, store.Moment{Kind: store.MomentLeft, Subject: cause})
+	}
+	pr.Since, pr.Tested, pr.Rivals = time.Time{}, false, nil
+}

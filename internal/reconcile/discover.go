@@ -1,0 +1,104 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+const (
+	prunedCheckpoint = "pruned"
+	pruneEvery       = time.Hour
+)
+
+// App does the work that belongs to no repository: it finds the repositories to serve, asks for
+// missed deliveries and prunes what is old. It is the worker of store.LaneApp.
+func (r *Reconciler) App(ctx context.Context, lease *store.Lease) (time.Time, error) {
+	events, err := lease.Events(ctx)
+	if err != nil {
+		return time.Time{}, err
+	}
+	var heard store.Change
+	for _, e := range events {
+		heard.Consumed = append(heard.Consumed, e.ID)
+	}
+	err = errors.Join(r.discover(ctx), lease.Save(ctx, heard))
+	if lease.Resync {
+		err = errors.Join(err, r.redeliver(ctx), r.prune(ctx))
+	}
+	return time.Time{}, err
+}
+
+// discover makes the served repositories those that the allowed installations cover.
+func (r *Reconciler) discover(ctx context.Context) error {
+	identity, err := r.GitHub.Identity(ctx)
+	if err != nil {
+		return err
+	}
+	installations, err := r.GitHub.Installations(ctx)
+	if err != nil {
+		return err
+	}
+	var errs []error
+	found := map[queue.RepoID]queue.Repository{}
+	unread := map[queue.InstallationID]bool{}
+	for _, installation := range installations {
+		allowed := installation.Account.Is(identity.Owner) || slices.ContainsFunc(r.Settings.AllowAccounts, func(account string) bool {
+			return account == "*" || installation.Account.Is(queue.Login(account))
+		})
+		if _, warned := r.warned.LoadOrStore(installation.ID, true); !allowed && !warned {
+			r.Log.Warn("not serving an account that is not the App's owner; add it to SUBMIT_QUEUE_ALLOW_ACCOUNTS", "account", installation.Account)
+		}
+		if !allowed || installation.Suspended {
+			continue
+		}
+		repositories, err := r.GitHub.Repositories(ctx, installation.ID)
+		if err != nil {
+			unread[installation.ID] = true
+			errs = append(errs, fmt.Errorf("list the repositories of %s: %w", installation.Account, err))
+		}
+		for _, repository := range repositories {
+			found[repository.ID] = repository
+		}
+	}
+
+	known, err := r.Store.Repositories(ctx)
+	if err != nil {
+		return err
+	}
+	for _, was := range known {
+		switch now, ok := found[was.ID]; {
+		case ok && now == was.Repository && was.Served != now.Archived:
+			delete(found, was.ID)
+		case !ok && was.Served && !unread[was.Installation]:
+			r.Log.Info("no longer serving", "repository", was.FullName())
+			errs = append(errs, r.Store.PutRepository(ctx, was.Repository, false))
+		}
+	}
+	for _, repository := range found {
+		if !repository.Archived {
+			r.Log.Info("serving", "repository", repository.FullName())
+		}
+		errs = append(errs, r.Store.PutRepository(ctx, repository, !repository.Archived))
+	}
+	return errors.Join(errs...)
+}
+
+func (r *Reconciler) prune(ctx context.Context) error {
+	last, err := r.Store.Checkpoint(ctx, prunedCheckpoint)
+	if err != nil || time.Since(last) < pruneEvery {
+		return err
+	}
+	if err := r.Store.Prune(ctx, time.Now().Add(-r.Settings.Retention)); err != nil {
+		return fmt.Errorf("prune the store: %w", err)
+	}
+	if err := r.Mirrors.Prune(r.Settings.Retention); err != nil {
+		return fmt.Errorf("prune the mirrors: %w", err)
+	}
+	return r.Store.SetCheckpoint(ctx, prunedCheckpoint, time.Now())
+}

@@ -1,0 +1,109 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/submit-queue/submit-queue/internal/command"
+	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/releasenotes"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+var priorities = []queue.Priority{queue.PriorityLow, queue.PriorityHigh, queue.PriorityCritical}
+
+func sameLabel(name string) func(string) bool {
+	return func(other string) bool { return strings.EqualFold(name, other) }
+}
+
+// setLabel puts a label on or takes it off: at once in the record, and on GitHub through the outbox.
+func setLabel(pr *pull, name string, on bool) {
+	if pr.HasLabel(name) == on {
+		return
+	}
+	pr.Labels = withLabel(pr.Labels, name, on)
+	pr.Outbox = slices.DeleteFunc(pr.Outbox, func(w store.Write) bool {
+		return (w.Kind == store.WriteLabel || w.Kind == store.WriteUnlabel) && strings.EqualFold(w.Text, name)
+	})
+	kind := store.WriteUnlabel
+	if on {
+		kind = store.WriteLabel
+	}
+	pr.Outbox = append(pr.Outbox, store.Write{Kind: kind, Text: name})
+}
+
+// hearLabel applies a delivery about a label that needs no approval behind it.
+func (p *pass) hearLabel(ctx context.Context, q *branch, pr *pull, e event) error {
+	label := strings.ToLower(e.Label)
+	if label == releasenotes.LabelNone {
+		pr.NoNote = e.Kind == github.EventLabeled
+	}
+	if e.Kind != github.EventLabeled || !pr.HasLabel(label) {
+		return nil
+	}
+	if label == queue.LabelHold {
+		who, err := p.actor(ctx, pr, e.Actor)
+		if err == nil && lastWord(pr, topicHold, e.word()) {
+			pr.Hold = &queue.Hold{By: e.Actor, Writer: who.Role >= queue.RoleWrite}
+		}
+		return err
+	}
+	for _, priority := range priorities {
+		if slices.Contains(queue.PriorityLabels(priority), label) {
+			return p.claimPriority(ctx, q, pr, label, e.Actor, e.At)
+		}
+	}
+	return nil
+}
+
+// claimPriority takes a priority label that was put on by hand as that person's /priority.
+func (p *pass) claimPriority(ctx context.Context, q *branch, pr *pull, label string, by queue.Login, at time.Time) error {
+	who, err := p.actor(ctx, pr, by)
+	if err != nil {
+		return err
+	}
+	if refusal := mayLabel(q, command.Command{Name: command.NamePriority}, who); refusal != "" && !isBot(by) {
+		p.refuseLabel(pr, label, by, at, refusal)
+	} else if label == queue.LabelCritical {
+		pr.CriticalBy = max(who.Role, queue.RoleRead)
+	}
+	return nil
+}
+
+// settleLabels makes the labels that we manage agree with the record.
+func (p *pass) settleLabels(ctx context.Context, q *branch, pr *pull) error {
+	if !pr.HasLabel(queue.LabelHold) {
+		pr.Hold = nil
+	}
+	if pr.Parent == 0 && pr.Change.Head == pr.Head && pr.Change.Conflicted() {
+		setLabel(pr, queue.LabelNeedsRebase, true)
+	}
+	if q.rules.ReleaseNotes && pr.read {
+		settleNote(pr)
+	}
+	if !pr.HasLabel(queue.LabelCritical) {
+		pr.CriticalBy = queue.RoleNone
+	} else if pr.CriticalBy == queue.RoleNone {
+		last, err := p.lastLabelling(ctx, pr, queue.LabelCritical)
+		if err == nil && last.Kind == queue.ActivityLabeled {
+			err = p.claimPriority(ctx, q, pr, queue.LabelCritical, last.By, last.At)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return p.settleApprovals(ctx, q, pr)
+}
+
+func settleNote(pr *pull) {
+	earned := releasenotes.Label(pr.Body)
+	if earned == releasenotes.LabelNeeded && pr.NoNote {
+		earned = releasenotes.LabelNone
+	}
+	for _, label := range []string{releasenotes.LabelNote, releasenotes.LabelNone, releasenotes.LabelActionRequired, releasenotes.LabelNeeded} {
+		setLabel(pr, label, label == earned)
+	}
+}

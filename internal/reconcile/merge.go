@@ -1,0 +1,175 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// maxMergeFaults is how often in a row a merge call may fail for no clear reason.
+const maxMergeFaults = 8
+
+// mergeEach lands through the merge API, one pull request at a time. That API pins the head but
+// not the base, so the base is checked before each merge and the tree after it.
+func (p *pass) mergeEach(ctx context.Context, l landing) error {
+	progress := l.top.Landing
+	vouching := l.q.Protection.RequiresOurCheck()
+	if err := p.commitTo(ctx); err != nil {
+		return err
+	}
+	for len(progress.Merged) < len(l.steps) {
+		step := l.steps[len(progress.Merged)]
+		pr := p.pulls[step.PR]
+		message, err := p.message(ctx, l.q, step.of, pr)
+		if err != nil {
+			return err
+		}
+		if vouching {
+			if err := p.vouch(ctx, pr, l.top.Commit); err != nil {
+				return err
+			}
+		}
+		tip, err := p.mirror.Tip(ctx, l.q.Branch)
+		if err != nil {
+			return err
+		}
+		if tip != lastTip(progress) {
+			return p.interrupt(ctx, l, view.StoppedMoved)
+		}
+		if err := p.lease.Held(); err != nil {
+			return err
+		}
+		commit, err := p.repo.Merge(ctx, pr.Number, github.MergeRequest{
+			Head: step.Head, Method: step.Method, Title: message.Subject(), Message: message.Body(),
+		})
+		if err != nil {
+			return p.mergeFailed(ctx, l, err)
+		}
+		if ok, err := p.verify(ctx, l, commit); err != nil || !ok {
+			return err
+		}
+	}
+	p.landed(l, lastTip(progress))
+	return nil
+}
+
+func lastTip(progress *store.Landing) queue.SHA {
+	if n := len(progress.Merged); n > 0 {
+		return progress.Merged[n-1]
+	}
+	return progress.From
+}
+
+// verify records the next step as merged in this commit, and stops the landing unless the commit
+// has the tested tree.
+func (p *pass) verify(ctx context.Context, l landing, sha queue.SHA) (bool, error) {
+	progress := l.top.Landing
+	commit, err := p.mirror.Commit(ctx, sha)
+	if err != nil {
+		return false, err
+	}
+	tested := l.steps[len(progress.Merged)].Tree
+	progress.Merged, progress.Faults = append(progress.Merged, sha), 0
+	if commit.Tree != tested {
+		return false, p.interrupt(ctx, l, view.StoppedTree)
+	}
+	return true, p.lease.Save(ctx, store.Change{Candidates: []*store.Candidate{l.top}})
+}
+
+func (p *pass) mergeFailed(ctx context.Context, l landing, err error) error {
+	progress := l.top.Landing
+	rest := l.steps[len(progress.Merged):]
+	pr := p.pulls[rest[0].PR]
+	pr.Stale.Pull = true
+	refused, isRefused := errors.AsType[*github.RefusedError](err)
+	_, limited := errors.AsType[*github.RateLimitError](err)
+	switch {
+	case errors.Is(err, github.ErrHeadMoved):
+		return p.interrupt(ctx, l, view.StoppedChanged)
+	case isRefused:
+		if err := p.interrupt(ctx, l, view.StoppedRefused(pr.Number, refused.Message)); err != nil {
+			return err
+		}
+		switch refused.Kind {
+		case github.RefusalPull:
+			p.eject(pr, queue.Blocker{Kind: queue.EjectedRefused, Detail: refused.Message}, nil)
+		case github.RefusalBehind:
+			hold(pr, queue.Blocker{Kind: queue.FaultUpToDate})
+		default:
+			hold(pr, queue.Blocker{Kind: queue.FaultRefused, Detail: refused.Message})
+		}
+		return nil
+	case !limited:
+		progress.Faults++
+		progress.Cause = err.Error()
+	}
+	return fmt.Errorf("merge pull request %d: %w", pr.Number, err)
+}
+
+// interrupt stops a landing through the API. If some of it has merged, the branch stands at a tree
+// that may never have been tested: that is said on those pull requests, and it is tested next.
+func (p *pass) interrupt(ctx context.Context, l landing, cause string) error {
+	tip, err := p.mirror.Tip(ctx, l.q.Branch)
+	if err != nil {
+		return err
+	}
+	partial := len(l.top.Landing.Merged) > 0
+	if partial {
+		p.receipts(l, cause)
+		p.remember(store.Moment{Kind: store.MomentInterrupted, Queue: l.q.Branch, Subject: cause, Candidate: l.top.ID, Commit: tip})
+		l.q.Unverified = tip
+	}
+	p.abandon(l, nil, nil)
+	p.moved(l.q, tip)
+	return nil
+}
+
+// resumeMerges goes on with a landing through the API that a crash or an error cut short.
+func (p *pass) resumeMerges(ctx context.Context, l landing) error {
+	ctx = github.Urgent(ctx)
+	progress := l.top.Landing
+	for len(progress.Merged) < len(l.steps) {
+		step := l.steps[len(progress.Merged)]
+		live, err := p.repo.Pull(ctx, step.PR)
+		if err != nil {
+			return err
+		}
+		if live.State != queue.PullMerged || live.Head != step.Head {
+			break
+		}
+		if ok, err := p.verify(ctx, l, live.MergeCommit); err != nil {
+			return err
+		} else if !ok {
+			p.afterLanding(ctx)
+			return nil
+		}
+	}
+	if rest := l.steps[len(progress.Merged):]; len(rest) > 0 {
+		ok, err := p.confirm(ctx, l.q, l.top)
+		if !ok {
+			return errors.Join(err, errors.New("its pull requests could not be read again"))
+		}
+		p.assess(l.q)
+		if pr := p.holder(rest[0].Member); progress.Faults >= maxMergeFaults && pr != nil {
+			defer hold(pr, queue.Blocker{Kind: queue.FaultRefused, Detail: progress.Cause})
+			return p.stopMerges(ctx, l, view.StoppedFaults)
+		}
+		if !p.qualifies(l, rest) {
+			return p.stopMerges(ctx, l, view.StoppedChanged)
+		}
+	}
+	return p.finishLanding(ctx, l)
+}
+
+func (p *pass) stopMerges(ctx context.Context, l landing, cause string) error {
+	if err := p.interrupt(ctx, l, cause); err != nil {
+		return err
+	}
+	p.afterLanding(ctx)
+	return nil
+}

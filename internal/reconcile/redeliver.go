@@ -1,0 +1,69 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+)
+
+const (
+	searchedCheckpoint = "deliveries"
+	// redeliveryWindow is how long GitHub keeps a delivery.
+	redeliveryWindow = 3 * 24 * time.Hour
+	// clockSlack allows for the difference between GitHub's clock and ours.
+	clockSlack      = time.Minute
+	maxRedeliveries = 200 // in one resync
+	maxAttempts     = 10  // for one delivery, with the pause doubling each time
+)
+
+// wordyEvents are those in which people say things. A resync finds all that the others announce.
+var wordyEvents = []string{"issue_comment", "pull_request", "pull_request_review"}
+
+// redelivery is how far we have got with one missed delivery.
+type redelivery struct {
+	attempts int
+	next     time.Time
+}
+
+// redeliver asks GitHub for the deliveries that never reached us, so that no command is lost.
+func (r *Reconciler) redeliver(ctx context.Context) error {
+	if r.Settings.DryRun {
+		return nil
+	}
+	searched, err := r.Store.Checkpoint(ctx, searchedCheckpoint)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	if searched.IsZero() { // nothing was meant for us before our first start
+		searched = now
+		if err := r.Store.SetCheckpoint(ctx, searchedCheckpoint, now); err != nil {
+			return err
+		}
+	}
+	failed, err := r.GitHub.FailedDeliveries(ctx, now.Add(-min(now.Sub(searched)+clockSlack, redeliveryWindow)))
+	if err != nil {
+		return fmt.Errorf("list the missed deliveries: %w", err)
+	}
+	searched, asked := now, 0
+	for _, d := range failed {
+		state, _ := r.redeliveries.Get(d.ID)
+		if !slices.Contains(wordyEvents, d.Event) || state.attempts >= maxAttempts {
+			continue
+		}
+		if d.At.Before(searched) {
+			searched = d.At
+		}
+		if asked == maxRedeliveries || now.Before(state.next) {
+			continue
+		}
+		r.redeliveries.Add(d.ID, redelivery{state.attempts + 1, now.Add(r.Settings.Resync << state.attempts / 2)})
+		asked++
+		r.Log.Info("asking for a missed delivery", "delivery", d.ID, "event", d.Event)
+		if err := r.GitHub.Redeliver(ctx, d); err != nil {
+			return fmt.Errorf("ask for delivery %s: %w", d.ID, err)
+		}
+	}
+	return r.Store.SetCheckpoint(ctx, searchedCheckpoint, searched)
+}

@@ -1,0 +1,129 @@
+package reconcile
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+func (p *pass) status(pr *pull) view.Status {
+	var q *store.Queue
+	if b := p.queues[pr.Queue]; b != nil {
+		q = b.Queue
+	}
+	return view.StatusOf(*p.ledger, q, pr.Pull)
+}
+
+// pageOf is the address of a pull request on the dashboard, or "" if ours is unknown.
+func (p *pass) pageOf(pr *pull) string {
+	if p.Settings.PublicURL == "" {
+		return ""
+	}
+	return p.Settings.PublicURL + view.PullPath(p.state.Repository.Repository, pr.Number)
+}
+
+// checkReport never gives success or neutral to an open pull request: our check may be a
+// required one, and either would let it be merged by hand.
+func checkReport(s view.Status, page string) github.CheckReport {
+	report := github.CheckReport{State: queue.CheckPending, Title: strings.ReplaceAll(s.Title, "`", ""), Summary: s.Markdown(), DetailsURL: page}
+	switch s.Stage {
+	case store.StageMerged:
+		report.State = queue.CheckSucceeded
+	case store.StageEjected:
+		report.State = queue.CheckFailed
+	case store.StageClosed:
+		report.State = queue.CheckCancelled
+	}
+	return report
+}
+
+func digest(r github.CheckReport) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", r.State, r.Title, r.Summary, r.DetailsURL))
+	return hex.EncodeToString(sum[:12])
+}
+
+// owedReport gives our check as it should be, and whether GitHub shows something else.
+func (p *pass) owedReport(pr *pull) (github.CheckReport, bool) {
+	shown := pr.Report.Head == pr.Head && (pr.Report.ID != 0 || pr.Report.Tried)
+	// Pull requests into a branch that has no queue are left alone until someone asks for one.
+	concerned := pr.Live() && (pr.Queue != "" && pr.Parent == 0 || slices.ContainsFunc(p.rulesOf(pr).Labels.Required, pr.HasLabel))
+	assessed := pr.Stage != "" && (pr.Stage != store.StageWaiting || len(pr.Blockers) > 0)
+	if !assessed || !shown && !concerned && pr.Receipt == nil {
+		return github.CheckReport{}, false
+	}
+	report := checkReport(p.status(pr), p.pageOf(pr))
+	return report, pr.Report.Head != pr.Head || pr.Report.Tried || pr.Report.Digest != digest(report)
+}
+
+func (p *pass) report(ctx context.Context, pr *pull) error {
+	report, owed := p.owedReport(pr)
+	if !owed {
+		return nil
+	}
+	if p.Settings.DryRun {
+		p.log.Info("dry run", "pr", int(pr.Number), "branch", pr.Base, "title", report.Title, "why", strings.Join(strings.Fields(report.Summary), " "))
+		pr.Report = store.Report{Head: pr.Head, Digest: digest(report)}
+		return nil
+	}
+	err := p.writeReport(ctx, pr, report)
+	if refused, ok := errors.AsType[*github.RefusedError](err); ok && refused.Status == http.StatusUnprocessableEntity {
+		// GitHub no longer knows the head.
+		pr.Report = store.Report{Head: pr.Head, Digest: digest(report)}
+		return p.forgo(err, "take our check")
+	}
+	return err
+}
+
+// vouch makes our check succeed on a head that is about to be merged through the API.
+// Whatever follows, the next flush replaces it.
+func (p *pass) vouch(ctx context.Context, pr *pull, tested queue.SHA) error {
+	return p.writeReport(ctx, pr, checkReport(view.Vouch(tested), p.pageOf(pr)))
+}
+
+// writeReport keeps one check run on each head. GitHub does not reopen a completed run, so going
+// back to pending takes a new one.
+func (p *pass) writeReport(ctx context.Context, pr *pull, report github.CheckReport) error {
+	r := &pr.Report
+	if r.Head != pr.Head {
+		*r = store.Report{Head: pr.Head}
+	}
+	if r.Tried {
+		own, _, err := p.repo.OwnCheck(ctx, pr.Head)
+		if err != nil {
+			return err
+		}
+		r.ID, r.Completed = own.ID, own.Completed
+	}
+	completes := report.State != queue.CheckPending
+	create := r.ID == 0 || r.Completed && !completes
+	// Repeating an update does no harm, but a new or a completed run must not go unrecorded.
+	if r.Tried = true; create || completes {
+		if err := p.savePull(ctx, pr); err != nil {
+			return err
+		}
+	}
+	if err := p.lease.Held(); err != nil {
+		return err
+	}
+	id, err := r.ID, error(nil)
+	if create {
+		id, err = p.repo.CreateCheck(ctx, pr.Head, report)
+	} else {
+		err = p.repo.UpdateCheck(ctx, id, report)
+	}
+	if err != nil {
+		return fmt.Errorf("write our check: %w", err)
+	}
+	*r = store.Report{Head: pr.Head, ID: id, Digest: digest(report), Completed: completes}
+	return nil
+}

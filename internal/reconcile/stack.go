@@ -1,0 +1,121 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+func (p *pass) serves(name queue.Branch) bool {
+	return name != "" && p.rules.Serves(string(name), string(p.state.Repository.DefaultBranch))
+}
+
+// route gives each live pull request its queue. One that is stacked on another's branch takes
+// that one's queue, so its rules and OWNERS never come from a pull request.
+func (p *pass) route() {
+	parents := map[queue.Branch]*store.Pull{}
+	for _, pr := range p.state.Pulls {
+		// One that was merged by hand counts until conclude has retargeted what stood on it.
+		pending := pr.Live() || pr.State == queue.PullMerged && pr.Stage != store.StageMerged
+		if pending && !pr.Fork && parents[pr.HeadBranch] == nil {
+			parents[pr.HeadBranch] = pr
+		}
+	}
+	served := map[queue.Branch]bool{}
+	serves := func(name queue.Branch) bool {
+		if _, asked := served[name]; !asked {
+			served[name] = p.serves(name)
+		}
+		return served[name]
+	}
+	for _, pr := range p.state.Pulls {
+		if !pr.Live() || pr.Stack.Retarget != "" && !serves(pr.Base) {
+			continue
+		}
+		was := pr.Queue
+		pr.Queue, pr.Parent = "", 0
+		bottom := pr
+		for range len(parents) { // bounded, since branches may be based on each other
+			if serves(bottom.Base) || parents[bottom.Base] == nil {
+				break
+			}
+			bottom = parents[bottom.Base]
+		}
+		if serves(bottom.Base) {
+			pr.Queue = p.queue(bottom.Base).Branch
+			if bottom != pr {
+				pr.Parent = parents[pr.Base].Number
+			}
+		}
+		if pr.Queue != was {
+			pr.Stale.Change, pr.Stale.Checks, pr.Stale.Reviews = true, true, true
+		}
+	}
+}
+
+// noteRange remembers which commits a stacked pull request showed when it was approved: its
+// parent may later drop a commit that nobody has then reviewed as part of either.
+func (p *pass) noteRange(ctx context.Context, pr *pull) error {
+	bound := pr.Approvals.Without(func(a queue.Approval) bool { return !a.Binds(pr.PullRequest) })
+	parent := p.pulls[pr.Parent]
+	if len(bound) == 0 {
+		pr.Stack.Head, pr.Stack.Range = "", nil
+	}
+	if len(bound) == 0 || parent == nil || pr.Stack.Head == pr.Head {
+		return nil
+	}
+	if err := p.readActivity(ctx, parent); err != nil {
+		return err
+	}
+	commits, err := p.mirror.Range(ctx, parent.Head, pr.Head)
+	if err != nil {
+		return err
+	}
+	pr.Stack.Head, pr.Stack.Range = pr.Head, nil
+	rewritten := slices.ContainsFunc(parent.activity, func(a queue.Activity) bool {
+		return a.Kind == queue.ActivityForcePushed && slices.ContainsFunc(bound, func(b queue.Approval) bool { return !a.At.Before(b.At) })
+	})
+	if !rewritten {
+		for _, c := range commits {
+			pr.Stack.Range = append(pr.Stack.Range, c.SHA)
+		}
+	}
+	return nil
+}
+
+// restack retargets the approved pull requests that stood on one that has merged, and the others
+// too if its branch is to be deleted, which would close them.
+func (p *pass) restack(parent *pull) {
+	for _, child := range p.allPulls() {
+		if !child.Live() || child.Parent != parent.Number || child.NativeStack ||
+			len(child.Approvals) == 0 && !p.rulesOf(parent).Merge.DeleteBranch {
+			continue
+		}
+		child.Stack.Base, child.Stack.Retarget, child.Stack.Landed = child.Base, parent.Base, nil
+		if parent.Change.Head == parent.Head {
+			child.Stack.Landed = parent.Change.Commits
+		}
+		child.Outbox = append(child.Outbox, store.Write{Kind: store.WriteRetarget, Text: string(parent.Base)})
+	}
+}
+
+// carryApprovals moves approvals to the base that we retargeted to, if the pull request brings no
+// commit there that was not approved. Those left behind lapse like any others.
+func (p *pass) carryApprovals(pr *pull) {
+	stack := pr.Stack
+	if stack.Retarget != pr.Base {
+		return
+	}
+	pr.Stack = store.Stack{}
+	if stack.Head != pr.Head || pr.Change.Head != pr.Head || !queue.Carries(pr.Change.Commits, stack.Range, stack.Landed) {
+		return
+	}
+	pr.Approvals = slices.Clone(pr.Approvals)
+	for i, a := range pr.Approvals {
+		if a.Head == pr.Head && a.Base == stack.Base {
+			pr.Approvals[i].Base = pr.Base
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Snapshot gives one of the repository's queues as the planner sees it.
+func (s State) Snapshot(q *Queue, rules config.Rules, now time.Time) queue.Snapshot {
+	snapshot := queue.Snapshot{
+		Now: now, Tip: q.TestedTip(), NextID: s.Repository.Ledger.LastCandidate + 1,
+		Slots: rules.Slots, MaxBatch: rules.MaxBatch,
+		Frozen: q.Frozen != nil, Unverified: q.Unverified != "", Memory: q.Memory,
+	}
+	gate := queue.Gate{Protection: q.Protection}
+	for _, p := range s.Pulls {
+		if p.Queue != q.Branch || !p.Live() {
+			continue
+		}
+		if p.Try != nil {
+			snapshot.Tries = append(snapshot.Tries, p.Member())
+		}
+		if p.Ready() {
+			snapshot.Entries = append(snapshot.Entries, queue.Entry{Member: p.Member(), Since: p.Since, Priority: p.Priority(snapshot.Frozen)})
+			if gate.OneAtATime(p.Way) {
+				snapshot.Slots, snapshot.MaxBatch = 1, 1
+			}
+		}
+	}
+	slices.SortFunc(snapshot.Entries, func(a, b queue.Entry) int {
+		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.PR, b.PR))
+	})
+	for _, c := range s.Candidates {
+		if c.Queue == q.Branch && !c.Dropped {
+			snapshot.Candidates = append(snapshot.Candidates, c.Candidate)
+		}
+	}
+	return snapshot
+}
+
+// TestedTip is the tip as candidates know it. After a landing through the merge API that is the
+// candidate's commit with the same tree, so the candidates stacked on it stay valid.
+func (q *Queue) TestedTip() queue.SHA {
+	if q.Tip != "" && q.Tip == q.Twin.Landed {
+		return q.Twin.Tested
+	}
+	return q.Tip
+}
