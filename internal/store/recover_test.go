@@ -1,0 +1,253 @@
+//go:build unix
+
+package store
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/store/storetest"
+)
+
+var hasty = timing{lease: 2 * time.Second, sweep: 100 * time.Millisecond, grace: time.Minute}
+
+const replicaVariable = "SUBMIT_QUEUE_TEST_REPLICA"
+
+// TestMain lets the test binary stand in for a replica that can be killed.
+func TestMain(m *testing.M) {
+	if storage := os.Getenv(replicaVariable); storage != "" {
+		fmt.Println(beReplica(storage))
+		return
+	}
+	m.Run()
+}
+
+// beReplica receives a delivery, takes the lease and says so. When its input ends it tries to land.
+func beReplica(settings string) error {
+	ctx := context.Background()
+	var storage config.Storage
+	if err := json.Unmarshal([]byte(settings), &storage); err != nil {
+		return err
+	}
+	s, err := Open(ctx, storage, slog.Default())
+	if err != nil {
+		return err
+	}
+	s.timing = hasty
+	if !s.shared {
+		s.timing.lease = time.Hour
+	}
+	_, err = s.Receive(ctx, Delivery{ID: "answered", Lane: LaneQueue, Repo: widgets})
+	if err := errors.Join(err, s.PutRepository(ctx, repo(widgets), true)); err != nil {
+		return err
+	}
+	return s.Work(ctx, rarely, map[Lane]Worker{LaneQueue: func(ctx context.Context, l *Lease) (time.Time, error) {
+		landing, cancel := l.Detach(ctx)
+		defer cancel()
+		fmt.Println("holding")
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		held := l.Held()
+		<-landing.Done()
+		saved := l.Save(context.Background(), Change{Ledger: &Ledger{LastCandidate: 666}})
+		fmt.Println(errors.Is(held, ErrLeaseLost), errors.Is(saved, ErrLeaseLost))
+		os.Exit(0)
+		return time.Time{}, nil
+	}})
+}
+
+type replica struct {
+	*exec.Cmd
+	input io.Closer
+	lines chan string
+}
+
+// startReplica returns once another process holds the lease on widgets.
+func startReplica(t *testing.T, storage config.Storage) replica {
+	settings, err := json.Marshal(storage)
+	ok(t, err)
+	r := replica{Cmd: exec.CommandContext(t.Context(), os.Args[0]), lines: make(chan string, 2)}
+	r.Env = append(os.Environ(), replicaVariable+"="+string(settings))
+	r.input, err = r.StdinPipe()
+	ok(t, err)
+	output, err := r.StdoutPipe()
+	ok(t, err)
+	ok(t, r.Start())
+	t.Cleanup(func() { _ = r.Wait() })
+	go func() {
+		for lines := bufio.NewScanner(output); lines.Scan(); {
+			r.lines <- lines.Text()
+		}
+	}()
+	want(t, "holding")(next(t, r.lines), nil)
+	return r
+}
+
+func TestWorkResumesAfterAKill(t *testing.T) {
+	onBoth(t, func(t *testing.T, storage config.Storage) {
+		killed := startReplica(t, storage)
+		ok(t, killed.Process.Kill())
+		_ = killed.Wait()
+
+		s := open(t, storage)
+		s.timing = hasty
+		r := next(t, s.puppet(LaneQueue, rarely))
+		if events, err := r.Events(t.Context()); err != nil || len(events) != 1 || !r.Resync {
+			t.Errorf("got %v, %v and Resync %v; want the answered delivery and a resync", events, err, r.Resync)
+		}
+	})
+}
+
+func TestAHungReplicaIsReplacedAndDoesNoHarm(t *testing.T) {
+	t.Parallel()
+	storage := storetest.Postgres(t)
+	hung := startReplica(t, storage)
+	s := open(t, storage)
+	s.timing = hasty
+	runs := s.puppet(LaneQueue, rarely)
+	ok(t, hung.Process.Signal(syscall.SIGSTOP))
+	successor := next(t, runs)
+
+	ok(t, hung.Process.Signal(syscall.SIGCONT))
+	ok(t, hung.input.Close())
+	want(t, "true true")(next(t, hung.lines), nil)
+	state, err := successor.Load(t.Context())
+	want(t, Ledger{})(state.Repository.Ledger, err)
+}
+
+func TestALongRunKeepsItsLease(t *testing.T) {
+	onBoth(t, func(t *testing.T, storage config.Storage) {
+		s := open(t, storage)
+		s.timing = hasty
+		l := s.lease()
+		outlived := millis(time.Now().Add(2 * hasty.lease))
+		eventually(t, "the first term has passed", func() bool { return s.count(`lanes WHERE leased_until > $1`, outlived) == 1 })
+		ok(t, errors.Join(l.Held(), l.Save(t.Context(), Change{Ledger: &Ledger{LastCandidate: 1}})))
+	})
+}
+
+func TestAJobThatWasFetchedAndLostIsReplaced(t *testing.T) {
+	onBoth(t, func(t *testing.T, storage config.Storage) {
+		s := open(t, storage)
+		s.timing = hasty
+		s.serve(widgets)
+		runs := s.puppet(LaneQueue, rarely)
+		next(t, runs).done()
+		s.rests(LaneQueue, widgets)
+		ok(t, s.write(t.Context(), "lose a job", func(tx *tx) error {
+			return errors.Join(
+				tx.exec(`UPDATE river_job SET state = 'running' WHERE state = 'available'`),
+				tx.exec(`UPDATE lanes SET dirty = TRUE, due_at = 1 WHERE lane = 'queue'`),
+			)
+		}))
+		next(t, runs).done()
+	})
+}
+
+func TestWorkSurvivesAnOutageOfTheDatabase(t *testing.T) {
+	t.Parallel()
+	storage := storetest.Postgres(t)
+	link := startLink(t, &storage)
+	s := open(t, storage)
+	s.timing = hasty
+	s.serve(widgets)
+	runs := s.puppet(LaneQueue, rarely)
+	stranded := next(t, runs)
+
+	link.set(false)
+	delivery := Delivery{ID: "again", Lane: LaneQueue, Repo: widgets}
+	if _, err := s.Receive(t.Context(), delivery); err == nil || s.Ready(t.Context()) == nil {
+		t.Error("without its database, the store takes deliveries or is ready")
+	}
+	next(t, stranded.ctx.Done())
+	if err := stranded.Held(); !errors.Is(err, ErrLeaseLost) {
+		t.Errorf("a lease that cannot be renewed gives %v", err)
+	}
+
+	link.set(true)
+	eventually(t, "the store is ready", func() bool { return s.Ready(t.Context()) == nil })
+	next(t, runs).done()
+	s.receive(delivery)
+	next(t, runs).done()
+}
+
+// link is a connection to PostgreSQL that can be cut.
+type link struct {
+	mu    sync.Mutex
+	down  bool
+	conns []net.Conn
+}
+
+// startLink puts a link between the storage and its database.
+func startLink(t *testing.T, storage *config.Storage) *link {
+	server, err := pgconn.ParseConfig(storage.DatabaseURL)
+	ok(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ok(t, err)
+	u, err := url.Parse(storage.DatabaseURL)
+	ok(t, err)
+	options := u.Query()
+	options.Del("host")
+	options.Del("port")
+	u.Host, u.RawQuery = listener.Addr().String(), options.Encode()
+	storage.DatabaseURL = u.String()
+
+	l := &link{}
+	t.Cleanup(func() { listener.Close() })
+	go func() {
+		for {
+			near, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			l.join(near, server)
+		}
+	}()
+	return l
+}
+
+func (l *link) join(near net.Conn, server *pgconn.Config) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.down {
+		near.Close()
+		return
+	}
+	far, err := net.Dial(pgconn.NetworkAddress(server.Host, server.Port))
+	if err != nil {
+		near.Close()
+		return
+	}
+	l.conns = append(l.conns, near)
+	pass := func(to, from net.Conn) {
+		_, _ = io.Copy(to, from)
+		to.Close()
+	}
+	go pass(near, far)
+	go pass(far, near)
+}
+
+func (l *link) set(up bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.down = !up
+	for _, conn := range l.conns {
+		conn.Close()
+	}
+	l.conns = nil
+}
