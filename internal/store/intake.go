@@ -96,7 +96,9 @@ func (in *intake) commit(group []*arrival) {
 		deliveries[i] = a.Delivery
 	}
 	var events []EventID
-	err := in.store.write(context.Background(), "store a delivery", func(tx *tx) (err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
+	defer cancel()
+	err := in.store.writeNow(ctx, "store a delivery", func(tx *tx) (err error) {
 		events, err = in.receive(tx, deliveries)
 		return err
 	})

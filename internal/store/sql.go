@@ -33,6 +33,15 @@ type tx struct {
 func (s *Store) write(ctx context.Context, what string, fn func(*tx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
+	if err := s.turns.Acquire(ctx, 1); err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	defer s.turns.Release(1)
+	return s.writeNow(ctx, what, fn)
+}
+
+// writeNow is write without the wait for a turn, and without a timeout.
+func (s *Store) writeNow(ctx context.Context, what string, fn func(*tx) error) error {
 	err := s.transact(ctx, fn)
 	for attempt := 1; attempt < writeAttempts && postgresDeadlock(err); attempt++ {
 		err = s.transact(ctx, fn)

@@ -88,10 +88,11 @@ func sqlitePool(path, options string, connections int) (*sql.DB, error) {
 		return nil, err
 	}
 	source := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(10000)&" + options}
-	pool, err := sql.Open("sqlite", source.String())
+	connector, err := sqlite.NewConnector(source.String())
 	if err != nil {
 		return nil, err
 	}
+	pool := sql.OpenDB(reusingConnector{connector})
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
 	return pool, nil

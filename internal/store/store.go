@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/submit-queue/submit-queue/config"
@@ -31,6 +32,8 @@ type Store struct {
 	jobs   *jobs
 	intake *intake
 	timing timing
+	// turns lines up all writers but the intake, so that a delivery never waits behind many runs.
+	turns *semaphore.Weighted
 
 	probes  singleflight.Group
 	fullAt  atomic.Int64
@@ -73,6 +76,7 @@ func Open(ctx context.Context, storage config.Storage, log *slog.Logger) (*Store
 		return nil, errors.Join(err, db.close())
 	}
 	s := &Store{database: db, log: log, jobs: jobs, timing: defaultTiming}
+	s.turns = semaphore.NewWeighted(int64(max(1, db.writer.Stats().MaxOpenConnections/2)))
 	s.intake = startIntake(s)
 	s.closing = sync.OnceValue(func() error {
 		s.intake.stop()
