@@ -18,6 +18,8 @@ type cli struct {
 	CheckConfig  checkConfigCmd  `cmd:"" help:"Validate a rules file and print the rules that would hold."`
 	ReleaseNotes releaseNotesCmd `cmd:"" help:"Print the release notes of a range of commits in a local clone."`
 	Simulate     simulateCmd     `cmd:"" help:"Compare the planner with other merge queues, or size it for a repository."`
+	Backup       backupCmd       `cmd:"" help:"Copy the database to a file, while the server runs."`
+	Restore      restoreCmd      `cmd:"" help:"Load a backup into an empty database."`
 	Version      versionCmd      `cmd:"" help:"Print the version of this build."`
 }
 

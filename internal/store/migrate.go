@@ -17,21 +17,16 @@ var migrations embed.FS
 
 // migrate brings our tables and River's up to date. The caller keeps other servers out meanwhile.
 func migrate(ctx context.Context, db *sql.DB, driver jobDriver, dialect goose.Dialect, folder string) error {
-	files, err := fs.Sub(migrations, "migrations/"+folder)
+	ours, err := schemaOf(db, dialect, folder)
 	if err != nil {
 		return err
 	}
-	ours, err := goose.NewProvider(dialect, db, files, goose.WithDisableGlobalRegistry(true))
-	if err != nil {
-		return err
-	}
-	found, known, err := ours.GetVersions(ctx)
+	found, err := ours.GetDBVersion(ctx)
 	if err != nil {
 		return fmt.Errorf("read the database's schema version: %w", err)
 	}
-	if found > known {
-		return fmt.Errorf("the database has schema %d, and this build knows only up to %d; "+
-			"run the newer submit-queue that wrote it, or restore a backup from before the upgrade", found, known)
+	if err := checkVersion(ours, found); err != nil {
+		return err
 	}
 	if _, err := ours.Up(ctx); err != nil {
 		return fmt.Errorf("upgrade the database's schema: %w", err)
@@ -44,4 +39,28 @@ func migrate(ctx context.Context, db *sql.DB, driver jobDriver, dialect goose.Di
 		return fmt.Errorf("upgrade the database's job tables: %w", err)
 	}
 	return nil
+}
+
+func schemaOf(db *sql.DB, dialect goose.Dialect, folder string) (*goose.Provider, error) {
+	files, err := fs.Sub(migrations, "migrations/"+folder)
+	if err != nil {
+		return nil, err
+	}
+	return goose.NewProvider(dialect, db, files, goose.WithDisableGlobalRegistry(true))
+}
+
+// checkVersion refuses a schema that is newer than this build's.
+func checkVersion(schema *goose.Provider, found int64) error {
+	sources := schema.ListSources()
+	if known := sources[len(sources)-1].Version; found > known {
+		return fmt.Errorf("the database has schema %d, and this build knows only up to %d; "+
+			"run the newer submit-queue that wrote it, or restore a backup from before the upgrade", found, known)
+	}
+	return nil
+}
+
+// schemaVersion fails on a database that was never migrated, where goose would create its table.
+func schemaVersion(ctx context.Context, q querier) (version int64, err error) {
+	err = q.QueryRowContext(ctx, `SELECT max(version_id) FROM `+goose.DefaultTablename).Scan(&version)
+	return version, err
 }

@@ -23,6 +23,8 @@ const (
 	connectTimeout  = 10 * time.Second
 	// A replica that freezes inside a transaction must not keep its row locks.
 	postgresSession = `SET idle_in_transaction_session_timeout = '5s'`
+	// A backup or a restore may have to wait for a slow disk.
+	postgresPatience = `SET LOCAL idle_in_transaction_session_timeout = '10min'`
 )
 
 func openPostgres(ctx context.Context, url string) (*database, error) {

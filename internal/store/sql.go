@@ -56,20 +56,25 @@ func (s *Store) writeNow(ctx context.Context, what string, fn func(*tx) error) e
 }
 
 func (s *Store) transact(ctx context.Context, fn func(*tx) error) error {
-	begun, err := s.writer.BeginTx(ctx, nil)
+	due := map[laneKey]time.Time{}
+	err := commit(ctx, s.writer, func(begun *sql.Tx) error { return fn(&tx{Tx: begun, ctx: ctx, store: s, due: due}) })
+	if err == nil {
+		s.jobs.announce(due)
+	}
+	return err
+}
+
+// commit runs fn in a transaction, which it commits unless fn fails.
+func commit(ctx context.Context, db *sql.DB, fn func(*sql.Tx) error) error {
+	begun, err := db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer begun.Rollback() //nolint:errcheck // it does nothing after a commit
-	t := &tx{Tx: begun, ctx: ctx, store: s, due: map[laneKey]time.Time{}}
-	if err := fn(t); err != nil {
+	if err := fn(begun); err != nil {
 		return err
 	}
-	if err := begun.Commit(); err != nil {
-		return err
-	}
-	s.jobs.announce(t.due)
-	return nil
+	return begun.Commit()
 }
 
 func (t *tx) exec(query string, args ...any) error {
