@@ -20,6 +20,7 @@ type cli struct {
 	Simulate     simulateCmd     `cmd:"" help:"Compare the planner with other merge queues, or size it for a repository."`
 	Backup       backupCmd       `cmd:"" help:"Copy the database to a file, while the server runs."`
 	Restore      restoreCmd      `cmd:"" help:"Load a backup into an empty database."`
+	Sandbox      sandboxCmd      `cmd:"" help:"Serve a local GitHub to try the queue against."`
 	Version      versionCmd      `cmd:"" help:"Print the version of this build."`
 }
 

@@ -54,6 +54,7 @@ const (
 // Faults of the set-up, which blame nobody.
 const (
 	FaultNoQueue     BlockerKind = "no_queue" // Names: the branch
+	FaultNoRules     BlockerKind = "no_rules"
 	FaultNoChecks    BlockerKind = "no_checks"
 	FaultNotStarted  BlockerKind = "check_not_started" // Names
 	FaultCancelled   BlockerKind = "check_cancelled"   // Names; URL

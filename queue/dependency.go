@@ -26,13 +26,16 @@ func (p PullRequest) DependsOn() (numbers []Number, foreign []string) {
 	for _, line := range dependsOnLine.FindAllStringSubmatch(notProse.ReplaceAllString(p.Body, ""), -1) {
 		for word := range strings.FieldsSeq(strings.ReplaceAll(line[1], ",", " ")) {
 			word = strings.Trim(word, ".;()")
+			if !strings.ContainsAny(word, "#/") {
+				continue
+			}
 			digits := strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(word), sibling), "#")
 			n, err := strconv.ParseInt(digits, 10, 32)
 			switch {
 			case err == nil && slices.Contains(numbers, Number(n)):
 			case err == nil && n > 0 && len(numbers) < maxDependencies:
 				numbers = append(numbers, Number(n))
-			case strings.ContainsAny(word, "#/"):
+			default:
 				foreign = append(foreign, word)
 			}
 		}

@@ -15,6 +15,9 @@ type Gate struct {
 	Rules         config.Rules
 	Protection    Protection
 	DefaultBranch bool
+	// NoRules says that the rules file is invalid and that no good version is known. Rules then
+	// holds the defaults, which may be laxer than what was meant.
+	NoRules bool
 	// PushRefused says that GitHub has refused a fast-forward under this protection.
 	PushRefused bool
 }
@@ -191,7 +194,9 @@ func changeBlockers(r *Record) []Blocker {
 }
 
 func (g Gate) checkBlockers(r *Record, way config.Landing) (all []Blocker, deadline time.Time) {
-	if len(g.QueueChecks()) == 0 {
+	if g.NoRules {
+		all = append(all, Blocker{Kind: FaultNoRules})
+	} else if len(g.QueueChecks()) == 0 {
 		all = append(all, Blocker{Kind: FaultNoChecks})
 	}
 	checks := results(g.headChecks(way == config.LandingAPI), r.Checks)

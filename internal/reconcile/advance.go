@@ -196,7 +196,7 @@ func (p *pass) admit(pr *pull, testing bool, arrival time.Time) {
 		pr.Since = arrival
 		p.rememberPull(pr, store.Moment{Kind: store.MomentQueued, Commit: pr.Head})
 	}
-	pr.Blockers, pr.Rivals, pr.Stage = nil, nil, store.StageQueued
+	pr.Blockers, pr.Rivals, pr.Lapse, pr.Stage = nil, nil, "", store.StageQueued
 	if testing {
 		pr.Stage, pr.Tested = store.StageTesting, true
 	}

@@ -21,7 +21,6 @@ func (p *pass) approve(q *branch, pr *pull, a queue.Approval, heard time.Time) (
 	}
 	if fresh && a.Binds(pr.PullRequest) {
 		readmit(pr)
-		pr.Lapse = ""
 		if heard.After(pr.Approved) {
 			pr.Approved = heard
 		}
@@ -64,7 +63,7 @@ func mayLabel(q *branch, c command.Command, who command.Actor) (refusal string) 
 
 // claim takes a required label that was put on by hand as that person's command.
 func (p *pass) claim(ctx context.Context, q *branch, pr *pull, a queue.Approval, heard time.Time) error {
-	if isBot(a.By) && !q.rules.Commands.TrustsBot(string(a.By)) {
+	if p.ignoresBot(pr, a.By) {
 		pr.Lapse = queue.LapseBot // taking it off would only start a fight with the bot
 		return nil
 	}
@@ -129,6 +128,9 @@ func (p *pass) unlabelled(q *branch, pr *pull, label string, at time.Time) {
 // settleApprovals makes each required label agree with the approvals behind it.
 func (p *pass) settleApprovals(ctx context.Context, q *branch, pr *pull) error {
 	gate := p.gate(q)
+	if gate.NoRules {
+		return nil // which labels are required is not known
+	}
 	p.carryApprovals(pr)
 	known := pr.Approvals
 	mortal := func(a queue.Approval) bool { return !gate.Outlives(&pr.Record, a.Label) }
@@ -189,7 +191,7 @@ func (p *pass) settleUnbacked(ctx context.Context, q *branch, pr *pull, label st
 		if err := p.claim(ctx, q, pr, approval, last.At); err != nil {
 			return witness, err
 		}
-		if pr.Lapse != queue.LapseBot {
+		if !p.ignoresBot(pr, last.By) {
 			setLabel(pr, label, p.gate(q).Backed(&pr.Record, label))
 		}
 	case queue.WitnessNo:

@@ -241,13 +241,17 @@ func ownsHold(pr *pull, login queue.Login) bool {
 
 func isBot(login queue.Login) bool { return strings.HasSuffix(string(login), "[bot]") }
 
+func (p *pass) ignoresBot(pr *pull, login queue.Login) bool {
+	return isBot(login) && !p.rulesOf(pr).Commands.TrustsBot(string(login))
+}
+
 // role gives someone's access as of this pass. A bot has what the pull request's rules give it.
 func (p *pass) role(ctx context.Context, pr *pull, login queue.Login) (queue.Role, error) {
-	if isBot(login) {
-		if p.rulesOf(pr).Commands.TrustsBot(string(login)) {
-			return queue.RoleWrite, nil
-		}
+	if p.ignoresBot(pr, login) {
 		return queue.RoleNone, nil
+	}
+	if isBot(login) {
+		return queue.RoleWrite, nil
 	}
 	if role, ok := p.roles[login]; ok {
 		return role, nil

@@ -211,8 +211,15 @@ func (p *pass) readRoles(ctx context.Context, q *branch, pr *pull) error {
 		if err != nil {
 			return err
 		}
-		if role < queue.RoleWrite {
-			p.withdraw(q, pr, queue.LapseAccess, func(a queue.Approval) bool { return a.By.Is(person) })
+		if role >= queue.RoleWrite {
+			continue
+		}
+		given := pr.Approvals
+		p.withdraw(q, pr, queue.LapseAccess, func(a queue.Approval) bool { return a.By.Is(person) })
+		for _, a := range given {
+			if !p.gate(q).Backed(&pr.Record, a.Label) {
+				setLabel(pr, a.Label, false)
+			}
 		}
 	}
 	pr.Stale.Roles = false

@@ -240,7 +240,7 @@ func (p *pass) queue(name queue.Branch) *branch {
 
 func (p *pass) gate(q *branch) queue.Gate {
 	return queue.Gate{
-		Now: time.Now(), Rules: q.rules, Protection: q.Protection, PushRefused: q.PushRefused,
+		Now: time.Now(), Rules: q.rules, Protection: q.Protection, PushRefused: q.PushRefused, NoRules: !p.ledger.Rules.Valid,
 		DefaultBranch: q.Branch == p.state.Repository.DefaultBranch,
 	}
 }

@@ -36,6 +36,7 @@ func (p *pass) loadRules(ctx context.Context, tip queue.SHA) error {
 	stored := &p.ledger.Rules
 	stored.Commit, stored.Error = tip, ""
 	file, problem := config.Parse(text)
+	stored.Valid = stored.Valid || problem == nil
 	switch {
 	case problem != nil:
 		stored.Error = problem.Error()

@@ -46,6 +46,8 @@ type Rules struct {
 	Commit queue.SHA `json:"commit,omitempty"`
 	// Text is the last version that was valid. With no file it is empty.
 	Text []byte `json:"text,omitempty"`
+	// Valid says that there has been a valid version, or none at all.
+	Valid bool `json:"valid,omitempty"`
 	// Error is what is wrong with the file at Commit.
 	Error string `json:"error,omitempty"`
 }

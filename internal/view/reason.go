@@ -201,6 +201,8 @@ func fault(b queue.Blocker) (brief, text string) {
 	switch b.Kind {
 	case queue.FaultNoQueue:
 		return "no queue on " + names, "the branch " + names + " has no queue. Add it to `branches` in " + rulesFile + ", or change the base."
+	case queue.FaultNoRules:
+		return "the rules file is invalid", "no valid version of " + rulesFile + " is known, so nothing can merge. Mend it, and merge that by hand."
 	case queue.FaultNoChecks:
 		return "no checks are named", "no checks are named, so nothing can merge. Add `checks: {queue: [NAME]}` to " + rulesFile + " on the default branch, or give the branch required checks."
 	case queue.FaultNotStarted:

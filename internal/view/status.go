@@ -110,10 +110,11 @@ func RulesNotes(ledger store.Ledger) []Reason {
 	if ledger.Rules.Error == "" {
 		return nil
 	}
-	return []Reason{{
-		Kind: "invalid_rules", Brief: "the rules file is invalid",
-		Text: rulesFile + " on the default branch is invalid, so the last good rules hold: " + Code(ledger.Rules.Error) + ".",
-	}}
+	text := rulesFile + " on the default branch is invalid"
+	if ledger.Rules.Valid {
+		text += ", so the last good rules hold"
+	}
+	return []Reason{{Kind: "invalid_rules", Brief: "the rules file is invalid", Text: text + ": " + Code(ledger.Rules.Error) + "."}}
 }
 
 func runNotes(p *store.Pull) []Reason {

@@ -1,0 +1,204 @@
+package scenario
+
+import (
+	"testing"
+
+	"github.com/submit-queue/submit-queue/internal/sandbox"
+)
+
+func dropping(events ...string) func(sandbox.Delivery) sandbox.Fate {
+	return func(d sandbox.Delivery) sandbox.Fate {
+		for _, event := range events {
+			if event == d.Event || event == d.Event+"."+d.Action {
+				return sandbox.Fate{Drop: true}
+			}
+		}
+		return sandbox.Fate{}
+	}
+}
+
+// loseDeliveries drops every delivery, and every attempt to send one again.
+func (w *world) loseDeliveries() {
+	w.gh.Tamper(func(sandbox.Delivery) sandbox.Fate { return sandbox.Fate{Drop: true} })
+}
+
+func TestAPushEndsTheApprovalAndIsNeverBuilt(t *testing.T) {
+	w := newWorld(t)
+	w.ci.pause()
+	p := w.open("a")
+	w.approve(p)
+	w.ci.await(1)
+
+	p.commit(sandbox.Change{Parent: "main", Files: files{"unreviewed": "1"}})
+	p.status("ci", "success")
+
+	p.wantLabels()
+	p.wantCheck("A push ended the earlier approval")
+	w.ci.resume()
+	w.wantOpen(p)
+	w.ci.wantNeverRan("unreviewed")
+	w.wantNoCandidateBranches()
+
+	w.approve(p)
+	w.wantMerged(p)
+	p.wantComment(p.head)
+}
+
+func TestALateLabelDeliveryApprovesOnlyTheHeadThatItNames(t *testing.T) {
+	w := newWorld(t)
+	p := w.open("a")
+	w.quiet()
+	var late []sandbox.Delivery
+	restore := w.gh.Tamper(func(d sandbox.Delivery) sandbox.Fate {
+		if d.Action == "labeled" {
+			late = append(late, d)
+		}
+		return sandbox.Fate{Drop: d.Action == "labeled"}
+	})
+	w.approve(p)
+	w.quiet()
+	restore()
+	w.later()
+	p.push(files{"unreviewed": "1"})
+	for _, d := range late {
+		w.gh.Redeliver(d)
+	}
+
+	p.wantLabels()
+	w.wantOpen(p)
+	w.ci.wantNeverRan("a")
+}
+
+func TestAnApprovalAfterALostPushIsForTheLiveHead(t *testing.T) {
+	w := newWorld(t)
+	p := w.open("a")
+	w.quiet()
+	w.gh.Tamper(dropping("pull_request.synchronize"))
+	p.push(files{"b": "1"})
+
+	w.approve(p)
+
+	w.wantMerged(p)
+	p.wantComment("Approved head: " + p.head)
+}
+
+func TestANewBaseEndsTheApproval(t *testing.T) {
+	w := newWorld(t)
+	w.commit("release-1", files{"version": "1"})
+	p := w.propose(draft{files: files{"a": "1"}, untested: true})
+	w.approve(p)
+	p.wantCheck("Not queued: waiting for ci")
+
+	p.edit("base", "release-1")
+	p.status("ci", "success")
+
+	p.wantLabels()
+	p.wantCheck("A new base ended the earlier approval")
+	w.ci.wantNeverRan("a")
+}
+
+func TestOnlyAnotherWritersLabelsCount(t *testing.T) {
+	w := newWorld(t)
+	w.gh.AddUser("triager", sandbox.RoleTriage)
+	_, rival := w.gh.AddApp("rival")
+	own, triaged, robotic, planted := w.open("a"), w.open("b"), w.open("c"), w.open("d")
+
+	own.label("writer", "lgtm", "approved")
+	triaged.label("triager", "lgtm", "approved")
+	robotic.label(rival, "lgtm", "approved")
+	planted.label(w.gh.Token("acme"), "lgtm", "approved")
+	planted.edit("title", "Read me again")
+
+	own.wantLabels("approved")
+	own.wantCheck("`lgtm`", "allow_self_approval")
+	own.wantComment("@writer", "your own pull request", "allow_self_approval")
+	triaged.wantLabels()
+	triaged.wantComment("@triager", "write access")
+	robotic.wantCheck("commands.bots")
+	planted.wantLabels()
+	w.wantOpen(own, triaged, robotic, planted)
+	if runs := w.ci.candidates(); len(runs) > 0 {
+		t.Errorf("%d candidates were pushed", len(runs))
+	}
+}
+
+func TestASoloMaintainerMayAllowSelfApproval(t *testing.T) {
+	w := newWorld(t, withRules("allow_self_approval: true\nlabels: {required: ship-it}"))
+	p := w.open("a")
+	p.label("writer", "ship-it")
+	w.wantMerged(p)
+}
+
+func TestLabelsFromBeforeTheFirstStart(t *testing.T) {
+	w := newWorld(t, unstarted(), withResync())
+	w.loseDeliveries()
+	good, pushed := w.open("a"), w.open("b")
+	forked := w.propose(draft{files: files{"forked": "1"}, author: "outsider", fork: true})
+	w.later()
+	w.approve(good, pushed, forked)
+	w.later()
+	pushed.push(files{"unreviewed": "1"})
+	w.later()
+
+	w.start()
+
+	w.wantMerged(good)
+	for _, p := range []*pr{pushed, forked} {
+		p.wantLabels()
+		p.wantCheck("approve it again")
+	}
+	w.ci.wantNeverRan("unreviewed")
+	w.ci.wantNeverRan("forked")
+
+	// The resync has seen the fork's head by now, so with no delivery at all it merges.
+	w.later()
+	w.approve(forked)
+	w.wantMerged(forked)
+	w.wantOrder("main", good, forked)
+}
+
+func TestEachPullRequestIsReadAgainJustBeforeLanding(t *testing.T) {
+	w := newWorld(t)
+	w.gh.AddUser("leaver", sandbox.RoleWrite)
+	w.ci.pause()
+	held, closed, orphaned, good := w.open("held"), w.open("closed"), w.open("orphaned"), w.open("good")
+	w.approve(held, closed, good)
+	orphaned.label("leaver", "lgtm", "approved")
+	w.quiet()
+
+	w.gh.Tamper(dropping("pull_request", "member"))
+	held.label("reviewer", "do-not-merge/hold")
+	closed.edit("state", "closed")
+	w.gh.AddUser("leaver", sandbox.RoleRead)
+	w.ci.resume()
+
+	w.wantMerged(good)
+	w.wantOpen(held, orphaned)
+	w.wantOrder("main", good)
+	orphaned.wantLabels()
+	for _, p := range []*pr{held, closed, orphaned} {
+		p.wantComments(0)
+	}
+}
+
+func TestAnEjectedHeadStaysOutUntilAFreshApprovalOrAPush(t *testing.T) {
+	w := newWorld(t)
+	p := w.open("bad")
+	w.approve(p)
+	p.wantComment("ejected")
+	w.quiet()
+	runs := len(w.ci.candidates())
+
+	p.edit("title", "Still bad")
+	w.restart()
+	w.quiet()
+	if again := len(w.ci.candidates()); again != runs {
+		t.Fatalf("%d runs after the ejection", again-runs)
+	}
+
+	w.ci.decide(func(*candidate) verdicts { return passIf(true) })
+	p.unlabel("reviewer", "lgtm")
+	p.label("reviewer", "lgtm")
+	w.wantMerged(p)
+	p.wantComments(2)
+}
