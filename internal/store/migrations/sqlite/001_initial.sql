@@ -93,9 +93,17 @@ CREATE TABLE moments (
     commit_sha   TEXT NOT NULL,
     duration_ms  BIGINT NOT NULL
 );
-CREATE INDEX moments_by_queue ON moments (repo_id, queue, kind, at);
+CREATE INDEX moments_by_queue ON moments (repo_id, queue, kind, at, duration_ms);
+CREATE INDEX moments_in_order ON moments (repo_id, queue, id, kind);
 CREATE INDEX moments_by_pr ON moments (repo_id, pr, at);
 CREATE INDEX moments_by_age ON moments (at);
+
+-- Only a browser's cookie opens its session.
+CREATE TABLE sessions (
+    id         TEXT PRIMARY KEY,
+    expires_at BIGINT NOT NULL,
+    sealed     BLOB NOT NULL
+);
 
 CREATE TABLE checkpoints (
     name TEXT PRIMARY KEY,

@@ -1,0 +1,110 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// ServedRepositories returns the repositories that are served, by name. Where a deleted one has
+// not yet been noticed, its successor comes first.
+func (s *Store) ServedRepositories(ctx context.Context) ([]*queue.Repository, error) {
+	found, err := records[queue.Repository](ctx, s.reader, `SELECT record FROM repositories WHERE served`)
+	if err != nil {
+		return nil, fmt.Errorf("read repositories: %w", err)
+	}
+	slices.SortFunc(found, func(a, b *queue.Repository) int {
+		return cmp.Or(strings.Compare(strings.ToLower(a.FullName()), strings.ToLower(b.FullName())), cmp.Compare(b.ID, a.ID))
+	})
+	return found, nil
+}
+
+// Outline is a repository's State without its pull requests and candidates, which cost the most to read.
+type Outline struct {
+	Repository Repository
+	Queues     []*Queue
+	// Open counts the open pull requests of each queue at each stage.
+	Open map[queue.Branch]map[Stage]int
+}
+
+// Outline returns a repository's outline as of one moment.
+func (s *Store) Outline(ctx context.Context, repo queue.RepoID) (Outline, error) {
+	o := Outline{Open: map[queue.Branch]map[Stage]int{}}
+	type tally struct {
+		branch queue.Branch
+		stage  Stage
+		count  int
+	}
+	var tallies []tally
+	err := s.view(ctx, func(q querier) (err error) {
+		if o.Repository, _, err = repository(ctx, q, repo); err != nil {
+			return err
+		}
+		if o.Queues, err = records[Queue](ctx, q, `SELECT record FROM queues WHERE repo_id = $1`, repo); err != nil {
+			return err
+		}
+		tallies, err = collect(ctx, q, func(rows *sql.Rows) (t tally, err error) {
+			err = rows.Scan(&t.branch, &t.stage, &t.count)
+			return t, err
+		}, `SELECT queue, stage, COUNT(*) FROM pulls WHERE repo_id = $1 AND NOT settled AND state = 'open' GROUP BY queue, stage`, repo)
+		return err
+	})
+	if err != nil {
+		return Outline{}, fmt.Errorf("outline repository %d: %w", repo, err)
+	}
+	for _, t := range tallies {
+		if o.Open[t.branch] == nil {
+			o.Open[t.branch] = map[Stage]int{}
+		}
+		o.Open[t.branch][t.stage] = t.count
+	}
+	slices.SortFunc(o.Queues, func(a, b *Queue) int { return cmp.Compare(a.Branch, b.Branch) })
+	return o, nil
+}
+
+// Pulls returns the records of those pull requests that have one, settled or not.
+func (s *Store) Pulls(ctx context.Context, repo queue.RepoID, numbers ...queue.Number) (map[queue.Number]*Pull, error) {
+	pulls := map[queue.Number]*Pull{}
+	for some := range slices.Chunk(numbers, rowsPerStatement) {
+		args := make([]any, 0, len(some)+1)
+		for _, n := range some {
+			args = append(args, n)
+		}
+		query := fmt.Sprintf(`SELECT record FROM pulls WHERE number IN %s AND repo_id = $%d`, placeholders(1, len(some)), len(some)+1)
+		found, err := records[Pull](ctx, s.reader, query, append(args, repo)...)
+		if err != nil {
+			return nil, fmt.Errorf("read pull requests: %w", err)
+		}
+		for _, p := range found {
+			pulls[p.Number] = p
+		}
+	}
+	return pulls, nil
+}
+
+// Version is a short text that changes when a repository's live records do, whichever server
+// saved them. It decodes nothing, so it is cheap enough to poll.
+func (s *Store) Version(ctx context.Context, repo queue.RepoID) (string, error) {
+	// Saving a row changes the sum of the times, and settling it the count.
+	const saves = `SELECT COUNT(*) || ' ' || COALESCE(SUM(saved_at), 0) FROM `
+	parts, err := collect(ctx, s.reader, func(rows *sql.Rows) (part string, err error) {
+		err = rows.Scan(&part)
+		return part, err
+	}, `SELECT record || ledger FROM repositories WHERE id = $1 AND served
+		UNION ALL SELECT record FROM queues WHERE repo_id = $1
+		UNION ALL `+saves+`pulls WHERE repo_id = $1 AND NOT settled
+		UNION ALL `+saves+`candidates WHERE repo_id = $1 AND NOT settled`, repo)
+	if err != nil {
+		return "", fmt.Errorf("read the version of repository %d: %w", repo, err)
+	}
+	slices.Sort(parts)
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\n")))
+	return hex.EncodeToString(sum[:8]), nil
+}

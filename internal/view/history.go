@@ -1,0 +1,141 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Event is a moment of history, in words.
+type Event struct {
+	At   time.Time        `json:"at"`
+	Kind store.MomentKind `json:"kind"`
+	// Text is a sentence whose only markup is `code`.
+	Text      string            `json:"text"`
+	PR        queue.Number      `json:"number,omitempty"`
+	Title     string            `json:"title,omitempty"`
+	Actor     queue.Login       `json:"actor,omitempty"`
+	Candidate queue.CandidateID `json:"candidate,omitempty"`
+	Commit    queue.SHA         `json:"commit,omitempty"`
+	// Duration is a pull request's wait, or a run's length.
+	Duration Seconds `json:"duration_seconds,omitempty"`
+}
+
+// History is a page of what has happened on a branch, newest first.
+type History struct {
+	Repository Repository   `json:"repository"`
+	Branch     queue.Branch `json:"branch"`
+	Events     []Event      `json:"events"`
+	// Next is the cursor of the following page.
+	Next store.MomentID `json:"next_before,omitempty"`
+}
+
+// Notable are the kinds of moment that history shows unless others are asked for, and Routine the rest.
+var (
+	Notable = []store.MomentKind{
+		store.MomentMerged, store.MomentEjected, store.MomentFlake, store.MomentFrozen, store.MomentUnfrozen,
+		store.MomentBroken, store.MomentRepaired, store.MomentInterrupted,
+	}
+	Routine = []store.MomentKind{
+		store.MomentApproved, store.MomentLapsed, store.MomentCommand, store.MomentQueued, store.MomentLeft, store.MomentRun,
+	}
+)
+
+// History returns up to limit events of those kinds, from before a cursor or, with zero, from the end.
+func (s *Source) History(ctx context.Context, branch queue.Branch, kinds []store.MomentKind, before store.MomentID, limit int) (History, error) {
+	repo := s.outline.Repository.ID
+	moments, next, err := s.reader.Store.History(ctx, store.Excerpt{Repo: repo, Branch: branch, Kinds: kinds, Before: before, Limit: limit})
+	if err != nil {
+		return History{}, err
+	}
+	h := History{Repository: s.Repository(), Branch: branch, Events: events(moments), Next: next}
+	var untitled []queue.Number
+	for _, e := range h.Events {
+		if e.PR != 0 && e.Title == "" {
+			untitled = append(untitled, e.PR)
+		}
+	}
+	pulls, err := s.reader.Store.Pulls(ctx, repo, untitled...)
+	for i, e := range h.Events {
+		if p := pulls[e.PR]; p != nil {
+			h.Events[i].Title = cmp.Or(e.Title, p.Title)
+		}
+	}
+	return h, err
+}
+
+func events(moments []store.Moment) []Event {
+	all := make([]Event, len(moments))
+	for i, m := range moments {
+		all[i] = Event{
+			At: m.At, Kind: m.Kind, Text: tell(m), PR: m.PR, Actor: m.Actor,
+			Candidate: m.Candidate, Commit: m.Commit, Duration: SecondsOf(m.Duration),
+		}
+		if m.Kind == store.MomentMerged {
+			all[i].Title = m.Subject
+		}
+	}
+	return all
+}
+
+var lapses = map[queue.Lapse]string{
+	queue.LapsePushed:     "A push ended its approval.",
+	queue.LapseRetargeted: "A new base ended its approval.",
+	queue.LapseDoubt:      "Its approval came off, since nothing showed which head it was for.",
+	queue.LapseSelf:       "Its author's own approval came off.",
+	queue.LapseAccess:     "An approval by someone without write access came off.",
+	queue.LapseDequeued:   "It was dequeued.",
+}
+
+var departures = map[queue.BlockerKind]string{
+	queue.BlockedMissingLabel:           "it is no longer approved",
+	queue.BlockedHold:                   "it was put on hold",
+	queue.BlockedConflict:               "it conflicts with the branch",
+	queue.BlockerKind(queue.PullClosed): "it was closed",
+	queue.BlockerKind(queue.PullMerged): "it was merged by hand",
+}
+
+func tell(m store.Moment) string {
+	took, subject, actor := SecondsOf(m.Duration), Code(m.Subject), []queue.Login{m.Actor}
+	switch m.Kind {
+	case store.MomentApproved:
+		return fmt.Sprintf("%s gave %s to %s.", Codes(actor), subject, Code(m.Commit.Short()))
+	case store.MomentLapsed:
+		return cmp.Or(lapses[queue.Lapse(m.Subject)], "An approval was withdrawn.")
+	case store.MomentCommand:
+		return fmt.Sprintf("%s asked for %s.", Codes(actor), subject)
+	case store.MomentQueued:
+		return "Joined the queue."
+	case store.MomentLeft:
+		return "Left the queue: " + cmp.Or(departures[queue.BlockerKind(m.Subject)], strings.ReplaceAll(m.Subject, "_", " ")) + "."
+	case store.MomentEjected:
+		verdict := queue.Blocker{Kind: queue.EjectedFailed, Names: []string{m.Subject}}
+		if kind := queue.BlockerKind(m.Subject); kind == queue.EjectedRefused || kind == queue.EjectedMethod {
+			verdict.Kind = kind
+		}
+		return fmt.Sprintf("Ejected after %s: %s.", took, Explain(verdict).Brief)
+	case store.MomentMerged:
+		return fmt.Sprintf("Merged as %s after %s in the queue.", Code(m.Commit.Short()), took)
+	case store.MomentRun:
+		return fmt.Sprintf("Candidate %d ended as %s after %s.", m.Candidate, m.Subject, took)
+	case store.MomentFlake:
+		return fmt.Sprintf("%s flaked on candidate %d, which cost %s of CI and nobody their place.", subject, m.Candidate, took)
+	case store.MomentFrozen:
+		return "Frozen" + byAndWhy(actor, m.Subject) + "."
+	case store.MomentUnfrozen:
+		return "The freeze was ended" + byAndWhy(actor, "") + "."
+	case store.MomentBroken:
+		return "The branch broke: " + subject + " fails on it with no pull request."
+	case store.MomentRepaired:
+		return "The branch is green again."
+	case store.MomentInterrupted:
+		return "A landing stopped halfway: " + m.Subject + "."
+	default:
+		return Code(string(m.Kind)) + " " + subject
+	}
+}

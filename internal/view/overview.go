@@ -1,0 +1,105 @@
+package view
+
+import (
+	"context"
+	"time"
+
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Health is a queue's state in one word.
+type Health string
+
+// The states of a queue. Where several hold, the later one is given.
+const (
+	HealthIdle     Health = "idle"
+	HealthMoving   Health = "moving"
+	HealthFrozen   Health = "frozen"
+	HealthBroken   Health = "broken"
+	HealthTroubled Health = "troubled" // GitHub or git is out of reach
+)
+
+// Summary is a queue's depth, state and throughput.
+type Summary struct {
+	Branch queue.Branch `json:"branch"`
+	Health Health       `json:"state"`
+	// Depth counts the queued pull requests, those being tested included.
+	Depth    int `json:"depth"`
+	Testing  int `json:"testing_count"`
+	NotReady int `json:"not_ready_count"`
+	// The rest is about the last 24 hours. MergedByHour has the oldest first.
+	Merged       int     `json:"merged_last_day"`
+	MergedByHour []int   `json:"merged_by_hour"`
+	MedianWait   Seconds `json:"median_wait_seconds"`
+}
+
+// Summary sums up one queue.
+func (s *Source) Summary(ctx context.Context, branch queue.Branch) (Summary, error) {
+	return s.summary(ctx, s.QueueRecord(branch), s.outline.Open[branch])
+}
+
+func (s *Source) summary(ctx context.Context, q *store.Queue, open map[store.Stage]int) (Summary, error) {
+	const hours = 24
+	since := s.now.Add(-hours * time.Hour)
+	merges, err := s.reader.Store.Spans(ctx, s.series(q.Branch, store.MomentMerged, since))
+	if err != nil {
+		return Summary{}, err
+	}
+	sum := Summary{
+		Branch: q.Branch, Health: HealthIdle, Merged: len(merges),
+		Depth:    open[store.StageQueued] + open[store.StageTesting],
+		Testing:  open[store.StageTesting],
+		NotReady: open[store.StageWaiting] + open[store.StageEjected],
+	}
+	sum.MedianWait, _ = percentiles(merges)
+	for _, hour := range bin(merges, since, time.Hour, hours) {
+		sum.MergedByHour = append(sum.MergedByHour, len(hour))
+	}
+	switch {
+	case s.outline.Repository.Ledger.Trouble != nil:
+		sum.Health = HealthTroubled
+	case q.Broken != nil:
+		sum.Health = HealthBroken
+	case q.Frozen != nil:
+		sum.Health = HealthFrozen
+	case sum.Depth > 0:
+		sum.Health = HealthMoving
+	}
+	return sum, nil
+}
+
+// Overview is a page of repositories.
+type Overview struct {
+	Banners      []Reason  `json:"banners"`
+	Repositories []Listing `json:"repositories"`
+	NextPage     int       `json:"next_page,omitempty"`
+}
+
+// Listing is a repository with its queues.
+type Listing struct {
+	Repository
+	Queues []Summary `json:"queues"`
+}
+
+// Overview lists those of the repositories that are on the page.
+func (r Reader) Overview(ctx context.Context, repos []queue.Repository, page Page) (Overview, error) {
+	overview := Overview{Banners: r.Banners(), Repositories: []Listing{}, NextPage: page.Next(len(repos))}
+	from, to := page.Bounds(len(repos))
+	for _, repo := range repos[from:to] {
+		source, err := r.Open(ctx, repo.ID, queue.RoleRead)
+		if err != nil {
+			return Overview{}, err
+		}
+		listing := Listing{Repository: source.Repository(), Queues: []Summary{}}
+		for _, branch := range source.Branches() {
+			summary, err := source.Summary(ctx, branch)
+			if err != nil {
+				return Overview{}, err
+			}
+			listing.Queues = append(listing.Queues, summary)
+		}
+		overview.Repositories = append(overview.Repositories, listing)
+	}
+	return overview, nil
+}

@@ -1,0 +1,116 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Pull is all that the queue knows about one pull request.
+type Pull struct {
+	Repository Repository `json:"repository"`
+	Entry
+	Now time.Time `json:"now"`
+	// Branch is the one that it is headed for, and Depth the depth of that queue.
+	Branch queue.Branch `json:"branch"`
+	Depth  int          `json:"depth"`
+	// Lead and Notes are those of its Status.
+	Lead    string   `json:"lead"`
+	Notes   []Reason `json:"notes"`
+	Banners []Reason `json:"banners"`
+	// Timeline and Runs have the newest first, and hold at most the last 200.
+	Timeline []Event `json:"timeline"`
+	Runs     []Run   `json:"runs"`
+	// Evidence is set while failed runs keep it ejected.
+	Evidence []Evidence `json:"evidence,omitempty"`
+	Receipt  *Receipt   `json:"receipt,omitempty"`
+}
+
+// Evidence is a failed run that convicts a pull request.
+type Evidence struct {
+	Candidate queue.CandidateID `json:"candidate"`
+	Commit    queue.SHA         `json:"commit"`
+	PRs       []queue.Number    `json:"pulls"`
+	// Check is still pending if it timed out.
+	Check Check `json:"check"`
+}
+
+// Receipt says what was approved, what was tested and what landed.
+type Receipt struct {
+	Head        queue.SHA         `json:"head"`
+	Approvals   []Approval        `json:"approvals"`
+	Candidate   queue.CandidateID `json:"candidate"`
+	Tested      queue.SHA         `json:"tested"`
+	Checks      []Check           `json:"checks"`
+	Before      queue.SHA         `json:"before"`
+	After       queue.SHA         `json:"after"`
+	Method      config.Method     `json:"method"`
+	Way         config.Landing    `json:"landing"`
+	Interrupted string            `json:"interrupted,omitempty"`
+	At          time.Time         `json:"at"`
+}
+
+// Approval is one person's label.
+type Approval struct {
+	Label string      `json:"label"`
+	By    queue.Login `json:"by"`
+}
+
+const maxPast = 200
+
+// Pull describes a pull request.
+func (s *Source) Pull(ctx context.Context, p *store.Pull) (Pull, error) {
+	branch := cmp.Or(p.Queue, p.Base)
+	l, err := s.lineup(ctx, branch)
+	if err != nil {
+		return Pull{}, err
+	}
+	p = cmp.Or(l.pulls[p.Number], p) // the record that its place was worked out from
+	moments, err := s.reader.Store.PullMoments(ctx, s.outline.Repository.ID, p.Number)
+	if err != nil {
+		return Pull{}, err
+	}
+	candidates, err := s.reader.Store.PullCandidates(ctx, s.outline.Repository.ID, p.Number)
+	if err != nil {
+		return Pull{}, err
+	}
+	status := l.status(p)
+	pull := Pull{
+		Repository: s.Repository(), Entry: l.entry(p), Now: s.now, Branch: branch, Depth: len(l.order),
+		Lead: status.Lead, Notes: status.Notes, Banners: s.repositoryBanners(),
+		Timeline: events(newestFirst(moments)), Runs: []Run{}, Receipt: receiptOf(p.Receipt),
+	}
+	for _, c := range newestFirst(candidates) {
+		pull.Runs = append(pull.Runs, l.run(c))
+	}
+	if p.Ejected != nil && p.Ejection != nil {
+		for _, run := range p.Ejection.Runs {
+			pull.Evidence = append(pull.Evidence, Evidence{run.Candidate, run.Commit, append([]queue.Number{}, run.PRs...), checkOf(run.Failure)})
+		}
+	}
+	return pull, nil
+}
+
+func newestFirst[T any](past []T) []T {
+	slices.Reverse(past)
+	return past[:min(len(past), maxPast)]
+}
+
+func receiptOf(r *store.Receipt) *Receipt {
+	if r == nil {
+		return nil
+	}
+	receipt := &Receipt{
+		Head: r.Head, Approvals: []Approval{}, Candidate: r.Candidate, Tested: r.Tested, Checks: checksOf(r.Checks),
+		Before: r.Before, After: r.After, Method: r.Method, Way: r.Way, Interrupted: r.Interrupted, At: r.At.UTC(),
+	}
+	for _, a := range r.Approvals {
+		receipt.Approvals = append(receipt.Approvals, Approval{Label: a.Label, By: a.By})
+	}
+	return receipt
+}
