@@ -68,12 +68,17 @@ func keysIn(section string) []string {
 
 // placesOf lists the full paths of the keys that a misplaced name may have meant.
 func placesOf(name string) []string {
-	var paths []string
+	var exact, near []string
 	for _, k := range keys {
 		leaf := k.path[strings.LastIndex(k.path, ".")+1:]
-		if yamlfile.Nearest(name, []string{leaf, k.path}) != "" {
-			paths = append(paths, k.path)
+		if leaf == name {
+			exact = append(exact, k.path)
+		} else if yamlfile.Nearest(name, []string{leaf, k.path}) != "" {
+			near = append(near, k.path)
 		}
 	}
-	return paths
+	if exact != nil {
+		return exact
+	}
+	return near
 }

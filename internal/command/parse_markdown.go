@@ -27,6 +27,7 @@ var (
 	quotedMail = regexp.MustCompile(`(?im)^(?:-{2,} ?(?:original|forwarded) message ?-{2,}|_{10,}\n+from: )`)
 	// deepNesting matches more quote and list marks than anyone puts at the start of a line.
 	deepNesting = regexp.MustCompile(`(?m)^(?:[ \t]*(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])){20}.*`)
+	blankLines  = regexp.MustCompile(`\n(?:[ \t]*\n){2,}`)
 )
 
 // spokenLines yields the lines of a comment that start with a slash and that are the commenter's
@@ -69,7 +70,9 @@ func normalize(comment string) []byte {
 			return r
 		}
 	}, strings.ReplaceAll(comment, "\r\n", "\n"))
-	// The parser takes quadratic time over deep nesting. As a plain quote, the line hides no less.
+	// The parser takes quadratic time over deep nesting, and over blank lines within it. One blank
+	// line means what many do, and a plain quote hides no less than a nested one.
+	comment = blankLines.ReplaceAllString(comment, "\n\n")
 	return deepNesting.ReplaceAll([]byte(comment), []byte("> …"))
 }
 

@@ -113,10 +113,6 @@ func (b *builder) build(from ast.Node) *Node {
 	case *ast.AliasNode:
 		return b.alias(from)
 	case *ast.TagNode:
-		if tag := from.Start.Value; !strings.HasPrefix(tag, "!!") {
-			b.problem(n.Line, "YAML reads %s as a tag; put quotes around text that starts with !", Quote(tag))
-			return &Node{Kind: Invalid, Line: n.Line}
-		}
 		return b.build(from.Value)
 	case *ast.MappingKeyNode:
 		return b.build(from.Value)

@@ -36,70 +36,91 @@ func (p Problem) Error() string {
 // Parse reads a file of at most maxBytes. It returns whatever it could read, Null at the least,
 // together with every problem that it met.
 func Parse(data []byte, maxBytes int) (*Node, []Problem) {
-	file, problem := parse(data, maxBytes)
+	text, problem := decode(data, maxBytes)
 	if problem != nil {
 		return &Node{}, []Problem{*problem}
 	}
 	b := builder{anchors: map[string]*Node{}}
-	var root *Node
-	for _, doc := range file.Docs {
-		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
-			continue
-		}
-		if root != nil {
-			b.problem(lineOf(doc.Body), `a second YAML document starts here; remove the "---" above it`)
-			break
-		}
-		root = b.build(doc.Body)
-	}
-	if root == nil {
-		return &Node{}, nil
-	}
+	root := b.build(b.parse(text))
 	if b.tooBig {
 		root = &Node{}
 	}
 	return root, b.problems
 }
 
-func parse(data []byte, maxBytes int) (file *ast.File, problem *Problem) {
+// decode returns the file as UTF-8 with LF line ends, which is all that the library reads well.
+func decode(data []byte, maxBytes int) (string, *Problem) {
 	if len(data) > maxBytes {
-		return nil, &Problem{Message: fmt.Sprintf("the file is larger than the limit of %d KiB; shorten it", maxBytes>>10)}
+		return "", &Problem{Message: fmt.Sprintf("the file is larger than the limit of %d KiB; shorten it", maxBytes>>10)}
 	}
 	data, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
 	if err != nil || bytes.IndexByte(data, 0) >= 0 {
-		return nil, &Problem{Message: "the file is not UTF-8 text; save it as UTF-8"}
+		return "", &Problem{Message: "the file is not UTF-8 text; save it as UTF-8"}
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
+	for i, line := range strings.Split(text, "\n") {
 		if !utf8.ValidString(line) {
-			return nil, &Problem{i + 1, "this line is not UTF-8 text; save the file as UTF-8"}
+			return "", &Problem{i + 1, "this line is not UTF-8 text; save the file as UTF-8"}
 		}
 	}
-
-	// The library panics on some malformed input, and one repository's file must not stop the server.
-	defer func() {
-		if recover() != nil {
-			file, problem = nil, &Problem{Message: "the file is not valid YAML; check its indentation, brackets and quotes"}
-		}
-	}()
-	tokens := lexer.Tokenize(text)
-	if problem := checkShape(tokens); problem != nil {
-		return nil, problem
-	}
-	// The builder reports duplicate keys, along with everything else that is wrong.
-	file, err = parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
-	if err != nil {
-		return nil, syntaxProblem(err, lines)
-	}
-	return file, nil
+	return text, nil
 }
 
-// maxDepth bounds nesting, on which the parser spends quadratic time and memory.
-const maxDepth = 32
+// parse returns the syntax tree of the file's one document, or nil.
+func (b *builder) parse(text string) ast.Node {
+	// A panic in the library over one repository's file must not stop the server.
+	defer func() {
+		if recover() != nil {
+			b.problem(0, "the file is not valid YAML; check its indentation, brackets and quotes")
+		}
+	}()
+	tokens := b.firstDocument(lexer.Tokenize(text + "\n")) // without it, a final tag is dropped
+	if problem := checkShape(tokens); problem != nil {
+		b.problems = append(b.problems, *problem)
+		return nil
+	}
+	// The builder reports duplicate keys, along with everything else that is wrong.
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	if err != nil {
+		b.problems = append(b.problems, *syntaxProblem(err, strings.Split(text, "\n")))
+		return nil
+	}
+	if len(file.Docs) == 0 {
+		return nil
+	}
+	return file.Docs[0].Body
+}
+
+// firstDocument returns the tokens of the first document that holds anything, and reports a
+// second. The library would silently drop all that follows an empty one.
+func (b *builder) firstDocument(all token.Tokens) token.Tokens {
+	var tokens token.Tokens
+	ended, directiveLine := false, -1
+	for _, t := range all {
+		switch {
+		case t.Type == token.DirectiveType:
+			directiveLine = t.Position.Line
+		case t.Type == token.CommentType, t.Position.Line == directiveLine:
+		case t.Type == token.DocumentHeaderType, t.Type == token.DocumentEndType:
+			ended = len(tokens) > 0
+		case ended:
+			b.problem(t.Position.Line, `a second YAML document starts here; remove the "---" above it`)
+			return tokens
+		default:
+			tokens = append(tokens, t)
+		}
+	}
+	return tokens
+}
+
+// The library's parser spends quadratic time and memory on nesting, keys and anchors.
+const (
+	maxDepth = 32
+	maxKeys  = 2000
+)
 
 func checkShape(tokens token.Tokens) *Problem {
-	var brackets, onLine, line int
+	var brackets, onLine, line, keys int
 	for _, t := range tokens {
 		if t.Position.Line != line {
 			line, onLine = t.Position.Line, 0
@@ -111,6 +132,14 @@ func checkShape(tokens token.Tokens) *Problem {
 			brackets = max(0, brackets-1)
 		case token.SequenceEntryType, token.MappingKeyType:
 			onLine++
+		case token.MappingValueType, token.AnchorType:
+			if keys++; keys > maxKeys {
+				return &Problem{line, fmt.Sprintf("the file has more than %d keys and anchors; shorten it", maxKeys)}
+			}
+		case token.TagType:
+			if !strings.HasPrefix(t.Value, "!!") {
+				return &Problem{line, fmt.Sprintf("YAML reads %s as a tag; put quotes around text that starts with !", Quote(t.Value))}
+			}
 		}
 		if brackets+onLine > maxDepth {
 			return &Problem{line, fmt.Sprintf("values are nested more than %d deep; check the brackets and dashes", maxDepth)}

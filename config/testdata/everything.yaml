@@ -1,0 +1,46 @@
+# Every key, each away from its default.
+branches: [main, "release-*", "team/**"]
+labels:
+  required: [lgtm, approved, "cla: yes"]
+  blocking:
+    - do-not-merge/*
+    - größe/xxl
+allow_self_approval: true
+checks:
+  queue: [build, "test (ubuntu, 1.26)"]
+  pull_request: lint
+  timeout: 1h30m
+  start_timeout: 1s
+slots: 8
+max_batch: 10
+merge:
+  method: squash
+  landing: api
+  cherry_pick_url: https://queue.example.com/help/cherry-picks
+  delete_branch: true
+milestone:
+  required: true
+  titles: [1.10, "v2.*"]
+commands:
+  disabled: [assign, cc]
+  bots: ["renovate[bot]"]
+  review_is_lgtm: true
+freeze:
+  windows:
+    - from: Fri 16:00
+      to: Mon 08:00
+      timezone: Europe/Berlin
+      reason: Nobody is on call
+  blocker_labels: [outage]
+cherry_picks:
+  require_approval: true
+release_notes: true
+overrides:
+  - branches: release-*
+    slots: 1
+    checks:
+      pull_request: []
+  - branches: [release-1.0]
+    slots: 2
+    merge:
+      cherry_pick_url: ""
