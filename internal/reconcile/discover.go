@@ -28,8 +28,11 @@ func (r *Reconciler) App(ctx context.Context, lease *store.Lease) (time.Time, er
 		heard.Consumed = append(heard.Consumed, e.ID)
 	}
 	err = errors.Join(r.discover(ctx), lease.Save(ctx, heard))
-	if lease.Resync {
-		err = errors.Join(err, r.redeliver(ctx), r.prune(ctx))
+	if err == nil && lease.Resync {
+		// Neither is urgent, and both take up where they left off.
+		if err := errors.Join(r.redeliver(ctx), r.prune(ctx)); err != nil && ctx.Err() == nil {
+			r.Log.Warn("left for the next resync", "error", err)
+		}
 	}
 	return time.Time{}, err
 }

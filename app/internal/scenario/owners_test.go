@@ -26,12 +26,12 @@ func TestApprovedNeedsEveryFileCovered(t *testing.T) {
 	p.commit(sandbox.Change{Remove: []string{"docs/guide.md"}})
 	p.status("ci", "success")
 	w.later()
-	p.wantCheck("`api/guide.md` and `docs/guide.md`", "`editor` and `reviewer`")
+	p.wantCheck("`api/guide.md` and `docs/guide.md`", "`Editor` and `reviewer`")
 
 	w.approve(p) // by hand, which counts only as reviewer's own /approve
 
 	p.wantLabels("lgtm")
-	p.wantCheck("has approved `docs/guide.md`.", "Ask `editor`")
+	p.wantCheck("has approved `docs/guide.md`.", "Ask `Editor`")
 	p.say("editor", "/approve")
 	w.wantMerged(p)
 	p.wantComment("`editor` (`approved`)")
