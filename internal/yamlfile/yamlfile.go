@@ -57,7 +57,8 @@ func decode(data []byte, maxBytes int) (string, *Problem) {
 	if err != nil || bytes.IndexByte(data, 0) >= 0 {
 		return "", &Problem{Message: "the file is not UTF-8 text; save it as UTF-8"}
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	// Text pasted from a web page brings no-break spaces, which would become part of a key.
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(data))
 	for i, line := range strings.Split(text, "\n") {
 		if !utf8.ValidString(line) {
 			return "", &Problem{i + 1, "this line is not UTF-8 text; save the file as UTF-8"}
@@ -158,6 +159,8 @@ func syntaxProblem(err error, lines []string) *Problem {
 		switch text := strings.TrimLeft(lines[line-1], " "); {
 		case strings.HasPrefix(text, "\t"):
 			fix = "indent with spaces, not tabs"
+		case strings.HasPrefix(text, "```"):
+			fix = "remove the Markdown fence around it"
 		case strings.HasPrefix(text, "<<<<<<<"):
 			fix = "resolve the merge conflict"
 		}
