@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"crypto/rand"
 	"maps"
 	"net/http"
@@ -78,6 +79,7 @@ type app struct {
 	callbackURLs                   []string // none allows any loopback URL
 	permissions                    Permissions
 	events                         []string
+	public                         bool
 	attempts                       []*attempt
 }
 
@@ -110,6 +112,10 @@ func (s *Sandbox) addAccount(login string, kind accountKind) *account {
 }
 
 func (s *Sandbox) account(login string) *account { return s.accounts[strings.ToLower(login)] }
+
+func (s *Sandbox) allAccounts() []*account {
+	return slices.SortedFunc(maps.Values(s.accounts), func(a, b *account) int { return cmp.Compare(a.id, b.id) })
+}
 
 var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
 

@@ -28,7 +28,7 @@ type Call struct {
 // Write reports whether the call asks the API for a change. Minting a token and
 // querying GraphQL do not.
 func (c Call) Write() bool {
-	if c.Path == "/api/graphql" {
+	if c.Path == graphQLPath {
 		return strings.Contains(string(c.Body), "mutation")
 	}
 	return !c.Git && c.Method != http.MethodGet && !strings.HasSuffix(c.Path, "/access_tokens")

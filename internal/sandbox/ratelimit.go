@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -41,7 +40,7 @@ func (s *Sandbox) SetRateLimit(calls int, window time.Duration, status int) {
 }
 
 func (c *call) resource() string {
-	if strings.HasSuffix(c.r.URL.Path, "/graphql") && c.repo == nil {
+	if c.r.URL.Path == graphQLPath {
 		return "graphql"
 	}
 	return "core"

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox/internal/odb"
@@ -40,6 +38,8 @@ type repository struct {
 	suites     map[sha][]*suite
 	checkRuns  map[int64]*checkRun
 	runs       []*Run
+	protection map[string]*protection // by branch
+	rulesets   []*ruleset
 }
 
 type mergeSettings struct {
@@ -121,7 +121,7 @@ func (s *Sandbox) addRepository(owner *account, name string, parent *repository)
 		id: 1_093_000_001 + int64(len(s.repos)), owner: owner, name: name, parent: parent, created: now, updated: now, pushed: now,
 		settings:      mergeSettings{AllowMergeCommit: true, AllowSquashMerge: true, AllowRebaseMerge: true},
 		collaborators: map[*account]Role{}, refs: map[string]sha{}, comments: map[int64]*comment{},
-		statuses: map[sha][]*status{}, suites: map[sha][]*suite{}, checkRuns: map[int64]*checkRun{},
+		statuses: map[sha][]*status{}, suites: map[sha][]*suite{}, checkRuns: map[int64]*checkRun{}, protection: map[string]*protection{},
 	}
 	r.dir = filepath.Join(s.reposAt, fmt.Sprint(r.id, ".git"))
 	objects := filepath.Join(r.dir, "objects")
@@ -325,8 +325,7 @@ func (c *call) collaboratorJSON(a *account) collaboratorJSON {
 }
 
 func (c *call) listCollaborators() (any, error) {
-	all := slices.SortedFunc(maps.Values(c.accounts), func(a, b *account) int { return cmp.Compare(a.id, b.id) })
-	return each(page(c, filter(all, func(a *account) bool { return c.repo.grantedRole(a) > RoleNone })), c.collaboratorJSON), nil
+	return each(page(c, filter(c.allAccounts(), func(a *account) bool { return c.repo.grantedRole(a) > RoleNone })), c.collaboratorJSON), nil
 }
 
 func (c *call) checkCollaborator() (any, error) {

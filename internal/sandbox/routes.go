@@ -58,6 +58,7 @@ var router = sync.OnceValue(func() *mux.Router {
 	}
 	appRoutes(routes{api, kindApp})
 	accountRoutes(routes{api, kindAPI})
+	routes{root, kindAPI}.add("POST "+graphQLPath, http.StatusOK, need{}, (*call).graphQL)
 	webRoutes(routes{root, kindWeb})
 	git := routes{root, kindGit}
 	git.add("GET /{owner}/{repo}/info/refs", http.StatusOK, need{}, nil)
@@ -71,6 +72,11 @@ func appRoutes(r routes) {
 	r.add("GET /app/installations", http.StatusOK, need{}, (*call).listInstallations)
 	r.add("GET /app/installations/{id}", http.StatusOK, need{}, (*call).getInstallation)
 	r.add("POST /app/installations/{id}/access_tokens", http.StatusCreated, need{}, (*call).createToken)
+	r.add("GET /app/hook/config", http.StatusOK, need{}, (*call).serveHookConfig)
+	r.add("PATCH /app/hook/config", http.StatusOK, need{}, (*call).serveHookConfig)
+	r.add("GET /app/hook/deliveries", http.StatusOK, need{}, (*call).listAttempts)
+	r.add("GET /app/hook/deliveries/{id}", http.StatusOK, need{}, onAttempt((*call).getAttempt))
+	r.add("POST /app/hook/deliveries/{id}/attempts", http.StatusAccepted, need{}, onAttempt((*call).retryAttempt))
 	r.add("GET /orgs/{login}/installation", http.StatusOK, need{}, (*call).getInstallation)
 	r.add("GET /users/{login}/installation", http.StatusOK, need{}, (*call).getInstallation)
 }
@@ -78,6 +84,9 @@ func appRoutes(r routes) {
 func accountRoutes(r routes) {
 	r.add("GET /installation/repositories", http.StatusOK, need{}, (*call).listInstallationRepos)
 	r.add("GET /user", http.StatusOK, need{}, (*call).getViewer)
+	r.add("GET /user/installations", http.StatusOK, need{}, (*call).listUserInstallations)
+	r.add("GET /user/installations/{id}/repositories", http.StatusOK, need{}, (*call).listUserInstallationRepos)
+	r.add("POST /app-manifests/{code}/conversions", http.StatusCreated, need{}, (*call).convertManifest)
 	r.add("POST /user/repos", http.StatusCreated, need{}, (*call).createRepo)
 	r.add("GET /users/{login}", http.StatusOK, need{}, (*call).getUser)
 	r.add("GET /users/{login}/repos", http.StatusOK, need{}, (*call).listRepos)
@@ -88,6 +97,14 @@ func accountRoutes(r routes) {
 }
 
 func webRoutes(r routes) {
+	r.add("GET /login/oauth/authorize", http.StatusOK, need{}, (*call).authorizeUser)
+	r.add("POST /login/oauth/access_token", http.StatusOK, need{}, (*call).exchangeCode)
+	r.add("POST /settings/apps/new", http.StatusOK, need{}, (*call).registerApp)
+	r.add("POST /organizations/{login}/settings/apps/new", http.StatusOK, need{}, (*call).registerApp)
+	for _, apps := range []string{"/apps", "/github-apps"} { // the second is Enterprise Server's
+		r.add("GET "+apps+"/{slug}/installations/new", http.StatusOK, need{}, (*call).installApp)
+		r.add("POST "+apps+"/{slug}/installations/new", http.StatusOK, need{}, (*call).installApp)
+	}
 	r.add("GET /{owner}/{repo}/runs/{id}", http.StatusOK, need{}, (*call).showCheckRun)
 	r.add("GET /{owner}/{repo}/actions/runs/{run}/job/{id}", http.StatusOK, need{}, (*call).showCheckRun)
 }
@@ -131,6 +148,8 @@ func pullRoutes(r routes) {
 	r.add("POST /pulls", http.StatusCreated, take, (*call).createPull)
 	r.add("GET /pulls/{number}", http.StatusOK, read, onPull((*call).getPull))
 	r.add("PATCH /pulls/{number}", http.StatusOK, take, onPull((*call).updatePull))
+	r.add("PUT /pulls/{number}/merge", http.StatusOK, writing("contents", RoleWrite), onPull((*call).mergePull))
+	r.add("GET /pulls/{number}/merge", http.StatusNoContent, read, onPull((*call).checkMerged))
 	r.add("GET /pulls/{number}/files", http.StatusOK, read, onPull((*call).listPullFiles))
 	r.add("GET /pulls/{number}/commits", http.StatusOK, read, onPull((*call).listPullCommits))
 	r.add("GET /pulls/{number}/reviews", http.StatusOK, read, onPull((*call).listReviews))

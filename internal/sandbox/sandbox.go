@@ -161,7 +161,7 @@ func (s *Sandbox) populate() (err error) {
 	s.actions = s.addApp(ActionsAppID, "GitHub Actions", s.addAccount("github", kindOrganization))
 	s.app = s.addApp(1_204_817, "Submit Queue", acme)
 	s.app.permissions, s.app.events = DefaultPermissions(), DefaultEvents()
-	s.app.webhook = s.options.Webhook
+	s.app.webhook, s.app.public = s.options.Webhook, true
 	if _, err := s.addRepository(acme, "widgets", nil); err != nil {
 		return err
 	}
