@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -137,16 +138,30 @@ func (p *pass) settleApprovals(ctx context.Context, q *branch, pr *pull) error {
 	p.withdraw(q, pr, queue.LapsePushed, func(a queue.Approval) bool { return mortal(a) && a.Head != pr.Head })
 	p.withdraw(q, pr, queue.LapseRetargeted, func(a queue.Approval) bool { return mortal(a) && a.Base != pr.Base })
 
-	var doubted []string
+	// A label that we cannot account for usually means a delivery on its way, which tells more
+	// than GitHub's log does, keeps the order of arrival and costs no call.
+	since := cmp.Or(pr.Doubted, time.Now())
+	patient := func() bool {
+		if p.due(since.Add(p.deliveryGrace())) {
+			return false
+		}
+		pr.Doubted = since
+		return true
+	}
+	pr.Doubted = time.Time{}
 	for _, label := range gate.Required() {
-		if pr.HasLabel(label) == gate.Backed(&pr.Record, label) || pr.Lapse == queue.LapseBot && !pr.read {
+		on := pr.HasLabel(label)
+		if on == gate.Backed(&pr.Record, label) || pr.Lapse == queue.LapseBot && !pr.read && !p.lease.Resync {
+			continue
+		}
+		if unheardOf := on && pr.Lapse == "" && pr.Coverage == nil; unheardOf && patient() {
 			continue
 		}
 		last, err := p.lastLabelling(ctx, pr, label)
 		if err != nil {
 			return err
 		}
-		if !pr.HasLabel(label) {
+		if !on {
 			p.settleMissing(q, pr, label, last)
 			continue
 		}
@@ -154,11 +169,12 @@ func (p *pass) settleApprovals(ctx context.Context, q *branch, pr *pull) error {
 		if err != nil {
 			return err
 		}
-		if witness == queue.WitnessDoubt {
-			doubted = append(doubted, label)
+		// A delivery that comes later still puts the label back.
+		if witness == queue.WitnessDoubt && !patient() {
+			setLabel(pr, label, false)
+			pr.Lapse = queue.LapseDoubt
 		}
 	}
-	p.settleDoubts(pr, doubted)
 	return p.noteRange(ctx, pr)
 }
 
@@ -201,22 +217,6 @@ func (p *pass) settleUnbacked(ctx context.Context, q *branch, pr *pull, label st
 		}
 	}
 	return witness, nil
-}
-
-// settleDoubts takes off labels whose head is unknown, once their deliveries have had time to
-// arrive. One that arrives later still puts its label back.
-func (p *pass) settleDoubts(pr *pull, labels []string) {
-	if len(labels) > 0 && pr.Doubted.IsZero() {
-		pr.Doubted = time.Now()
-	}
-	if len(labels) > 0 && !p.due(pr.Doubted.Add(p.deliveryGrace())) {
-		return
-	}
-	pr.Doubted = time.Time{}
-	for _, label := range labels {
-		setLabel(pr, label, false)
-		pr.Lapse = queue.LapseDoubt
-	}
 }
 
 func (p *pass) readActivity(ctx context.Context, pr *pull) error {

@@ -16,7 +16,7 @@ func (p *pass) conclude(ctx context.Context, pr *pull) error {
 	switch {
 	case pr.State == "" || pr.Stale.Pull || p.isLanding(pr):
 	case pr.Live() && pr.Queue == "":
-		pr.Approvals, pr.Try = nil, nil
+		pr.Approvals, pr.Try, pr.Doubted = nil, nil, time.Time{}
 		p.block(pr, []queue.Blocker{{Kind: queue.FaultNoQueue, Names: []string{string(pr.Base)}}})
 	case pr.Live():
 	case pr.Receipt != nil:

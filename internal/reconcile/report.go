@@ -57,7 +57,8 @@ func (p *pass) owedReport(pr *pull) (github.CheckReport, bool) {
 	shown := pr.Report.Head == pr.Head && (pr.Report.ID != 0 || pr.Report.Tried)
 	// Pull requests into a branch that has no queue are left alone until someone asks for one.
 	concerned := pr.Live() && (pr.Queue != "" && pr.Parent == 0 || slices.ContainsFunc(p.rulesOf(pr).Labels.Required, pr.HasLabel))
-	assessed := pr.Stage != "" && (pr.Stage != store.StageWaiting || len(pr.Blockers) > 0)
+	// A doubt is settled within seconds, so it is not worth a write.
+	assessed := pr.Stage != "" && (pr.Stage != store.StageWaiting || len(pr.Blockers) > 0 && pr.Doubted.IsZero())
 	if !assessed || !shown && !concerned && pr.Receipt == nil {
 		return github.CheckReport{}, false
 	}

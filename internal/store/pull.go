@@ -48,7 +48,7 @@ type Pull struct {
 	NoNote bool `json:"no_note,omitempty"`
 
 	Sightings queue.Sightings `json:"sightings,omitempty"`
-	// Doubted is when we first failed to tell which head a label on it was meant for.
+	// Doubted is when we began to wait for the delivery that says which head a label is for.
 	Doubted time.Time `json:"doubted,omitzero"`
 	// NoImplicit stops the author from counting as an approver of the files that they own.
 	NoImplicit bool `json:"no_implicit,omitempty"`
