@@ -11,6 +11,7 @@ import (
 
 // cli lists the commands. Each lives in the file of its name.
 type cli struct {
+	Demo         demoCmd         `cmd:"" help:"Watch the queue at work on a local GitHub. It needs no account and no network."`
 	Serve        serveCmd        `cmd:"" help:"Run the merge queue."`
 	Setup        setupCmd        `cmd:"" help:"Create the GitHub App in your browser and save its credentials."`
 	Init         initCmd         `cmd:"" help:"Write a rules file from the checks that a repository already runs."`

@@ -28,6 +28,8 @@ type Options struct {
 	// Settings must have been resolved.
 	Settings config.Server
 	Log      *slog.Logger
+	// Listener, if set, is served instead of Settings.Listen.
+	Listener net.Listener
 	// Observe, if set, hears of each moment of history. It must not block.
 	Observe func(queue.Repository, store.Moment)
 }
@@ -73,9 +75,11 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 		return nil, err
 	}
 	s.cleanup = append(s.cleanup, s.Store.Close)
-	listener, err := net.Listen("tcp", settings.Listen)
-	if err != nil {
-		return nil, fmt.Errorf("%w; set SUBMIT_QUEUE_LISTEN to a free address", err)
+	listener := o.Listener
+	if listener == nil {
+		if listener, err = net.Listen("tcp", settings.Listen); err != nil {
+			return nil, fmt.Errorf("%w; set SUBMIT_QUEUE_LISTEN to a free address", err)
+		}
 	}
 	s.Addr = listener.Addr()
 

@@ -1,0 +1,157 @@
+package demo
+
+import (
+	"bufio"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/submit-queue/submit-queue/app/internal/demo/stage"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// narrator is the script that tells what the queue does, and keeps the score.
+type narrator struct {
+	*printer
+	stage *stage.Stage
+
+	titles map[queue.Number]string
+	// candidates holds those whose runs are under way.
+	candidates      map[queue.CandidateID]*store.Candidate
+	merged, ejected []queue.Number
+	runs, flakes    int
+}
+
+func newNarrator(s *stage.Stage, o Options) *narrator {
+	return &narrator{
+		printer: &printer{out: o.Out, color: o.Color, began: time.Now()}, stage: s,
+		titles: map[queue.Number]string{}, candidates: map[queue.CandidateID]*store.Candidate{},
+	}
+}
+
+// open opens a pull request, and remembers its title.
+func (n *narrator) open(p stage.Proposal) (queue.Number, error) {
+	number, err := n.stage.Open(p)
+	n.titles[number] = p.Title
+	return number, err
+}
+
+// Started tells what a run tests.
+func (n *narrator) Started(c *store.Candidate) error {
+	if n.candidates[c.ID] != nil { // its push is being tried again
+		return nil
+	}
+	n.candidates[c.ID] = c
+	n.runs++
+	what := stage.Branch + " + " + numbers(c.PRs)
+	if c.Purpose == queue.PurposeProbe {
+		what = stage.Branch + " alone, before anyone is blamed"
+	}
+	n.event(blue, "testing", runName(c.ID), what)
+	return n.err
+}
+
+// Happened tells a moment of the queue's history.
+func (n *narrator) Happened(m store.Moment) error {
+	switch pr := m.PR.String(); m.Kind {
+	case store.MomentQueued:
+		n.event(plain, "queued", pr, n.titles[m.PR])
+	case store.MomentRun:
+		n.ended(m)
+	case store.MomentMerged:
+		n.merged = append(n.merged, m.PR)
+		n.event(boldGreen, "merged", pr, m.Subject)
+	case store.MomentEjected:
+		n.ejected = append(n.ejected, m.PR)
+		n.event(boldRed, "ejected", pr, n.titles[m.PR])
+		return n.evidence(m.PR)
+	case store.MomentLeft:
+		n.event(yellow, "left", pr, strings.ReplaceAll(m.Subject, "_", " "))
+	case store.MomentFlake:
+		n.flakes++
+		n.event(yellow, "flake", runName(m.Candidate), "its code has passed since, so nobody is blamed")
+	case store.MomentBroken:
+		n.event(boldRed, "broken", stage.Branch, "it fails on its own, so nobody is ejected")
+	case store.MomentRepaired:
+		n.event(green, "repaired", stage.Branch, "it passes again")
+	case store.MomentFrozen:
+		n.event(yellow, "frozen", stage.Branch, strings.TrimSuffix("by "+string(m.Actor)+": "+m.Subject, ": "))
+	case store.MomentUnfrozen:
+		n.event(green, "unfrozen", stage.Branch, "the queue moves again")
+	default:
+	}
+	return n.err
+}
+
+func (n *narrator) ended(m store.Moment) {
+	switch run := runName(m.Candidate); queue.CandidateState(m.Subject) {
+	case queue.CandidatePassed:
+		n.event(green, "passed", run, "")
+	case queue.CandidateFailed:
+		n.event(red, "failed", run, n.complaint(m.Commit))
+	default:
+		n.event(faint, "cancelled", run, "its result is no longer needed")
+	}
+	delete(n.candidates, m.Candidate)
+}
+
+// complaint returns the line of a failed run's log that says what went wrong, if there is one.
+func (n *narrator) complaint(commit queue.SHA) string {
+	check, err := n.stage.Check(string(commit), ciCheck)
+	if err != nil {
+		return ""
+	}
+	page, err := http.Get(check.Page)
+	if err != nil {
+		return ""
+	}
+	defer page.Body.Close()
+	for lines := bufio.NewScanner(page.Body); lines.Scan(); {
+		if complaint, ok := strings.CutPrefix(lines.Text(), "FAIL "); ok {
+			return complaint
+		}
+	}
+	return ""
+}
+
+// evidence tells why a pull request was ejected.
+func (n *narrator) evidence(number queue.Number) error {
+	state, err := n.stage.State()
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(state.Pulls, func(p *store.Pull) bool { return p.Number == number })
+	if i < 0 || state.Pulls[i].Ejection == nil {
+		return n.err
+	}
+	ejection := state.Pulls[i].Ejection
+	var runs []string
+	for _, run := range ejection.Runs {
+		runs = append(runs, fmt.Sprint(run.Candidate))
+	}
+	n.aside(fmt.Sprintf("it failed in runs %s; %s is green without it", strings.Join(runs, ", "), stage.Branch))
+	if ejection.Clash != 0 {
+		n.aside("it clashes with " + ejection.Clash.String())
+	}
+	return n.err
+}
+
+// waiting tells why a pull request is not in the queue, in the words of its check.
+func (n *narrator) waiting(p *store.Pull) {
+	n.event(yellow, "waiting", p.Number.String(), p.Title)
+	n.aside(strings.ReplaceAll(view.Explain(p.Blockers[0]).Brief, "`", ""))
+}
+
+func runName(id queue.CandidateID) string { return fmt.Sprint("run ", id) }
+
+func numbers(prs []queue.Number) string {
+	words := make([]string, len(prs))
+	for i, pr := range prs {
+		words[i] = pr.String()
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,3 @@
+checks:
+  queue: [ci]
+slots: 3

@@ -1,0 +1,37 @@
+#!/bin/sh
+# Every commit gets a syntax check. Only the queue's candidates get the slow tests.
+
+for file in lib/*.sh test/*.sh; do
+	sh -n "$file" || exit 1
+done
+case $GITHUB_REF_NAME in
+submit-queue/*) ;;
+*) exit 0 ;;
+esac
+
+sleep "${BUILD_SECONDS:-0}"
+for file in lib/*.sh; do
+	. "./$file"
+done
+
+# expect WANT COMMAND...
+expect() {
+	want=$1
+	shift
+	got=$("$@" 2>/dev/null) || got="an error"
+	[ "$got" = "$want" ] && return
+	echo "FAIL $*: want $want, got $got"
+	exit 1
+}
+
+for file in test/*.sh; do
+	. "./$file"
+	echo "ok   $file"
+done
+
+# The carrier's test server is down for one run whenever this file holds something.
+if [ -s "$CARRIER_OUTAGE" ]; then
+	: >"$CARRIER_OUTAGE"
+	echo "FAIL the carrier's test server timed out"
+	exit 1
+fi

@@ -1,0 +1,1 @@
+postage() { echo 495; }

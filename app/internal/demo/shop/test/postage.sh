@@ -1,0 +1,1 @@
+expect 495 postage

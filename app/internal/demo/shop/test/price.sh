@@ -1,0 +1,1 @@
+expect 750 price 3
