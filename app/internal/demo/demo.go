@@ -19,7 +19,7 @@ import (
 
 const (
 	// storyBuild is long enough for the runs of an act to overlap.
-	storyBuild = 600 * time.Millisecond
+	storyBuild = 300 * time.Millisecond
 	// patience is how long an act may take. It is far more than even a crowded machine needs.
 	patience = 90 * time.Second
 )
@@ -44,6 +44,9 @@ func tell(ctx context.Context, o Options, acts []act) (err error) {
 	defer func() { err = errors.Join(err, shop.Close()) }()
 	t := &telling{shop: shop, narrator: newNarrator(shop.Stage, o)}
 
+	if err := shop.Serve(t.narrator); err != nil {
+		return err
+	}
 	t.line(t.paint(bold, "submit-queue demo"))
 	t.line("The real server, a local GitHub with the repository " + stage.Repo + ", and real")
 	t.line("CI runs of `sh ci.sh`. Only the people are scripted.")
@@ -93,11 +96,6 @@ func (t *telling) perform(ctx context.Context, index int, a act) error {
 	if err := t.approve(ctx, cast); err != nil {
 		return err
 	}
-	if index == 0 {
-		if err := t.shop.Serve(t.narrator); err != nil {
-			return err
-		}
-	}
 	flakes := t.flakes
 	err := t.shop.Play(ctx, func() bool {
 		return len(without(cast, t.merged, t.ejected)) == 0 && t.idle()
@@ -115,9 +113,11 @@ func (t *telling) approve(ctx context.Context, prs []queue.Number) error {
 			return err
 		}
 	}
-	for _, pr := range prs {
-		if err := t.shop.Approve(pr); err != nil {
-			return err
+	for _, label := range []string{"lgtm", "approved"} {
+		for _, pr := range prs {
+			if err := t.shop.Label(stage.Reviewer, pr, label); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -1,6 +1,10 @@
 package demo
 
-import "github.com/submit-queue/submit-queue/app/internal/demo/stage"
+import (
+	"strings"
+
+	"github.com/submit-queue/submit-queue/app/internal/demo/stage"
+)
 
 // An act is a few pull requests that are approved together.
 type act struct {
@@ -31,7 +35,7 @@ func story() []act {
 		},
 	}, {
 		title: "A broken pull request is found",
-		intro: "Four more. One breaks a test that only the queue runs, and nobody knows which.",
+		intro: "Four more. One of them breaks a test that only the queue runs.",
 		pulls: []stage.Proposal{
 			feature(stage.Admin, "refund", "Refund returned widgets", `echo $((0 - $(price "$1")))`, "-500 refund 2",
 				"A refund is a negative line on the next invoice."),
@@ -47,7 +51,7 @@ func story() []act {
 		culprits: []string{"faster-tax"},
 	}, {
 		title: "Two that pass alone, but not together",
-		intro: "One renames a function and the other adds a call to it. Git sees no conflict.",
+		intro: "One renames a function, and the other calls it. Git sees no conflict.",
 		pulls: []stage.Proposal{
 			{
 				Author: stage.Admin, Branch: "shipping", Title: "Rename postage to shipping", Body: "Not everything goes by post any more.",
@@ -59,7 +63,7 @@ func story() []act {
 		culprits: []string{"shipping", "express"},
 	}, {
 		title: "A flaky run blames nobody",
-		intro: "The last one is fine, but a server that the tests call is down for a moment.",
+		intro: "The last one is fine, but a server that the tests call is briefly down.",
 		pulls: []stage.Proposal{
 			feature(stage.Writer, "tracking", "Link to the parcel's tracking page", `echo "/track/$1"`, "/track/77 tracking 77",
 				"It goes in the confirmation mail."),
@@ -71,7 +75,7 @@ func story() []act {
 // feature proposes one new function with its test, whose line is what it must print and then the call.
 func feature(author, name, title, code, test, body string) stage.Proposal {
 	return stage.Proposal{
-		Author: author, Branch: name, Title: title, Body: body,
+		Author: author, Branch: strings.ReplaceAll(name, "_", "-"), Title: title, Body: body,
 		Files: map[string]string{
 			"lib/" + name + ".sh":  name + "() { " + code + "; }\n",
 			"test/" + name + ".sh": "expect " + test + "\n",

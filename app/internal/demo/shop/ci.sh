@@ -18,9 +18,9 @@ done
 expect() {
 	want=$1
 	shift
-	got=$("$@" 2>/dev/null) || got="an error"
+	got=$("$@" 2>&1)
 	[ "$got" = "$want" ] && return
-	echo "FAIL $*: want $want, got $got"
+	echo "FAIL $file: want $want, got ${got#*[0-9]: }"
 	exit 1
 }
 
