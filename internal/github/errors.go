@@ -92,6 +92,9 @@ func complaint(resp *http.Response) string {
 	return strings.Join(parts, ": ")
 }
 
+// lacksPermission is how GitHub says that the App has not been granted something.
+const lacksPermission = "not accessible by integration"
+
 // classify turns a failure other than a rate limit into one of the package's errors.
 func classify(req *http.Request, resp *http.Response, message string) error {
 	switch status := resp.StatusCode; {
@@ -103,7 +106,7 @@ func classify(req *http.Request, resp *http.Response, message string) error {
 		return fmt.Errorf("GitHub answered %d: %s", status, message)
 	case status == http.StatusForbidden && mentions(message, "installation") && mentions(message, "suspended"):
 		return ErrGone
-	case status == http.StatusForbidden && mentions(message, "not accessible by integration"):
+	case status == http.StatusForbidden && mentions(message, lacksPermission):
 		message += fmt.Sprintf("; give the App the permission %s and accept it on the installation", neededPermission(req, resp))
 	}
 	return &RefusedError{Status: resp.StatusCode, Message: message}

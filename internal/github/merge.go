@@ -59,7 +59,7 @@ func classifyMerge(refused RefusedError, undecided bool) error {
 	case says("up to date", "up-to-date"):
 		refused.Kind = RefusalBehind
 	case says("merge queue", "are not allowed", "must not contain merge commits", "not authorized to push",
-		"protected ref", "locked branch", "branch is locked", "read-only", "not accessible by integration",
+		"protected ref", "locked branch", "branch is locked", "read-only", lacksPermission,
 		// The checks were green a moment ago, so this is how "up to date" is often worded,
 		// or else the branch requires a check that we were not told of.
 		"is expected", "are expected"):

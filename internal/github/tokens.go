@@ -26,6 +26,7 @@ type tokens struct {
 
 type token struct {
 	secret string
+	minted time.Time
 	renew  time.Time
 }
 
@@ -51,13 +52,13 @@ func (t *tokens) get(ctx context.Context) (string, error) {
 	}
 	now := time.Now()
 	life := minted.ExpiresAt.Sub(serverTime(resp.Header, now))
-	t.current.Store(&token{secret: minted.Token, renew: now.Add(max(life-tokenMargin, life/2))})
+	t.current.Store(&token{secret: minted.Token, minted: now, renew: now.Add(max(life-tokenMargin, life/2))})
 	return minted.Token, nil
 }
 
-// drop forgets a rejected token, unless another call has replaced it already.
-func (t *tokens) drop(secret string) {
-	if current := t.current.Load(); current != nil && current.secret == secret {
+// drop forgets a rejected token that has reached an age, unless another call has replaced it.
+func (t *tokens) drop(secret string, age time.Duration) {
+	if current := t.current.Load(); current != nil && current.secret == secret && time.Since(current.minted) >= age {
 		t.current.CompareAndSwap(current, nil)
 	}
 }

@@ -110,12 +110,17 @@ func (t *transport) attempt(ctx context.Context, original *http.Request) (*http.
 		resp.Header.Set("X-From-Cache", "1") // tells go-github to leave the rate limits to us
 		return resp, nil
 	}
-	if resp.StatusCode == http.StatusUnauthorized && t.tokens != nil {
-		t.tokens.drop(token)
-	}
 	message := complaint(resp)
 	if isRateLimit(resp, message) {
 		return nil, t.limits.exceeded(resp.Header, time.Now())
+	}
+	switch {
+	case t.tokens == nil:
+	case resp.StatusCode == http.StatusUnauthorized:
+		t.tokens.drop(token, 0)
+	case resp.StatusCode == http.StatusForbidden && mentions(message, lacksPermission):
+		// A token keeps the permissions that it was minted with, so a new grant needs a new one.
+		t.tokens.drop(token, time.Minute)
 	}
 	return nil, classify(req, resp, message)
 }

@@ -165,6 +165,19 @@ func TestADeadTokenIsReplacedOnceForEveryone(t *testing.T) {
 	equal(t, must(s.repo.Token(t.Context())), "ghs_3")
 }
 
+func TestATokenFromBeforeAGrantIsReplacedButNotAtEveryRefusal(t *testing.T) {
+	s := newStub(t)
+	s.handle("GET "+widgets+"/labels", answer(403, message("Resource not accessible by integration")))
+	tokenAfterRefusal := func() string {
+		_, err := s.repo.Labels(t.Context())
+		equal(t, class(err), "refused")
+		return must(s.repo.Token(t.Context()))
+	}
+	equal(t, tokenAfterRefusal(), "ghs_1")
+	s.repo.client.transport.tokens.current.Load().minted = time.Now().Add(-time.Minute)
+	equal(t, tokenAfterRefusal(), "ghs_2")
+}
+
 func TestReadOnlyStillReads(t *testing.T) {
 	s := newStub(t, func(o *Options) { o.ReadOnly = true })
 	s.handle("POST /api/graphql", answer(200, `{"data":{"repository":{"pullRequest":{"reviewDecision":null}}}}`))
