@@ -54,7 +54,7 @@ func (n *newcomer) addRuleset(include string, rules ...map[string]any) {
 
 func TestDoctorPassesAHealthyRepositoryAndWritesNothing(t *testing.T) {
 	n := newPatient(t, "")
-	t.Log(n.run("doctor acme/widgets", exitOK, "acme/widgets is ready", "by fast-forward", "a candidate triggers "+doctorWorkflow))
+	n.run("doctor acme/widgets", exitOK, "acme/widgets is ready", "by fast-forward", "a candidate triggers "+doctorWorkflow)
 	if slices.ContainsFunc(n.Calls(), func(c sandbox.Call) bool { return c.Write() || c.Git }) {
 		t.Error("it wrote to GitHub")
 	}
