@@ -40,6 +40,25 @@ func TestTheAppFindsItsRepositories(t *testing.T) {
 	equal(t, class(err), "refused")
 }
 
+func TestSigningIn(t *testing.T) {
+	w, ctx := newWorld(t), t.Context()
+	callback := httptest.NewServer(http.NotFoundHandler())
+	defer callback.Close()
+	oauth := w.app.OAuth(w.ClientID(), w.ClientSecret(), callback.URL)
+	resp, err := http.Get(oauth.AuthorizeURL("a&b") + "&login=reviewer")
+	ok(t, err)
+	defer resp.Body.Close()
+	back := resp.Request.URL.Query()
+	equal(t, back.Get("state"), "a&b")
+
+	token := must(oauth.Exchange(ctx, back.Get("code")))
+	equal(t, token.Expires.After(time.Now()), true)
+	equal(t, must(w.app.User(token.Token).Login(ctx)), "reviewer")
+	equal(t, must(w.app.User(token.Token).Role(ctx, w.repo.Repository())), queue.RoleWrite)
+	_, err = oauth.Exchange(ctx, back.Get("code"))
+	equal(t, class(err), "refused")
+}
+
 func TestARepositoryIsFollowedByItsID(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	w.open("a")

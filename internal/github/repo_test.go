@@ -111,8 +111,7 @@ func TestOurCheckAndOthers(t *testing.T) {
 	second := must(w.repo.CreateCheck(ctx, w.tip, CheckReport{State: queue.CheckPending, Title: "Refused", Summary: "Again"}))
 	equal(t, own(), OwnCheck{ID: second})
 
-	jenkins, token := w.AddApp("Jenkins")
-	w.as(token, "POST", "/statuses/"+string(w.tip), object{"context": "jenkins", "state": "success"})
+	w.as("writer", "POST", "/statuses/"+string(w.tip), object{"context": "jenkins", "state": "success"})
 	run := w.StartRun(repoName, "main", "test", "verdict")
 	states := func() []string {
 		return convert(must(w.repo.Checks(ctx, w.tip)), func(c queue.Check) string { return string(c.State) + "/" + string(c.Suite) })
@@ -120,7 +119,7 @@ func TestOurCheckAndOthers(t *testing.T) {
 	run.Set("test", sandbox.Failure)
 	run.Set("verdict", sandbox.Skipped)
 	equal(t, states(), []string{"success/", "failure/", "skipped/failure"})
-	equal(t, convert(must(w.repo.Checks(ctx, w.tip)), func(c queue.Check) int64 { return int64(c.App) }), []int64{jenkins, sandbox.ActionsAppID, sandbox.ActionsAppID})
+	equal(t, convert(must(w.repo.Checks(ctx, w.tip)), func(c queue.Check) int64 { return int64(c.App) }), []int64{0, sandbox.ActionsAppID, sandbox.ActionsAppID})
 
 	equal(t, must(w.repo.RerunFailed(ctx, w.tip)), 1)
 	equal(t, states()[1], "pending/")
