@@ -1,0 +1,81 @@
+package scenario
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/submit-queue/submit-queue/internal/sandbox"
+)
+
+func TestAStackLandsBottomFirstAndItsBranchesAreDeletedLast(t *testing.T) {
+	for _, method := range []string{"merge", "squash"} {
+		t.Run(method, func(t *testing.T) {
+			w := newWorld(t, withRules("merge: {delete_branch: true, method: "+method+"}"))
+			bottom := w.open("a")
+			top := w.propose(draft{files: files{"b": "1"}, base: bottom.branch})
+			unapproved := w.propose(draft{files: files{"c": "1"}, base: bottom.branch})
+			w.approve(top)
+			top.wantCheck("stacked on " + bottom.String())
+			w.ci.wantNeverRan("b")
+
+			w.approve(bottom)
+
+			w.wantMerged(bottom, top)
+			top.wantComment("Approved head: " + top.head)
+			w.until("the branches are deleted", func() bool {
+				return slices.Equal(w.gh.Branches(widgets), []string{"main", unapproved.branch})
+			})
+			if live := unapproved.read(); live.State != "open" || live.Base.Ref != "main" {
+				t.Errorf("the unapproved one is %s on %s", live.State, live.Base.Ref)
+			}
+		})
+	}
+}
+
+func TestAStackedApprovalDoesNotCoverACommitThatTheParentDropped(t *testing.T) {
+	w := newWorld(t)
+	bottom := w.open("a")
+	reviewed := bottom.head
+	bottom.push(files{"smuggled": "1"})
+	top := w.propose(draft{files: files{"b": "1"}, base: bottom.branch})
+	w.approve(top)
+	top.wantCheck("stacked on")
+
+	bottom.commit(sandbox.Change{Parent: reviewed, Files: files{"a": "2"}})
+	bottom.status("ci", "success")
+	w.approve(bottom)
+
+	w.wantMerged(bottom)
+	top.wantLabels()
+	top.wantCheck("A new base ended the earlier approval")
+	w.ci.wantNeverRan("smuggled")
+}
+
+func TestDependsOn(t *testing.T) {
+	w := newWorld(t)
+	first := w.open("a")
+	second := w.propose(draft{files: files{"b": "1"}, body: "Depends-On: " + first.String()})
+	lost := w.propose(draft{files: files{"c": "1"}, body: "Depends-On: #999"})
+	first.edit("body", "Depends-On: "+second.String())
+	w.approve(second, first, lost)
+	first.wantCheck("cycle: #1 → #2 → #1")
+	second.wantCheck("cycle: #2 → #1 → #2")
+	lost.wantCheck("#999", "is no pull request")
+
+	first.edit("body", "")
+
+	w.wantMerged(first, second)
+	w.wantOrder("main", first, second)
+}
+
+func TestANativeStackGetsAClearRefusal(t *testing.T) {
+	w := newWorld(t)
+	bottom := w.open("a")
+	top := w.propose(draft{files: files{"b": "1"}, base: bottom.branch})
+	w.gh.Stack(widgets, bottom.number, top.number)
+
+	w.approve(bottom, top)
+
+	bottom.wantCheck("native stacks", "Unstack it")
+	w.wantOpen(bottom, top)
+}
