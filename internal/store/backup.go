@@ -67,7 +67,7 @@ func backUpPostgres(ctx context.Context, url, to string) error {
 	if err != nil {
 		return err
 	}
-	defer db.close()
+	defer db.close() //nolint:errcheck // it was only read
 	source, err := db.reader.BeginTx(ctx, &db.snapshot)
 	if err != nil {
 		return fmt.Errorf("reach the database in SUBMIT_QUEUE_DATABASE_URL: %w", err)
@@ -113,7 +113,7 @@ func Restore(ctx context.Context, storage config.Storage, path string) error {
 	if err != nil {
 		return err
 	}
-	defer source.close()
+	defer source.close() //nolint:errcheck // it is a copy
 	tables, err := tablesOf(ctx, source.reader)
 	if err != nil {
 		return err

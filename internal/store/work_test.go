@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,12 +18,17 @@ import (
 
 func TestNoWakeUpIsLostAndNoRunsOverlap(t *testing.T) {
 	onBoth(t, func(t *testing.T, storage config.Storage) {
-		const repos, wakeUps = 300, 5
+		const wakeUps = 5
+		repos := queue.RepoID(300)
+		// The race detector makes SQLite many times slower.
+		if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+			repos = 30
+		}
 		replicas := []*server{open(t, storage)}
 		if storage.DatabaseURL != "" {
 			replicas = append(replicas, open(t, storage), open(t, storage))
 		}
-		var asked, seen, running [repos + 1]atomic.Int32
+		asked, seen, running := make([]atomic.Int32, repos+1), make([]atomic.Int32, repos+1), make([]atomic.Int32, repos+1)
 		worker := func(_ context.Context, l *Lease) (time.Time, error) {
 			if running[l.Repo].Add(1) > 1 {
 				t.Errorf("repository %d has two runs at once", l.Repo)
@@ -49,7 +56,7 @@ func TestNoWakeUpIsLostAndNoRunsOverlap(t *testing.T) {
 			})
 		}
 		wakers.Wait()
-		for id := 1; id <= repos; id++ {
+		for id := queue.RepoID(1); id <= repos; id++ {
 			eventually(t, "a run follows the last wake-up", func() bool { return seen[id].Load() == wakeUps })
 		}
 	})
