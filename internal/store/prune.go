@@ -27,6 +27,7 @@ func (s *Store) prune(ctx context.Context, recordsBefore, eventsBefore time.Time
 		{"events", "id", "received_at < $1", eventsBefore},
 		{"moments", "id", "at < $1", recordsBefore},
 		{"candidates", "repo_id, id", "settled AND saved_at < $1", recordsBefore},
+		{"picks", "repo_id, number", "settled AND saved_at < $1", recordsBefore},
 		{"pulls", "repo_id, number", "settled AND saved_at < $1 AND state <> 'open'", recordsBefore},
 	} {
 		// The condition stands twice, since a row may be saved again while the deletion waits for it.

@@ -64,6 +64,7 @@ type Pull struct {
 	Try      *Try            `json:"try,omitempty"`
 	Stack    Stack           `json:"stack,omitzero"`
 	Receipt  *Receipt        `json:"receipt,omitempty"`
+	Picking  Picking         `json:"picking,omitzero"`
 
 	// Outbox holds the writes that GitHub is owed, in order.
 	Outbox []Write `json:"outbox,omitempty"`

@@ -17,6 +17,7 @@ type Change struct {
 	Queues     []*Queue
 	Pulls      []*Pull
 	Candidates []*Candidate
+	Picks      []*Picks
 	Consumed   []EventID
 	Moments    []Moment
 	// Send holds events for other lanes, which are woken.
@@ -103,6 +104,7 @@ type recordKey struct {
 	queue     queue.Branch
 	pull      queue.Number
 	candidate queue.CandidateID
+	picks     queue.Number
 }
 
 type digest [sha256.Size]byte
@@ -114,7 +116,7 @@ type encoded struct {
 }
 
 func encode(c Change) ([]encoded, error) {
-	all := make([]encoded, 0, 1+len(c.Queues)+len(c.Pulls)+len(c.Candidates))
+	all := make([]encoded, 0, 1+len(c.Queues)+len(c.Pulls)+len(c.Candidates)+len(c.Picks))
 	if c.Ledger != nil {
 		all = append(all, encoded{storable: c.Ledger})
 	}
@@ -126,6 +128,9 @@ func encode(c Change) ([]encoded, error) {
 	}
 	for _, candidate := range c.Candidates {
 		all = append(all, encoded{storable: candidate})
+	}
+	for _, p := range c.Picks {
+		all = append(all, encoded{storable: p})
 	}
 	for i, r := range all {
 		data, err := json.Marshal(r.storable)

@@ -7,37 +7,16 @@ import (
 	"net/url"
 	"strings"
 	"time"
-	"unicode"
 
+	"github.com/submit-queue/submit-queue/internal/markdown"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-const (
-	maxCodeRunes = 500
-	maxListed    = 10
-)
+const maxListed = 10
 
 // Code wraps someone else's text in a Markdown code span that it cannot break out of, and in
 // which it links and mentions nothing.
-func Code(text string) string {
-	runes := []rune(strings.Map(func(r rune) rune {
-		switch {
-		case r == '`':
-			return '\''
-		case unicode.IsControl(r), unicode.IsSpace(r), unicode.Is(unicode.Bidi_Control, r):
-			return ' '
-		default:
-			return r
-		}
-	}, strings.TrimSpace(text)))
-	if len(runes) > maxCodeRunes {
-		runes = append(runes[:maxCodeRunes], '…')
-	}
-	if len(runes) == 0 {
-		return "` `"
-	}
-	return "`" + string(runes) + "`"
-}
+func Code(text string) string { return markdown.Code(text) }
 
 // Codes lists texts as "`a`, `b` and `c`".
 func Codes[T ~string](texts []T) string {

@@ -80,6 +80,18 @@ CREATE TABLE candidate_pulls (
 );
 CREATE INDEX candidate_pulls_by_pr ON candidate_pulls (repo_id, pr, candidate_id);
 
+-- The cherry-picks and the revert of one pull request.
+CREATE TABLE picks (
+    repo_id  BIGINT NOT NULL,
+    number   BIGINT NOT NULL,
+    settled  BOOLEAN NOT NULL,
+    saved_at BIGINT NOT NULL,
+    record   TEXT NOT NULL,
+    PRIMARY KEY (repo_id, number)
+);
+CREATE INDEX picks_unsettled ON picks (repo_id, number) WHERE NOT settled;
+CREATE INDEX picks_by_age ON picks (saved_at) WHERE settled;
+
 CREATE TABLE moments (
     id           INTEGER PRIMARY KEY AUTOINCREMENT,
     repo_id      BIGINT NOT NULL,
