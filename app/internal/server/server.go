@@ -18,6 +18,8 @@ import (
 	"github.com/submit-queue/submit-queue/handlers"
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/metrics"
+	"github.com/submit-queue/submit-queue/internal/notify"
 	"github.com/submit-queue/submit-queue/internal/reconcile"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
@@ -36,9 +38,9 @@ type Options struct {
 
 // Server is a running server.
 type Server struct {
-	// Addr is where it listens.
-	Addr  net.Addr
-	Store *store.Store
+	// Addr is where it listens, and MetricsAddr where it serves the metrics, if it does.
+	Addr, MetricsAddr net.Addr
+	Store             *store.Store
 
 	running *errgroup.Group
 	cleanup []func() error
@@ -56,19 +58,21 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 		return nil, err
 	}
 	settings := o.Settings
+	meter := metrics.New()
 	app, err := github.NewApp(github.Options{
 		URL: settings.GitHubURL, AppID: queue.AppID(settings.AppID), PrivateKey: []byte(settings.PrivateKey), ReadOnly: settings.DryRun,
+		Observe: meter.Call,
 	})
 	if err != nil {
 		return nil, err
 	}
 	if settings.DryRun {
-		// What a dry run only pretends to have done must never reach the real records.
+		// What a dry run only pretends to have done must never reach the real records, nor the chat.
 		scratch, err := os.MkdirTemp("", "submit-queue-dry-run-")
 		if err != nil {
 			return nil, err
 		}
-		settings.Storage = config.Storage{DataDir: scratch}
+		settings.Storage, settings.NotifyURL = config.Storage{DataDir: scratch}, ""
 		s.cleanup = append(s.cleanup, func() error { return os.RemoveAll(scratch) })
 	}
 	if s.Store, err = store.Open(ctx, settings.Storage, o.Log); err != nil {
@@ -82,19 +86,46 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 		}
 	}
 	s.Addr = listener.Addr()
+	var metricsListener net.Listener
+	if settings.MetricsListen != "" {
+		if metricsListener, err = net.Listen("tcp", settings.MetricsListen); err != nil {
+			return nil, errors.Join(fmt.Errorf("%w; set SUBMIT_QUEUE_METRICS_LISTEN to a free address", err), listener.Close())
+		}
+		s.MetricsAddr = metricsListener.Addr()
+	}
 
+	notifier := notify.New(notify.Options{
+		URL: settings.NotifyURL, PublicURL: settings.PublicURL, Store: s.Store, Log: o.Log, Observe: meter.Announcement,
+	})
+	observe := func(repo queue.Repository, m store.Moment) {
+		meter.Moment(repo, m)
+		notifier.Moment(repo, m)
+		if o.Observe != nil {
+			o.Observe(repo, m)
+		}
+	}
 	reconciler := reconcile.New(reconcile.Options{
-		Settings: settings, Store: s.Store, GitHub: app, Log: o.Log, Observe: o.Observe,
+		Settings: settings, Store: s.Store, GitHub: app, Log: o.Log, Observe: observe,
 		Mirrors: git.NewMirrors(filepath.Join(settings.DataDir, "mirrors")),
 	})
-	routes := handlers.New(handlers.Options{Store: s.Store, Secrets: []string{settings.WebhookSecret, settings.OldSecret}, Log: o.Log})
+	routes := handlers.New(handlers.Options{
+		Store: s.Store, Secrets: []string{settings.WebhookSecret, settings.OldSecret}, Log: o.Log, OnDelivery: meter.Delivery,
+	})
 
 	s.running, ctx = errgroup.WithContext(ctx)
 	s.running.Go(func() error { return serveHTTP(ctx, listener, routes, o.Log) })
+	if metricsListener != nil {
+		s.running.Go(func() error { return serveHTTP(ctx, metricsListener, meter.Handler(s.Store, o.Log), o.Log) })
+	}
+	s.running.Go(func() error {
+		notifier.Run(ctx)
+		return nil
+	})
 	s.running.Go(func() error {
 		return s.Store.Work(ctx, settings.Resync, map[store.Lane]store.Worker{
 			store.LaneApp:   reconciler.App,
 			store.LaneQueue: reconciler.Repository,
+			notify.Lane:     notifier.Repository,
 		})
 	})
 	o.Log.Info("listening", "address", s.Addr.String(), "github", settings.GitHubURL, "dry_run", settings.DryRun)

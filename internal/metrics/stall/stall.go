@@ -1,0 +1,53 @@
+// Package stall says when a queue has gone without progress for too long, so that the metrics and
+// the announcements agree.
+package stall
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// grace is how long the server may need to start a run, or to act on one that has ended.
+const grace = 10 * time.Minute
+
+// Watch is how long a queue's ready work has gone without progress, and how long it may.
+// The zero Watch says that no progress is due.
+type Watch struct {
+	// Since is the last progress, and Deadline is when the lack of more becomes a stall.
+	Since, Deadline time.Time
+	// Running says that a run is under way, which the deadline allows for.
+	Running bool
+}
+
+// Rules returns the rules that hold in a repository.
+func Rules(state store.State) (config.File, error) {
+	rules, err := config.Parse(state.Repository.Ledger.Rules.Text)
+	if err != nil {
+		return rules, fmt.Errorf("the stored rules of %s: %w", state.Repository.FullName(), err)
+	}
+	return rules, nil
+}
+
+// Of watches one of a repository's queues. No progress is due from an empty queue, nor from a
+// frozen or broken one: those wait for people, and are reported in their own right.
+func Of(state store.State, q *store.Queue, rules config.Rules) Watch {
+	if q.Progress.IsZero() || q.Frozen != nil || q.Broken != nil {
+		return Watch{}
+	}
+	w := Watch{Since: q.Progress, Deadline: q.Progress.Add(min(grace, rules.Checks.Timeout))}
+	w.Running = slices.ContainsFunc(state.Candidates, func(c *store.Candidate) bool {
+		return c.Queue == q.Branch && c.Pushed && c.State == queue.CandidateRunning
+	})
+	if w.Running {
+		w.Deadline = w.Deadline.Add(rules.Checks.Timeout)
+	}
+	return w
+}
+
+// Stalled reports whether the deadline has passed.
+func (w Watch) Stalled(now time.Time) bool { return !w.Since.IsZero() && !now.Before(w.Deadline) }

@@ -1,0 +1,98 @@
+package notify
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/submit-queue/submit-queue/internal/metrics/stall"
+	"github.com/submit-queue/submit-queue/internal/store"
+)
+
+// maxQuote is how many characters of someone's text an announcement holds.
+const maxQuote = 300
+
+// subject is the queue that an announcement is about. Its methods write Slack's markup.
+type subject struct {
+	repo      store.Repository
+	queue     *store.Queue
+	publicURL string
+}
+
+func (s subject) checkpoint(topic string) string {
+	return fmt.Sprintf("announced/%d/%s/%s", s.repo.ID, topic, s.queue.Branch)
+}
+
+// rank orders moments of the same millisecond: one that describes the present came last.
+func (s subject) rank(m store.Moment) int {
+	if m.Kind == store.MomentFrozen && s.queue.Frozen != nil || m.Kind == store.MomentBroken && s.queue.Broken != nil {
+		return 1
+	}
+	return 0
+}
+
+func (s subject) moment(m store.Moment) string {
+	var by string
+	if m.Actor != "" {
+		by = " by " + quote(m.Actor)
+	}
+	switch m.Kind {
+	case store.MomentBroken:
+		return s.say("is broken: %s fails on the branch alone. Nobody is ejected meanwhile, and a pull request that repairs it can land.", quote(m.Subject))
+	case store.MomentRepaired:
+		return s.say("is repaired: it passes again.")
+	case store.MomentInterrupted:
+		return s.say("may hold untested code: a landing was interrupted at %s, because %s. The branch is tested before anything else lands.",
+			quote(m.Commit.Short()), quote(m.Subject))
+	case store.MomentFrozen:
+		if m.Subject != "" {
+			by += ": " + quote(m.Subject)
+		}
+		return s.say("was frozen%s. Only critical fixes land.", by)
+	default:
+		return s.say("was unfrozen%s.", by)
+	}
+}
+
+func (s subject) stalled(watch stall.Watch, now time.Time) string {
+	cause := "The server's log may say why."
+	if trouble := s.repo.Ledger.Trouble; trouble != nil {
+		cause = "The last error was " + quote(trouble.Cause) + "."
+	}
+	lack := "no run has started"
+	if watch.Running {
+		lack = "no run has ended"
+	}
+	idle := now.Sub(watch.Since).Round(time.Second)
+	return s.say("has stalled: pull requests are ready, but %s for %s. %s", lack, idle, cause)
+}
+
+func (s subject) unstalled() string { return s.say("is no longer stalled.") }
+
+// say names the queue before a sentence about it, and links to it after.
+func (s subject) say(format string, args ...any) string {
+	text := quote(s.queue.Branch) + " of " + quote(s.repo.FullName()) + " " + fmt.Sprintf(format, args...)
+	if s.publicURL == "" {
+		return text
+	}
+	page := fmt.Sprintf("%s/repos/%s/%s?branch=%s",
+		s.publicURL, url.PathEscape(string(s.repo.Owner)), url.PathEscape(s.repo.Name), url.QueryEscape(string(s.queue.Branch)))
+	return text + " <" + escapes.Replace(page) + "|See the queue>"
+}
+
+// escapes are those that Slack asks for. They keep text from becoming a link or a mention.
+var escapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+
+// quote puts someone's text in a code span, on one line. There it formats nothing, and the
+// services that read a bare @name as a mention leave it alone.
+func quote[T ~string](text T) string {
+	line := strings.Join(strings.FieldsFunc(string(text), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Bidi_Control)
+	}), " ")
+	if runes := []rune(line); len(runes) > maxQuote {
+		line = string(runes[:maxQuote]) + "…"
+	}
+	return "`" + escapes.Replace(strings.ReplaceAll(line, "`", "'")) + "`"
+}
