@@ -39,18 +39,18 @@ func watch(ctx context.Context, o Options, run time.Duration) (err error) {
 		shop: shop, narrator: newNarrator(shop.Stage, o), run: run,
 		rng: rand.New(rand.NewPCG(1, 2)), fixes: map[queue.Number]stage.Proposal{},
 	}
-	// The dashboard has something of each kind to show from the start.
-	for _, arrive := range []arrival{t.good, t.good, t.good, t.unreviewed, t.good, t.held, t.broken, t.good, t.draft} {
-		if err := t.arrive(arrive); err != nil {
-			return err
-		}
-	}
 	if err := shop.Serve(t); err != nil {
 		return err
 	}
 	t.line(t.paint(bold, "Dashboard: "+shop.URL+"/repos/"+stage.Repo))
 	t.line("Sign in as admin, writer or reviewer to freeze, dequeue and retry. Ctrl-C ends the demo.")
 	t.line("")
+	// The dashboard has something of each kind to show from the start.
+	for _, arrive := range []arrival{t.good, t.good, t.good, t.unreviewed, t.good, t.held, t.broken, t.good, t.draft} {
+		if err := t.arrive(arrive); err != nil {
+			return err
+		}
+	}
 	t.repeat(arrivalGap, func() error { return t.arrive(t.draw()) })
 	t.repeat(flakeGap, shop.flake)
 
