@@ -40,6 +40,8 @@ type planner struct {
 	wantsProbe bool
 	// awaiting holds the pull requests that wait for a probe.
 	awaiting map[Number]bool
+	// adjourned holds those whose ejection waits for the result of another run.
+	adjourned []Member
 }
 
 // planNode is a candidate in its tree.
@@ -53,6 +55,8 @@ type planNode struct {
 	// current says that it descends from the tip.
 	current bool
 	dropped bool
+	// yielding says that it has passed, but waits for the result of a rival.
+	yielding bool
 }
 
 func (n *planNode) running() bool { return n.State == CandidateRunning && !n.dropped }

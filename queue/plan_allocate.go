@@ -193,6 +193,7 @@ func (p *planner) startRepairs() {
 type planBoard struct {
 	schedule.Board
 	nodes map[*schedule.Run]*planNode
+	runs  map[*planNode]*schedule.Run
 }
 
 func (p *planner) newBoard(fix *planNode) *planBoard {
@@ -212,7 +213,12 @@ func (p *planner) newBoard(fix *planNode) *planBoard {
 			Weight: p.weight(e),
 			Prior:  model.PRs[i].Prior,
 			Sound:  sound[i],
-			Barred: e.Priority >= PriorityCritical || p.awaiting[e.PR],
+			Barred: e.Priority >= PriorityCritical || p.awaiting[e.PR] || slices.Contains(p.adjourned, e.Member),
+		}
+	}
+	for _, pass := range p.memory.Passes {
+		for _, i := range p.places(pass.Members) {
+			b.PRs[i].Cleared = true
 		}
 	}
 	for i, f := range model.Failures {
@@ -221,7 +227,8 @@ func (p *planner) newBoard(fix *planNode) *planBoard {
 		}
 	}
 	runs := map[*planNode]*schedule.Run{}
-	for _, n := range p.nodes {
+	b.runs = runs
+	for _, n := range p.byTurn() {
 		if n.Purpose != PurposeBatch || n.dropped || n.State == CandidateLanded {
 			continue
 		}
@@ -247,6 +254,19 @@ func (p *planner) newBoard(fix *planNode) *planBoard {
 	}
 	b.Prepare()
 	return b
+}
+
+// byTurn returns the candidates in the order in which they get their chance to land.
+func (p *planner) byTurn() []*planNode {
+	var first, later []*planNode
+	for _, n := range p.nodes {
+		if n.yielding || n.parent != nil && slices.Contains(later, n.parent) {
+			later = append(later, n)
+		} else {
+			first = append(first, n)
+		}
+	}
+	return append(first, later...)
 }
 
 // besideProbe reports whether a candidate is the run of an accused head that a probe will vouch for.

@@ -15,13 +15,20 @@ func (p *planner) judge() {
 	}
 	p.wantsProbe = p.wantsProbe || p.Unverified && !h.Verified ||
 		h.Broken != nil && (len(p.queue) > 0 || h.Setbacks == 0) ||
-		h.Broken == nil && !p.Frozen && p.outageOdds(len(p.memory.Greens), Member{}) >= schedule.ProbeOdds
+		h.Broken == nil && !p.Frozen && (p.verdictNear() || p.outageOdds(len(p.memory.Greens), Member{}) >= schedule.ProbeOdds)
+}
+
+// verdictNear reports whether an untested tip is about to hold up an ejection.
+func (p *planner) verdictNear() bool {
+	return p.memory.Health.Green == 0 && slices.ContainsFunc(p.memory.Failures, func(f failedRun) bool {
+		return len(f.Suspects) == 1 && len(p.failuresOf(f.Suspects[0])) >= 2
+	}) && !p.landingLikely()
 }
 
 // ejectOne ejects the first head that can be convicted. If there is none, it leaves awaiting with
 // those that lack only a green run on the tip.
 func (p *planner) ejectOne() bool {
-	p.awaiting, p.wantsProbe = nil, false
+	p.awaiting, p.adjourned, p.wantsProbe = nil, nil, false
 	for _, i := range p.accused() {
 		m := p.queue[i].Member
 		switch {
@@ -29,7 +36,11 @@ func (p *planner) ejectOne() bool {
 			p.hold(m)
 			// A landing would give the tip a green run for nothing.
 			p.wantsProbe = p.wantsProbe || p.critical(m) || !p.Frozen && !p.landingLikely()
-		case p.lastFailureAlone(m) > p.memory.Health.Barrier && p.guilty(i, true):
+		case p.lastFailureAlone(m) < p.memory.Health.Barrier || !p.guilty(i, true):
+			// It has to fail once more.
+		case p.witnessDue(m):
+			p.adjourned = append(p.adjourned, m)
+		default:
 			p.eject(m)
 			return true
 		}
@@ -87,7 +98,7 @@ func (p *planner) guilty(place int, outages bool) bool {
 	if outages {
 		p.allowForOutages(model, p.queue[place].Member)
 	}
-	return model.Odds(place) >= p.conviction()
+	return model.Exceeds(place, p.conviction())
 }
 
 // model puts the evidence in the terms of a belief.

@@ -1,6 +1,10 @@
 package queue
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/submit-queue/submit-queue/queue/internal/schedule"
+)
 
 // landing returns the passed candidate to land now, or nil.
 func (p *planner) landing() *planNode {
@@ -46,30 +50,65 @@ func (p *planner) soloOf(m Member) *planNode {
 	return nil
 }
 
-// yields reports whether a passed candidate should wait a little for a rival that is about to end.
-// When two halves of a failed run are tested side by side and both pass, they clash, and the earlier
-// should be the one to land.
+// yields reports whether a passed candidate should wait for the result of a rival, which its landing
+// would spoil.
 func (p *planner) yields(n *planNode) bool {
-	const patience = 0.3 // run lengths
-	wait := p.atLeastASecond(patience)
-	deadline := p.ended(n).add(wait)
-	if instantOf(p.Now) >= deadline || n.Ended.IsZero() {
-		return false
-	}
+	patience := p.atLeastASecond(schedule.Patience)
+	deadline := instantOf(n.Ended).add(patience)
+	var board *planBoard
 	for _, rival := range p.nodes {
-		if !rival.live() || rival.on(n) || n.on(rival) || rival.Started.Sub(n.Started) > wait {
+		if !rival.live() || rival.on(n) || n.on(rival) {
 			continue
 		}
-		if slices.ContainsFunc(p.memory.Failures, func(f failedRun) bool { return p.splits(f, rival, n) }) {
+		// A hedge against the runs ahead of it lands only if they fail.
+		if jumps, rivalJumps := p.jumps(n), p.jumps(rival); jumps && !rivalJumps && rival.ID < n.ID && !p.suspected(rival.members...) {
+			n.yielding = true
+			return true
+		} else if rivalJumps && !jumps && len(p.memory.Failures) == 0 {
+			continue
+		}
+		if !rival.running() || instantOf(p.Now) >= deadline || rival.Started.Sub(n.Started) > patience {
+			continue
+		}
+		if board == nil {
+			board = p.newBoard(nil)
+		}
+		if board.Outweighs(board.runs[rival], board.runs[n]) ||
+			slices.ContainsFunc(p.memory.Failures, func(f failedRun) bool { return p.splits(f, rival, n) }) {
 			p.wake(deadline)
+			n.yielding = true
 			return true
 		}
 	}
 	return false
 }
 
-// splits reports whether two candidates share out the suspects of a failure, with all that only the
-// first holds ahead of all that only the second holds.
+// suspected reports whether any of the heads is in a failure that is not explained yet.
+func (p *planner) suspected(members ...Member) bool {
+	return slices.ContainsFunc(p.memory.Failures, func(f failedRun) bool { return slices.ContainsFunc(members, f.holds) })
+}
+
+// jumps reports whether a candidate would land a pull request ahead of an earlier one, with nothing
+// against either.
+func (p *planner) jumps(n *planNode) bool {
+	next := 0
+	for _, m := range n.members {
+		if p.suspected(m) {
+			continue
+		}
+		for p.suspected(p.queue[next].Member) {
+			next++
+		}
+		if p.queue[next].Member != m {
+			return true
+		}
+		next++
+	}
+	return false
+}
+
+// splits reports whether two candidates share out the suspects of a failure, the first taking the
+// earlier ones. If both pass they clash, and the first should be the one to land.
 func (p *planner) splits(f failedRun, first, second *planNode) bool {
 	lastOfFirst, firstOfSecond := -1, len(p.queue)
 	for _, m := range f.Suspects {

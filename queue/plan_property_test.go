@@ -79,3 +79,25 @@ func disturb(r *rig, rng *rand.Rand) {
 		r.Tries = append(r.Tries, headOf(pr))
 	}
 }
+
+func TestWhileAllIsGreenPRsLandInArrivalOrder(t *testing.T) {
+	for seed := range uint64(20) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		r := newRig(t, 1+rng.IntN(6))
+		for pr := queue.Number(1); pr < 30 || len(r.Entries) > 0; {
+			r.Now = r.Now.Add(time.Duration(rng.Int64N(int64(r.length/3))) + 1)
+			if running := r.running(); len(running) > 0 && (pr >= 30 || rng.IntN(2) == 0) {
+				r.end(running[rng.IntN(len(running))].ID, queue.CandidatePassed)
+				continue
+			}
+			for range min(rng.IntN(12), int(30-pr)) {
+				r.enqueue(queue.PriorityNormal, pr)
+				pr++
+			}
+			r.settle()
+		}
+		if !slices.IsSorted(r.landed) {
+			t.Errorf("seed %d landed %v after %v", seed, r.landed, r.story())
+		}
+	}
+}

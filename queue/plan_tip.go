@@ -32,6 +32,26 @@ func (p *planner) retrial(f failedRun) bool {
 	})
 }
 
+// witnessDue reports whether a run without m is about to show, for nothing, if an outage has just
+// begun. That matters when no green run has begun since m first failed.
+func (p *planner) witnessDue(m Member) bool {
+	failures := p.failuresOf(m)
+	first := slices.MinFunc(failures, func(a, b failedRun) int { return cmp.Compare(a.Started, b.Started) })
+	deadline := failures[len(failures)-1].Ended.add(p.atLeastASecond(schedule.WitnessWait))
+	if p.critical(m) || p.streak(first) < len(p.memory.Greens) || instantOf(p.Now) >= deadline {
+		return false
+	}
+	due := slices.ContainsFunc(p.nodes, func(n *planNode) bool {
+		started := instantOf(n.Started)
+		return n.running() && n.Purpose != PurposeTry && !slices.Contains(n.members, m) &&
+			started >= first.Started && started.add(p.memory.Rates.RunLength()) <= deadline
+	})
+	if due {
+		p.wake(deadline)
+	}
+	return due
+}
+
 // hold keeps a head out of new runs until a probe is green.
 func (p *planner) hold(m Member) {
 	if p.awaiting == nil {

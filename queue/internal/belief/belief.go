@@ -55,28 +55,34 @@ func (m Model) Sample() []Mask {
 	return bad
 }
 
-// Odds returns the odds that a pull request is bad. Unlike a count of worlds it stays accurate close
-// to certainty, because the failures that had no other suspect are weighed exactly.
-func (m Model) Odds(pr int) float64 {
-	alone := 1.0
+// Exceeds reports whether the odds that a pull request is bad reach a threshold. Unlike a count of
+// worlds it is accurate close to certainty: failures that had no other suspect are weighed exactly.
+func (m Model) Exceeds(pr int, threshold float64) bool {
+	alone, shared := 1.0, 1.0
 	m.Failures = slices.DeleteFunc(slices.Clone(m.Failures), func(f Failure) bool {
-		if len(f.PRs) != 1 || f.PRs[0] != pr {
+		if !slices.Contains(f.PRs, pr) {
+			return false
+		}
+		if len(f.PRs) > 1 {
+			shared /= f.Flake
 			return false
 		}
 		alone /= f.Flake
 		return true
 	})
-	c := m.newChain()
-	if c.prs[pr].failures == 0 {
-		return alone * c.prs[pr].odds
+	// A shared failure counts for nothing at least, and at most for as much as one of its own.
+	least := alone * m.PRs[pr].Prior / (1 - m.PRs[pr].Prior)
+	if least >= threshold || least*shared < threshold {
+		return least >= threshold
 	}
+	c := m.newChain()
 	var bad, sound float64
 	for range Worlds / 2 {
 		c.sweep()
 		odds := c.odds(pr)
 		bad, sound = bad+odds/(1+odds), sound+1/(1+odds)
 	}
-	return alone * bad / sound
+	return alone*bad >= threshold*sound
 }
 
 // A chain wanders among the explanations of the failures, visiting each as often as it is likely.

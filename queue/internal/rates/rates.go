@@ -35,7 +35,6 @@ type Learned struct {
 	Checks   []Check `json:"checks,omitempty"`
 	Green    Mean    `json:"green,omitzero"`
 	Red      Mean    `json:"red,omitzero"`
-	Wait     Mean    `json:"wait,omitzero"`
 	Arrivals float64 `json:"arrivals,omitempty"`
 }
 

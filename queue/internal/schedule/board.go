@@ -6,6 +6,7 @@
 package schedule
 
 import (
+	"math"
 	"slices"
 
 	"github.com/submit-queue/submit-queue/queue/internal/belief"
@@ -19,8 +20,12 @@ type PR struct {
 	Sound belief.Mask
 	// Record is equal for pull requests that were in the same failed runs, and zero for none.
 	Record uint64
+	// Cleared says that it has passed in a run that did not land.
+	Cleared bool
 	// Barred keeps it out of new batches.
 	Barred bool
+
+	risk, pull float64
 }
 
 // Run is a candidate that is running, has passed, or carries one that has.
@@ -74,6 +79,7 @@ type Board struct {
 	// possible holds the worlds that agree with how long the runs have lasted, and unit is one's share.
 	possible belief.Mask
 	unit     float64
+	scale    float64
 	lesson   lessons
 }
 
@@ -94,6 +100,13 @@ func (b *Board) Prepare() {
 		}
 	}
 	b.unit = 1 / float64(b.possible.Count())
+	total := 0.0
+	for p := range b.PRs {
+		total += b.PRs[p].Weight
+		b.PRs[p].pull = math.Pow(b.PRs[p].Weight, orderPower)
+		b.PRs[p].risk = max(b.risk(p), b.PRs[p].Prior/4)
+	}
+	b.scale = math.Pow(total/float64(len(b.PRs)), priceScale)
 }
 
 func (b *Board) assess(r *Run) {
@@ -121,7 +134,7 @@ func (b *Board) Cancel() []*Run {
 	f := b.newForecast()
 	var kept, cancelled []*Run
 	for _, r := range b.Runs {
-		if r.Passed || r.Running && (r.Pinned || f.worthOf(r) >= keepPrice*r.Left) {
+		if r.Passed || r.Running && (r.Pinned || f.worthOf(r) >= b.scale*(keepPrice+keepLoad*b.load())*r.Left) {
 			kept = append(kept, r)
 			f.add(r)
 		}
@@ -167,7 +180,34 @@ func (b *Board) Fill(free int, seed uint64) []*Run {
 // queue, because the next arrivals will want them.
 func (b *Board) price(free int) float64 {
 	busy := 1 - float64(free)/float64(b.Slots)
-	return basePrice + loadPrice*busy*min(b.Arrivals/float64(b.Slots), 3)
+	return b.scale * (basePrice + loadPrice*math.Pow(busy, busyPower)*b.load())
+}
+
+// load is how many pull requests arrive for each slot in a run length.
+func (b *Board) load() float64 { return min(b.Arrivals/float64(b.Slots), loadCap) }
+
+// Outweighs reports whether a rival is worth waiting for, although passed could land now. Whichever
+// lands first sends the other's pull requests back to the start.
+func (b *Board) Outweighs(rival, passed *Run) bool {
+	gain := 0.0
+	for _, p := range rival.PRs {
+		if !slices.Contains(passed.PRs, p) {
+			gain += deferWorth * b.PRs[p].Weight * (1 - rival.Left)
+		}
+	}
+	for _, p := range passed.PRs {
+		if !slices.Contains(rival.PRs, p) {
+			gain -= b.PRs[p].Weight
+		}
+	}
+	for _, r := range b.Runs {
+		if r.Running && r.On(passed) {
+			for _, p := range r.Batch {
+				gain -= b.Chance(r) * b.PRs[p].Weight * (1 - r.Left)
+			}
+		}
+	}
+	return b.Chance(rival)*gain > passed.weight*rival.Left
 }
 
 // insert adds r to the planned runs. Where it repeats part of a sibling, it goes beneath that one

@@ -25,6 +25,8 @@ type forecast struct {
 	alone []int
 	// record is each pull request's Record, extended by the runs that it is in.
 	record []uint64
+	// covered says which pull requests are in a run that can land.
+	covered []bool
 	// scratch backs the one trial in use.
 	scratch []stake
 }
@@ -33,6 +35,7 @@ func (b *Board) newForecast() *forecast {
 	f := &forecast{
 		Board:    b,
 		outcomes: []outcome{{worlds: b.possible, size: b.possible.Count()}},
+		covered:  make([]bool, len(b.PRs)),
 		alone:    make([]int, len(b.PRs)),
 		record:   make([]uint64, len(b.PRs)),
 	}
@@ -53,6 +56,7 @@ func (f *forecast) add(r *Run) {
 	f.runs = append(f.runs, r)
 	for _, p := range r.PRs {
 		f.record[p] = Extend(f.record[p], r.Seed)
+		f.covered[p] = f.covered[p] || !r.Stale
 	}
 	if p, ok := f.onTrial(r.PRs); ok {
 		f.alone[p]++
@@ -127,8 +131,9 @@ type trial struct {
 	// The sums of the stakes.
 	lands, landed, bits float64
 	// The batch's size and weight.
-	size        int
-	batchWeight float64
+	size                                  int
+	batchWeight                           float64
+	occupancy, start, fresh, doubt, stuck float64
 }
 
 // newTrial starts a trial with an empty batch. It ends the previous trial.
@@ -136,6 +141,11 @@ func (f *forecast) newTrial(parent *Run) trial {
 	t := trial{forecast: f, stakes: f.scratch[:0], sound: f.possible}
 	if parent != nil {
 		t.sound, t.weight = t.sound.And(parent.sound), parent.weight
+	}
+	t.start = float64(t.sound.Count())
+	t.occupancy = 1
+	if parent != nil {
+		t.occupancy -= min(refund, 1) * (1 - t.start*f.unit) * (1 - 0.7*parent.Left)
 	}
 	for i := range f.outcomes {
 		o := &f.outcomes[i]
@@ -169,7 +179,16 @@ func (t *trial) useful() (worlds belief.Mask) {
 func (t *trial) weigh(batch ...int) {
 	for _, p := range batch {
 		t.size++
-		t.batchWeight += t.PRs[p].Weight
+		pr := &t.PRs[p]
+		w := pr.Weight
+		if pr.Record == 0 {
+			t.fresh += w
+			w *= freshBit
+		} else if t.record[p] == pr.Record {
+			t.stuck += w * min(1, 4*pr.risk)
+		}
+		t.doubt += pr.risk
+		t.batchWeight += w * pr.risk
 	}
 }
 
@@ -177,7 +196,11 @@ func (t *trial) weigh(batch ...int) {
 func (t *trial) add(p int) {
 	pr := &t.PRs[p]
 	t.weigh(p)
-	t.weight += pr.Weight
+	if t.covered[p] {
+		t.weight += hedgeWorth * pr.Weight
+	} else {
+		t.weight += pr.Weight
+	}
 	spoiled := t.sound.And(pr.Sound.Not())
 	t.sound = t.sound.And(pr.Sound)
 	for w := range spoiled.Each {
@@ -195,8 +218,9 @@ func (t *trial) add(p int) {
 // worth is the weight that only this run would land, plus what it would teach.
 func (t *trial) worth() float64 {
 	landing := (1 - t.Flake) * (t.lands*t.weight - t.landed)
-	teaching := bitWorth * t.bits * t.batchWeight / float64(max(t.size, 1))
-	return (landing + teaching) * t.unit
+	teaching := bitWorth * t.bits * t.batchWeight / max(t.doubt, 1e-9)
+	sound := float64(t.sound.Count())
+	return (landing + teaching + clearWorth*t.stuck*sound*(1-t.Flake) - taintCost*t.fresh*(t.start-sound)) * t.unit
 }
 
 const lessonSteps = 32

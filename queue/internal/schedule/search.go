@@ -8,8 +8,11 @@ import (
 )
 
 const (
-	mostSingles = 4  // suspects that are considered for a run of their own
-	mostGrouped = 12 // suspects that are considered for one run together
+	mostRefined = 3    // options that are refined
+	refinements = 2    // passes over each
+	margin      = 1.02 // a smaller gain from refining is sampling noise
+	mostSingles = 4    // suspects that are considered for a run of their own
+	mostGrouped = 12   // suspects that are considered for one run together
 )
 
 // An option is a run that could start.
@@ -22,17 +25,31 @@ type option struct {
 // best returns the run that is worth most, of two families: the safest pull requests on the branch
 // or on any run, and suspects on the branch.
 func (f *forecast) best() option {
-	best := option{worth: -1}
-	if f.Base == nil {
-		f.trySafest(&best, nil)
-	}
-	for _, parent := range f.runs {
-		if !parent.Stale && parent.On(f.Base) {
-			f.trySafest(&best, parent)
+	var options []option
+	consider := func(try func(*option)) {
+		o := option{worth: -1}
+		if try(&o); o.batch != nil {
+			options = append(options, o)
 		}
 	}
 	if f.Base == nil {
-		f.trySuspects(&best)
+		consider(func(o *option) { f.trySafest(o, nil) })
+		consider(f.trySuspects)
+	}
+	for _, parent := range f.runs {
+		if !parent.Stale && parent.On(f.Base) {
+			consider(func(o *option) { f.trySafest(o, parent) })
+		}
+	}
+	slices.SortStableFunc(options, func(a, b option) int { return cmp.Compare(b.worth, a.worth) })
+	best := option{worth: -1}
+	for _, o := range options[:min(len(options), mostRefined)] {
+		for range refinements {
+			f.refine(&o)
+		}
+		if o.worth > best.worth {
+			best = o
+		}
 	}
 	return best
 }
@@ -82,7 +99,7 @@ func (t *trial) tryPrefixes(best *option, parent *Run, order []int) {
 		if _, ok := t.onTrial(order[:i+1]); ok && parent == nil {
 			worth += t.verdictWorth(p)
 		}
-		if worth > best.worth && !t.repeats(parent, order[:i+1]) {
+		if worth /= t.occupancy; worth > best.worth && !t.repeats(parent, order[:i+1]) {
 			*best = option{parent, append(best.batch[:0], order[:i+1]...), worth}
 		}
 	}
@@ -110,12 +127,7 @@ func byKey(a, b ranked) int { return cmp.Compare(a.key, b.key) }
 // safestFirst returns a batch's worth of the pull requests that parent lacks, by their risk in the
 // given worlds for their weight. Those with no evidence against them keep their order.
 func (f *forecast) safestFirst(parent *Run, worlds *belief.Mask) []int {
-	held := make([]bool, len(f.PRs))
-	if parent != nil {
-		for _, p := range parent.PRs {
-			held[p] = true
-		}
-	}
+	held := f.held(parent)
 	open := make([]ranked, 0, min(len(f.PRs), 2*f.MaxBatch))
 	untested := 0
 	for p := range f.PRs {
@@ -133,10 +145,10 @@ func (f *forecast) safestFirst(parent *Run, worlds *belief.Mask) []int {
 	last := 0.0
 	for i := range open {
 		r, pr := &open[i], &f.PRs[open[i].pr]
-		if r.key > plainRisk*pr.Prior {
-			r.key /= pr.Weight
+		if pr.Record != 0 || pr.Cleared || r.key > (1+plainRisk)*pr.Prior {
+			r.key /= pr.pull
 		} else {
-			r.key = max(last, pr.Prior/pr.Weight)
+			r.key = max(last, pr.Prior/pr.pull)
 			last = r.key
 		}
 	}
@@ -167,4 +179,43 @@ func (f *forecast) poolRisks(prs []ranked, worlds *belief.Mask) {
 		}
 		prs = prs[n:]
 	}
+}
+
+// refine tries taking each suspect out of an option, or putting it in. A prefix of one order cannot
+// see that two suspects are better tested apart.
+func (f *forecast) refine(o *option) {
+	try := func(batch []int) {
+		t := f.newTrial(o.parent)
+		for _, p := range batch {
+			t.add(p)
+		}
+		if worth := t.worth() / t.occupancy; worth > o.worth*margin {
+			o.batch, o.worth = batch, worth
+		}
+	}
+	// Of neighbours with one record the earlier go first, so only the edge of each group may move.
+	held := f.held(o.parent)
+	in := func(p int) bool { return slices.Contains(o.batch, p) }
+	alike := func(p, q int) bool { return q >= 0 && q < len(f.PRs) && f.record[p] == f.record[q] }
+	for p := len(f.PRs) - 1; p >= 0; p-- {
+		if f.PRs[p].Record != 0 && len(o.batch) > 1 && in(p) && !(alike(p, p+1) && in(p+1)) {
+			try(slices.DeleteFunc(slices.Clone(o.batch), func(q int) bool { return q == p }))
+		}
+	}
+	for p := range f.PRs {
+		if pr := &f.PRs[p]; pr.Record != 0 && !pr.Barred && !held[p] && len(o.batch) < f.MaxBatch && !in(p) && !(alike(p, p-1) && !in(p-1)) {
+			try(append(slices.Clone(o.batch), p))
+		}
+	}
+}
+
+// held says which pull requests are in a run already.
+func (f *forecast) held(r *Run) []bool {
+	held := make([]bool, len(f.PRs))
+	if r != nil {
+		for _, p := range r.PRs {
+			held[p] = true
+		}
+	}
+	return held
 }

@@ -1,0 +1,91 @@
+package simulate_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/submit-queue/submit-queue/internal/simulate"
+)
+
+func named(t *testing.T, name string) simulate.Workload {
+	t.Helper()
+	w, err := simulate.Named(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return w
+}
+
+func measure(t *testing.T, w simulate.Workload, s simulate.Strategy, seeds int) simulate.Result {
+	t.Helper()
+	r, err := simulate.Experiment{Seeds: seeds}.Measure(t.Context(), w, s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+// A weaker baseline would flatter the planner, so their figures are pinned.
+func TestTheBaselinesKeepTheirStrength(t *testing.T) {
+	for _, want := range []simulate.Result{
+		{Workload: "quiet", Strategy: simulate.Tide, P95Wait: 75, CIMinutes: 30.5},
+		{Workload: "quiet", Strategy: simulate.Bors, P95Wait: 93, CIMinutes: 23.3},
+		{Workload: "quiet", Strategy: simulate.Train, P95Wait: 44, CIMinutes: 31.8},
+		{Workload: "backlog", Strategy: simulate.Tuned, P95Wait: 472, CIMinutes: 20.2},
+	} {
+		got := measure(t, named(t, want.Workload), want.Strategy, 20)
+		if math.Abs(got.P95Wait/want.P95Wait-1) > 0.05 || math.Abs(got.CIMinutes/want.CIMinutes-1) > 0.05 {
+			t.Errorf("got %+v, want about %+v", got, want)
+		}
+	}
+}
+
+func TestThePlannerBeatsTheTunedTrain(t *testing.T) {
+	w := named(t, "busy")
+	w.PRs = 300
+	ours, tuned := measure(t, w, simulate.Planner, 6), measure(t, w, simulate.Tuned, 6)
+	if ours.P95Wait > 0.85*tuned.P95Wait || ours.CIMinutes > tuned.CIMinutes || ours.Verdict > 1.1*tuned.Verdict {
+		t.Errorf("planner %+v\ntuned %+v", ours, tuned)
+	}
+}
+
+func TestAnOutageCostsFewPRsTheirPlace(t *testing.T) {
+	if r := measure(t, named(t, "outage"), simulate.Planner, 20); r.WrongEjections > 0.3 {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestEveryStrategyFinishesExtremeWorkloads(t *testing.T) {
+	for _, w := range []simulate.Workload{
+		{Name: "one slot", Rate: 10, PRs: 30, Bad: 0.2, Flake: 0.1, Slots: 1},
+		{Name: "all bad", Rate: 10, PRs: 12, Bad: 1, Slots: 2},
+		{Name: "very flaky", Rate: 10, PRs: 20, Bad: 0.1, Flake: 0.8, Slots: 3},
+		{Name: "one PR", Rate: 1, PRs: 1, Slots: 100},
+	} {
+		w.RunLength = time.Minute
+		for _, s := range simulate.Strategies() {
+			if r := measure(t, w, s, 2); r.MeanWait+r.Verdict <= 0 {
+				t.Errorf("nothing was decided: %+v", r)
+			}
+		}
+	}
+}
+
+func TestResultsAreRepeatable(t *testing.T) {
+	w := named(t, "backlog")
+	if a, b := measure(t, w, simulate.Planner, 2), measure(t, w, simulate.Planner, 2); a != b {
+		t.Errorf("%+v\n%+v", a, b)
+	}
+}
+
+func TestAnExperimentCanBeInterrupted(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	e := simulate.Experiment{Seeds: 20, Progress: func(int, int) { cancel() }}
+	if _, err := e.Measure(ctx, named(t, "monorepo"), simulate.Tuned); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
