@@ -3,8 +3,6 @@ package github
 import (
 	"cmp"
 	"context"
-	"errors"
-	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -89,7 +87,7 @@ func (r *Repo) Checks(ctx context.Context, sha queue.SHA) ([]queue.Check, error)
 			return nil, err
 		}
 	}
-	checks := append(statuses, checksOf(suites)...)
+	checks := slices.Concat(statuses, checksOf(suites))
 	slices.SortStableFunc(checks, func(a, b queue.Check) int { return cmp.Compare(a.Name, b.Name) })
 	return checks, nil
 }
@@ -156,7 +154,7 @@ func (r *Repo) appBehind(ctx context.Context, c creator) (queue.AppID, error) {
 		return id, nil
 	}
 	app, err := get[appRef](ctx, r.client, "apps/"+segment(slug))
-	if errors.Is(err, ErrNotFound) || refusal(err, http.StatusForbidden) != nil {
+	if hidden(err) {
 		// A private App is hidden from other Apps.
 		if match := appAvatar.FindStringSubmatch(c.Avatar); match != nil {
 			id, _ := strconv.ParseInt(match[1], 10, 64) // the pattern admits only digits

@@ -71,6 +71,11 @@ func refusal(err error, statuses ...int) *RefusedError {
 	return nil
 }
 
+// hidden reports whether GitHub would not show something, which it says with either 403 or 404.
+func hidden(err error) bool {
+	return errors.Is(err, ErrNotFound) || refusal(err, http.StatusForbidden) != nil
+}
+
 // mentions reports whether text holds any of the lower-case phrases, in any letter case.
 func mentions(text string, phrases ...string) bool {
 	text = strings.ToLower(text)

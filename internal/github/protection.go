@@ -146,10 +146,10 @@ func (r *Repo) addClassic(ctx context.Context, sum *protectionSum, branch queue.
 	}
 
 	classic, err := get[classicJSON](ctx, r.client, r.path("/branches/%s/protection", segments(branch)))
-	switch {
+	switch anonymous := refusal(err, http.StatusUnauthorized) != nil; {
 	case notOnPlan(err), errors.Is(err, ErrNotFound) && mentions(err.Error(), "not protected"):
 		return nil
-	case errors.Is(err, ErrNotFound), refusal(err, http.StatusForbidden, http.StatusUnauthorized) != nil:
+	case hidden(err), anonymous:
 		sum.requireChecks(summary.Protection.Checks.required(), false, false)
 		sum.unknown("branch protection, which the App cannot read: give it the permission administration=read and accept it on the installation")
 		return nil

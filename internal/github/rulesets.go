@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
 	"github.com/submit-queue/submit-queue/config"
@@ -76,7 +75,7 @@ func (r *Repo) ruleset(ctx context.Context, id int64) (string, Bypass, error) {
 			Mode string      `json:"bypass_mode"`
 		} `json:"bypass_actors"`
 	}](ctx, r.client, r.path("/rulesets/%d", id))
-	if errors.Is(err, ErrNotFound) || refusal(err, http.StatusForbidden) != nil {
+	if hidden(err) {
 		return fmt.Sprint(id), BypassNever, nil
 	}
 	bypass := bypasses[set.Bypass]

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -53,7 +52,7 @@ func (u *User) Login(ctx context.Context) (queue.Login, error) {
 func (u *User) Role(ctx context.Context, repository Repository) (queue.Role, error) {
 	found, err := get[repositoryJSON](Urgent(ctx), u.client, repoPath(repository.Owner, repository.Name))
 	switch may := found.Permissions; {
-	case errors.Is(err, ErrNotFound), refusal(err, http.StatusForbidden) != nil:
+	case hidden(err):
 		return queue.RoleNone, nil
 	case err != nil, found.ID != repository.ID: // another repository may have taken the name
 		return queue.RoleNone, err
