@@ -95,7 +95,8 @@ func TestCandidatesStackedOnAnAPILandingStayValid(t *testing.T) {
 }
 
 func TestARefusalInMidBatchEjectsThatOneAndTheBranchIsTested(t *testing.T) {
-	w := newWorld(t, withRules("slots: 1\nmerge: {landing: api}"))
+	// GitHub says the same while it is still computing, so the first refusal is retried.
+	w := newWorld(t, withFaults(), withRules("slots: 1\nmerge: {landing: api}"))
 	first, refused, last := w.open("a"), w.open("b"), w.open("c")
 	w.gh.Intercept(func(c sandbox.Call) sandbox.Fault {
 		if merges(refused)(c) {
