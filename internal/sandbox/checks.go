@@ -117,7 +117,7 @@ func (s *Sandbox) requestSuites(repo *repository, by *account, branch string, co
 	for _, i := range s.installations {
 		if i.covers(repo) && i.permissions.allow("checks", true) && repo.suiteOf(i.app, commit.SHA) == nil {
 			su := s.addSuite(repo, i.app, branch, commit)
-			s.emitTo(i, repo, "check_suite", by, &event{Action: "requested", CheckSuite: s.view().suiteJSON(su)})
+			s.emitTo(i, repo, "check_suite", by, &event{Action: "requested", CheckSuite: s.view().deliveredSuite(su)})
 		}
 	}
 }
@@ -146,7 +146,7 @@ func (s *Sandbox) setState(r *checkRun, state State, created bool) {
 	}
 	s.emit(su.repo, "check_run", su.app.bot, &event{Action: "completed", CheckRun: v.checkRunJSON(r)})
 	if su.state().completed() {
-		s.emit(su.repo, "check_suite", su.app.bot, &event{Action: "completed", CheckSuite: v.suiteJSON(su)})
+		s.emit(su.repo, "check_suite", su.app.bot, &event{Action: "completed", CheckSuite: v.deliveredSuite(su)})
 	}
 }
 

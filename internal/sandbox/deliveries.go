@@ -68,7 +68,7 @@ func checkWebhook(address string) error {
 
 func newDeliveryClient() *http.Client {
 	return &http.Client{
-		Transport:     &http.Transport{},
+		Transport:     &http.Transport{MaxIdleConnsPerHost: 32},
 		Timeout:       10 * time.Second,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}

@@ -16,6 +16,7 @@ import (
 type Call struct {
 	Who    string // a login; empty for nobody
 	App    bool   // made by an App, with its JWT or an installation token
+	REST   bool   // under /api/v3
 	Git    bool   // git's protocol and not the API
 	Method string
 	Path   string // without /api/v3, as in "/repos/acme/widgets/pulls/1"
@@ -41,7 +42,7 @@ func (c Call) with(status int) Call {
 
 func (c *call) describe() Call {
 	path, isAPI := strings.CutPrefix(c.r.URL.Path, apiPrefix)
-	out := Call{Who: c.who.name(), App: c.who.isApp(), Method: c.r.Method, Path: path, Query: c.r.URL.Query(), Body: c.body}
+	out := Call{Who: c.who.name(), App: c.who.isApp(), REST: isAPI, Method: c.r.Method, Path: path, Query: c.r.URL.Query(), Body: c.body}
 	if !isAPI && (strings.HasSuffix(path, "/info/refs") || strings.HasSuffix(path, "-pack")) {
 		out.Git, out.Body = true, nil
 		if strings.HasSuffix(path, receivePack) {
@@ -99,7 +100,8 @@ func SecondaryRateLimit(status int, retryAfter time.Duration) Fault {
 }
 
 // Intercept calls f before each request, git's too, on the request's goroutine.
-// It may block, and may use the sandbox. The first fault that is not zero applies.
+// It may use the sandbox, and may block, though Close waits for it. The first
+// fault that is not zero applies.
 func (s *Sandbox) Intercept(f func(Call) Fault) (remove func()) { return s.interceptors.add(f) }
 
 func (s *Sandbox) faultFor(c Call) Fault {

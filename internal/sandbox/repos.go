@@ -325,7 +325,7 @@ func (c *call) collaboratorJSON(a *account) collaboratorJSON {
 }
 
 func (c *call) listCollaborators() (any, error) {
-	return each(page(c, filter(c.allAccounts(), func(a *account) bool { return c.repo.grantedRole(a) > RoleNone })), c.collaboratorJSON), nil
+	return each(page(c, filter(c.allAccounts(), func(a *account) bool { return a.kind == kindUser && c.repo.grantedRole(a) > RoleNone })), c.collaboratorJSON), nil
 }
 
 func (c *call) checkCollaborator() (any, error) {

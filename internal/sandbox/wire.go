@@ -157,7 +157,7 @@ type appJSON struct {
 	CreatedAt          stamp       `json:"created_at"`
 	UpdatedAt          stamp       `json:"updated_at"`
 	Permissions        Permissions `json:"permissions"`
-	Events             []string    `json:"events"`
+	Events             []string    `json:"events,omitzero"`
 	InstallationsCount *int        `json:"installations_count,omitempty"`
 }
 
@@ -169,11 +169,20 @@ func (v view) appJSON(a *app) *appJSON {
 	return &appJSON{node("A", a.id), a.slug, a.name, a.clientID, v.user(a.owner), "", home, home, a.created, a.created, a.permissions, orEmpty(a.events), nil}
 }
 
+// targetJSON is an installation's account. Its description demands the fields of both a user and an enterprise.
+type targetJSON struct {
+	*userJSON
+	Name      string `json:"name"`
+	Slug      string `json:"slug"`
+	CreatedAt stamp  `json:"created_at"`
+	UpdatedAt stamp  `json:"updated_at"`
+}
+
 type installationJSON struct {
 	ID              int64       `json:"id"`
 	AppID           int64       `json:"app_id"`
 	AppSlug         string      `json:"app_slug"`
-	Account         *userJSON   `json:"account"`
+	Account         targetJSON  `json:"account"`
 	TargetID        int64       `json:"target_id"`
 	TargetType      accountKind `json:"target_type"`
 	Selection       string      `json:"repository_selection"`
@@ -191,7 +200,7 @@ type installationJSON struct {
 
 func (v view) installationJSON(i *installation) *installationJSON {
 	out := &installationJSON{
-		ID: i.id, AppID: i.app.id, AppSlug: i.app.slug, Account: v.user(i.account), TargetID: i.account.id, TargetType: i.account.kind,
+		ID: i.id, AppID: i.app.id, AppSlug: i.app.slug, Account: targetJSON{v.user(i.account), i.account.login, i.account.login, i.account.created, i.account.created}, TargetID: i.account.id, TargetType: i.account.kind,
 		Selection: i.selection(), Permissions: i.permissions, Events: orEmpty(i.events),
 		AccessTokensURL: fmt.Sprintf("%s%s/app/installations/%d/access_tokens", v.base, apiPrefix, i.id),
 		RepositoriesURL: v.base + apiPrefix + "/installation/repositories",

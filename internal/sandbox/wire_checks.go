@@ -67,6 +67,13 @@ func (v view) suiteJSON(su *suite) *suiteJSON {
 	}
 }
 
+// deliveredSuite leaves out the App's events, since the description of these deliveries lacks the newer ones.
+func (v view) deliveredSuite(su *suite) *suiteJSON {
+	out := v.suiteJSON(su)
+	out.App.Events = nil
+	return out
+}
+
 func (v view) fullSuiteJSON(su *suite) *suiteJSON {
 	out := v.suiteJSON(su)
 	out.Repository = v.repoJSON(su.repo)

@@ -86,14 +86,14 @@ type labelJSON struct {
 	URL         string `json:"url"`
 	Name        string `json:"name"`
 	Color       string `json:"color"`
-	Description text   `json:"description"`
+	Description string `json:"description"`
 	Default     bool   `json:"default"`
 	ArchivedAt  null   `json:"archived_at"`
 	ArchivedBy  null   `json:"archived_by"`
 }
 
 func (v view) labelJSON(l *label) *labelJSON {
-	return &labelJSON{nodeJSON: node("LA", l.id), URL: v.api(l.repo) + "/labels/" + url.PathEscape(l.Name), Name: l.Name, Color: l.Color, Description: text(l.Description)}
+	return &labelJSON{nodeJSON: node("LA", l.id), URL: v.api(l.repo) + "/labels/" + url.PathEscape(l.Name), Name: l.Name, Color: l.Color, Description: l.Description}
 }
 
 type pullJSON struct {
