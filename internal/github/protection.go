@@ -152,7 +152,7 @@ func (r *Repo) addClassic(ctx context.Context, sum *protectionSum, branch queue.
 	case hidden(err), anonymous:
 		sum.requireChecks(summary.Protection.Checks.required(), false, false)
 		sum.unknown("branch protection, which the App cannot read: give it the permission administration=read and accept it on the installation")
-		return nil
+		return nil //nolint:nilerr // reported in Unknown
 	case err != nil:
 		return err
 	}
