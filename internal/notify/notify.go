@@ -59,14 +59,12 @@ func New(o Options) *Notifier {
 	return &Notifier{Options: o, webhook: newWebhook(o.URL), news: make(chan queue.RepoID, 1024)}
 }
 
-// Moment hears of a moment that has been stored. It never blocks.
-func (n *Notifier) Moment(repo queue.Repository, m store.Moment) {
-	// A queue can stall only once something is in it.
-	if n.URL != "" && (m.Kind == store.MomentQueued || slices.Contains(newsworthy, m.Kind)) {
-		select {
-		case n.news <- repo.ID:
-		default: // a lane that has run once runs again at each resync
-		}
+// Wake says that something has happened in a repository. It never blocks. Even what is not
+// announced may end a stall, or move its deadline.
+func (n *Notifier) Wake(repo queue.RepoID) {
+	select {
+	case n.news <- repo:
+	default: // a lane that has run once runs again at each resync
 	}
 }
 

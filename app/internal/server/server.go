@@ -99,7 +99,7 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 	})
 	observe := func(repo queue.Repository, m store.Moment) {
 		meter.Moment(repo, m)
-		notifier.Moment(repo, m)
+		notifier.Wake(repo.ID)
 		if o.Observe != nil {
 			o.Observe(repo, m)
 		}

@@ -1,0 +1,39 @@
+package stall
+
+import (
+	"testing"
+	"time"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+func TestHowLongAQueueMayGoWithoutProgress(t *testing.T) {
+	const never = 0
+	since := time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC)
+	run := func(branch queue.Branch, state queue.CandidateState, pushed bool) []*store.Candidate {
+		return []*store.Candidate{{Queue: branch, Pushed: pushed, Candidate: queue.Candidate{State: state}}}
+	}
+	for name, c := range map[string]struct {
+		queue          store.Queue
+		candidates     []*store.Candidate
+		timeout, limit time.Duration
+	}{
+		"with no run":               {store.Queue{Progress: since}, nil, time.Hour, 10 * time.Minute},
+		"with a run":                {store.Queue{Progress: since}, run("main", queue.CandidateRunning, true), time.Hour, 70 * time.Minute},
+		"with a short timeout":      {store.Queue{Progress: since}, run("main", queue.CandidateRunning, true), time.Minute, 2 * time.Minute},
+		"with another branch's run": {store.Queue{Progress: since}, run("next", queue.CandidateRunning, true), time.Hour, 10 * time.Minute},
+		"unable to push":            {store.Queue{Progress: since}, run("main", queue.CandidateRunning, false), time.Hour, 10 * time.Minute},
+		"unable to land":            {store.Queue{Progress: since}, run("main", queue.CandidatePassed, true), time.Hour, 10 * time.Minute},
+		"empty":                     {store.Queue{}, nil, time.Hour, never},
+		"frozen":                    {store.Queue{Progress: since, Frozen: &queue.Freeze{}}, nil, time.Hour, never},
+		"broken":                    {store.Queue{Progress: since, Broken: &queue.Evidence{}}, nil, time.Hour, never},
+	} {
+		c.queue.Branch = "main"
+		w := Of(store.State{Candidates: c.candidates}, &c.queue, config.Rules{Checks: config.Checks{Timeout: c.timeout}})
+		if w.Stalled(since.Add(c.limit-time.Second)) || w.Stalled(since.Add(c.limit)) != (c.limit != never) || c.limit == never && w.Stalled(since.AddDate(1, 0, 0)) {
+			t.Errorf("%s: stalls at %s, want after %s", name, w.Deadline, c.limit)
+		}
+	}
+}

@@ -1,0 +1,265 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/store/storetest"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+const secretPath = "/services/T000/very-secret"
+
+var widgets = queue.Repository{ID: 1, Owner: "acme", Name: "widgets"}
+
+// chat is a webhook that answers with the statuses that it is given, and then with success.
+type chat struct {
+	*httptest.Server
+	statuses chan int
+	heard    chan string
+	attempts atomic.Int32
+}
+
+func newChat(t *testing.T, statuses ...int) *chat {
+	c := &chat{statuses: make(chan int, len(statuses)), heard: make(chan string, 100)}
+	for _, status := range statuses {
+		c.statuses <- status
+	}
+	close(c.statuses)
+	c.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c.attempts.Add(1)
+		if status, refuse := <-c.statuses; refuse {
+			w.Header().Set("Location", "/elsewhere")
+			http.Error(w, "no such hook: "+r.URL.Path, status)
+			return
+		}
+		var message struct{ Text string }
+		if err := json.NewDecoder(r.Body).Decode(&message); err != nil {
+			t.Error(err)
+		}
+		c.heard <- message.Text
+	}))
+	t.Cleanup(c.Close)
+	return c
+}
+
+// want holds the next announcements to contain these texts, one each.
+func (c *chat) want(t *testing.T, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if got := receive(t, c.heard); !strings.Contains(got, text) {
+			t.Fatalf("heard %q, want %q", got, text)
+		}
+	}
+}
+
+func receive[T any](t *testing.T, from <-chan T) (value T) {
+	t.Helper()
+	select {
+	case value = <-from:
+	case <-time.After(time.Minute):
+		t.Fatal("nothing came")
+	}
+	return value
+}
+
+// replica is a store that works the notifier's lane, beside a queue lane that saves what it is told to.
+type replica struct {
+	*Notifier
+	log      bytes.Buffer // safe to read after stop
+	changes  chan store.Change
+	saved    chan error
+	outcomes chan error
+	stop     func()
+}
+
+func startReplica(t *testing.T, storage config.Storage, c *chat, pause time.Duration) *replica {
+	t.Helper()
+	r := &replica{changes: make(chan store.Change, 1), saved: make(chan error, 1), outcomes: make(chan error, 100)}
+	log := slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	s, err := store.Open(t.Context(), storage, log)
+	if err == nil {
+		err = s.PutRepository(t.Context(), widgets, true)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.Notifier = New(Options{
+		URL: c.URL + secretPath, PublicURL: "https://queue.example.com", Store: s, Log: log, Observe: func(err error) { r.outcomes <- err },
+	})
+	r.webhook.firstPause = pause
+	save := func(ctx context.Context, l *store.Lease) (time.Time, error) {
+		select {
+		case change := <-r.changes:
+			r.saved <- l.Save(ctx, change)
+		default:
+		}
+		return time.Time{}, nil
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { r.Run(ctx) })
+	running.Go(func() {
+		if err := s.Work(ctx, 100*time.Millisecond, map[store.Lane]store.Worker{Lane: r.Repository, store.LaneQueue: save}); err != nil {
+			t.Error(err)
+		}
+	})
+	r.stop = sync.OnceFunc(func() {
+		cancel()
+		running.Wait()
+		_ = s.Close()
+	})
+	t.Cleanup(r.stop)
+	return r
+}
+
+// record stores main's state with moments of its history. One without a time happens now.
+func (r *replica) record(t *testing.T, q store.Queue, moments ...store.Moment) {
+	t.Helper()
+	q.Branch = "main"
+	now := time.Now()
+	for i := range moments {
+		if moments[i].Queue = q.Branch; moments[i].At.IsZero() {
+			moments[i].At = now
+		}
+	}
+	trouble := &store.Trouble{Cause: "push candidates: <timeout>"}
+	r.changes <- store.Change{Ledger: &store.Ledger{Trouble: trouble}, Queues: []*store.Queue{&q}, Moments: moments}
+	if err := receive(t, r.saved); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestEachEventIsAnnouncedOnceAndInOrder(t *testing.T) {
+	t.Parallel()
+	storage, c := storetest.Storage(t), newChat(t)
+	r := startReplica(t, storage, c, 0)
+	ago := func(d time.Duration) time.Time { return time.Now().Add(-d) }
+	r.record(t, store.Queue{},
+		store.Moment{Kind: store.MomentFrozen, At: ago(2 * freshFor)},
+		store.Moment{Kind: store.MomentBroken, At: ago(3 * time.Minute), Subject: "e2e"},
+		store.Moment{Kind: store.MomentRepaired, At: ago(2 * time.Minute)},
+		store.Moment{Kind: store.MomentMerged},
+		store.Moment{Kind: store.MomentInterrupted, Subject: "someone else moved the branch", Commit: "0123456789"},
+	)
+	c.want(t, "`main` of `acme/widgets` is broken: `e2e` fails", "is repaired", "interrupted at `0123456`, because `someone else")
+
+	r.stop()
+	r = startReplica(t, storage, c, 0)
+	// One freeze gives way to another within a millisecond.
+	r.record(t, store.Queue{Frozen: &queue.Freeze{}},
+		store.Moment{Kind: store.MomentUnfrozen, Actor: "admin"}, store.Moment{Kind: store.MomentFrozen, Subject: "holidays"})
+	c.want(t, "was unfrozen by `admin`. <https://queue.example.com/repos/acme/widgets?branch=main|See the queue>", "was frozen: `holidays`.")
+}
+
+func TestAStallAndItsEndAreAnnouncedOnce(t *testing.T) {
+	t.Parallel()
+	storage, c := storetest.Storage(t), newChat(t)
+	r := startReplica(t, storage, c, 0)
+	stuck := store.Queue{Progress: time.Now().Add(-time.Hour)}
+	r.record(t, stuck)
+	c.want(t, "has stalled: pull requests are ready, but no run has started for 1h0m")
+
+	r.stop()
+	r = startReplica(t, storage, c, 0)
+	r.record(t, stuck, store.Moment{Kind: store.MomentRepaired})
+	c.want(t, "is repaired")
+	r.record(t, store.Queue{Progress: time.Now()})
+	c.want(t, "is no longer stalled")
+	r.record(t, store.Queue{Progress: time.Now().Add(-time.Hour)})
+	c.want(t, "The last error was `push candidates: &lt;timeout&gt;`")
+}
+
+func TestARestartSendsWhatWasStillOwed(t *testing.T) {
+	t.Parallel()
+	storage, c := storetest.Storage(t), newChat(t, http.StatusBadGateway)
+	r := startReplica(t, storage, c, time.Hour)
+	r.record(t, store.Queue{}, store.Moment{Kind: store.MomentRepaired})
+	for deadline := time.Now().Add(time.Minute); c.attempts.Load() == 0 && time.Now().Before(deadline); {
+		r.record(t, store.Queue{}) // the queue's lane goes on all the while
+	}
+	r.record(t, store.Queue{})
+	r.stop()
+
+	startReplica(t, storage, c, 0)
+	c.want(t, "is repaired")
+}
+
+func TestReplicasDoNotRepeatEachOther(t *testing.T) {
+	t.Parallel()
+	storage, c := storetest.Postgres(t), newChat(t)
+	first, second := startReplica(t, storage, c, 0), startReplica(t, storage, c, 0)
+	for _, reason := range []string{"one", "two", "three", "four", "five"} {
+		change := store.Change{
+			Queues:  []*store.Queue{{Branch: "main"}},
+			Moments: []store.Moment{{At: time.Now(), Kind: store.MomentFrozen, Queue: "main", Subject: reason}},
+		}
+		first.changes <- change
+		if err := receive(t, first.saved); err != nil {
+			t.Fatal(err)
+		}
+		first.Wake(widgets.ID)
+		second.Wake(widgets.ID)
+		c.want(t, reason)
+	}
+}
+
+func TestRetriesAreBoundedAndTheAddressStaysOutOfTheLog(t *testing.T) {
+	for name, c := range map[string]struct {
+		statuses []int
+		down     bool
+		attempts int32
+		logged   string
+	}{
+		"a hiccup":    {statuses: []int{500, 429}, attempts: 3},
+		"an outage":   {statuses: []int{503, 503, 503, 503, 503, 503}, attempts: 6, logged: "answered 503"},
+		"revoked":     {statuses: []int{404}, attempts: 1, logged: "answered 404"},
+		"a redirect":  {statuses: []int{302}, attempts: 1, logged: "answered 302"},
+		"unreachable": {down: true, logged: "reach the webhook"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			chat := newChat(t, c.statuses...)
+			if c.down {
+				chat.Config.Handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+			}
+			r := startReplica(t, storetest.Storage(t), chat, time.Millisecond)
+			r.record(t, store.Queue{}, store.Moment{Kind: store.MomentRepaired})
+			err := receive(t, r.outcomes)
+			r.record(t, store.Queue{})
+			r.stop()
+			if (err != nil) != (c.logged != "") || chat.attempts.Load() != c.attempts {
+				t.Errorf("ended with %v after %d attempts, want %d", err, chat.attempts.Load(), c.attempts)
+			}
+			if log := r.log.String(); !strings.Contains(log, c.logged) || strings.Contains(log, "very-secret") || strings.Contains(log, chat.URL) {
+				t.Errorf("want %q and no address in the log:\n%s", c.logged, log)
+			}
+		})
+	}
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	for text, want := range map[string]string{
+		"<!channel> & <https://example.com|click>": "`&lt;!channel&gt; &amp; &lt;https://example.com|click&gt;`",
+		"` @here *now*\r\n> next\u202eline":        "`' @here *now* &gt; next line`",
+		"100%s":                                    "`100%s`",
+		strings.Repeat("é", 1000):                  "`" + strings.Repeat("é", maxQuote) + "…`",
+	} {
+		s := subject{repo: store.Repository{Repository: widgets}, queue: &store.Queue{Branch: "a|b>"}, publicURL: "https://queue.example.com"}
+		got := s.moment(store.Moment{Kind: store.MomentFrozen, Subject: text})
+		if !strings.Contains(got, want) || !strings.HasPrefix(got, "`a|b&gt;`") || !strings.HasSuffix(got, "?branch=a%7Cb%3E|See the queue>") {
+			t.Errorf("%q gave %q", text, got)
+		}
+	}
+}
