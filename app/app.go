@@ -22,6 +22,7 @@ type cli struct {
 	Backup       backupCmd       `cmd:"" help:"Copy the database to a file, while the server runs."`
 	Restore      restoreCmd      `cmd:"" help:"Load a backup into an empty database."`
 	Sandbox      sandboxCmd      `cmd:"" help:"Serve a local GitHub to try the queue against."`
+	Replay       replayCmd       `cmd:"" help:"Check the simulator: play a workload through the real server on a shortened clock."`
 	Version      versionCmd      `cmd:"" help:"Print the version of this build."`
 }
 
