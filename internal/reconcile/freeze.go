@@ -25,7 +25,7 @@ func (p *pass) readMergeBlockers(ctx context.Context) error {
 			}
 			read[label] = true
 			issues, err := p.repo.OpenIssues(ctx, label)
-			if err != nil {
+			if err := p.forgo(err, "list the merge blockers"); err != nil {
 				return fmt.Errorf("read the merge blockers: %w", err)
 			}
 			for _, issue := range issues {

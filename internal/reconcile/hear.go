@@ -20,9 +20,10 @@ const (
 	maxHeard = 200
 	// answerPause is how long one person waits between two answers to the same question.
 	answerPause = time.Minute
-	// maxOutsiderReplies is for an hour and a repository. GitHub allows 500 comments an hour in
-	// all, and people without write access must not be able to spend them.
-	maxOutsiderReplies = 30
+	// GitHub allows 500 comments an hour in all, and people without write access must not be able
+	// to spend them. These are for an hour and a repository.
+	maxRepliesToOne = 20
+	maxRepliesToAll = 120
 )
 
 // hear acts on what people have said on a pull request, in order. It stops at an event that has
@@ -68,7 +69,9 @@ type order struct {
 	pr  *pull
 	who command.Actor
 	// saw says that its writer saw the present head and base.
-	saw     bool
+	saw bool
+	// muted says that its writer has had their share of our writes to GitHub.
+	muted   bool
 	answers []string
 }
 
@@ -94,6 +97,7 @@ func (p *pass) hearCommands(ctx context.Context, pr *pull, e event) (done bool, 
 		o.saw = witness == queue.WitnessYes
 	}
 	firstHearing(pr, key)
+	o.muted = o.who.Role < queue.RoleWrite && len(written) > 0 && !p.mayAnswerOutsider(e.Actor)
 
 	for _, c := range implied {
 		if mayLabel(&branch{rules: rules}, c, o.who) == "" {
@@ -119,17 +123,14 @@ func (p *pass) hearCommands(ctx context.Context, pr *pull, e event) (done bool, 
 			p.rememberPull(pr, store.Moment{Kind: store.MomentCommand, Actor: e.Actor, Subject: c.Line})
 		}
 	}
-	p.acknowledge(o, key, accepted)
+	acknowledge(o, key, accepted)
 	return true, nil
 }
 
 // acknowledge gives a comment at most one reaction and one reply. A review takes no reaction,
 // and a command that came through our own API needs neither.
-func (p *pass) acknowledge(o *order, key string, accepted bool) {
-	if o.Kind == github.EventCommented && o.Comment == 0 || !accepted && len(o.answers) == 0 {
-		return
-	}
-	if o.who.Role < queue.RoleWrite && !p.mayAnswerOutsider() {
+func acknowledge(o *order, key string, accepted bool) {
+	if o.muted || o.Kind == github.EventCommented && o.Comment == 0 {
 		return
 	}
 	if accepted && o.Kind != github.EventReviewed {
@@ -140,13 +141,15 @@ func (p *pass) acknowledge(o *order, key string, accepted bool) {
 	}
 }
 
-func (p *pass) mayAnswerOutsider() bool {
-	p.ledger.Replies = slices.DeleteFunc(p.ledger.Replies, func(t time.Time) bool { return time.Since(t) > time.Hour })
-	if len(p.ledger.Replies) >= maxOutsiderReplies {
-		return false
+func (p *pass) mayAnswerOutsider(login queue.Login) bool {
+	replies := slices.DeleteFunc(p.ledger.Replies, func(r store.Reply) bool { return time.Since(r.At) > time.Hour })
+	theirs := slices.DeleteFunc(slices.Clone(replies), func(r store.Reply) bool { return !r.To.Is(login) })
+	may := len(theirs) < maxRepliesToOne && len(replies) < maxRepliesToAll
+	if may {
+		replies = append(replies, store.Reply{To: login, At: time.Now()})
 	}
-	p.ledger.Replies = append(p.ledger.Replies, time.Now())
-	return true
+	p.ledger.Replies = replies
+	return may
 }
 
 // mayAsk limits how often one person gets an answer to one question on one pull request.

@@ -10,8 +10,12 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// refetchAfter is the wait for a head that GitHub has announced but git cannot fetch yet.
-const refetchAfter = 3 * time.Second
+const (
+	// refetchAfter is the wait for a head that GitHub has announced but git cannot fetch yet.
+	refetchAfter = 3 * time.Second
+	// maxIdleInspections is how many unapproved heads one pass tries again on a new tip.
+	maxIdleInspections = 20
+)
 
 // fetchHeads gets all new heads in one request. Inspect meets any failure again, one by one.
 func (p *pass) fetchHeads(ctx context.Context, pulls []*pull) {
@@ -33,8 +37,7 @@ func (p *pass) fetchHeads(ctx context.Context, pulls []*pull) {
 func (p *pass) inspect(ctx context.Context, q *branch, pr *pull) error {
 	was := pr.Change
 	if !pr.Stale.Change && was.Head == pr.Head {
-		// Nothing waits on one that has no approval, so it can wait for the resync.
-		if was.Tip == q.Tip || len(pr.Approvals) == 0 && !was.Conflicted() && !pr.read {
+		if was.Tip == q.Tip {
 			return nil
 		}
 		m, err := p.move(ctx, was.Tip, q.Tip)
@@ -44,6 +47,13 @@ func (p *pass) inspect(ctx context.Context, q *branch, pr *pull) error {
 		if !m.disturbs(was) {
 			pr.Change.Tip, pr.Change.Behind = q.Tip, true
 			return nil
+		}
+		// Hundreds may touch one busy file, and those with no approval must not hold up the queue.
+		if len(pr.Approvals) == 0 {
+			if p.idleInspections++; p.idleInspections > maxIdleInspections {
+				p.wakeAt(time.Now())
+				return nil
+			}
 		}
 	}
 	change, err := p.change(ctx, q, pr.Head)

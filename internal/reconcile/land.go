@@ -48,12 +48,13 @@ func (p *pass) confirm(ctx context.Context, q *branch, c *store.Candidate) (bool
 	clear(p.roles)
 	q.Stale = store.QueueStale{Tip: true, Protection: true}
 	p.queue(p.state.Repository.DefaultBranch).Stale.Tip = true
-	var members []*pull
+	var heads []queue.Member
 	for _, step := range p.landing(q, c).steps {
-		if pr := p.holder(step.Member); pr != nil {
-			pr.Stale.Pull, pr.Stale.Checks, pr.Stale.Reviews, pr.Stale.Roles = true, true, true, true
-			members = append(members, pr)
-		}
+		heads = append(heads, step.Member)
+	}
+	members := p.holders(heads)
+	for _, pr := range members {
+		pr.Stale.Pull, pr.Stale.Checks, pr.Stale.Reviews, pr.Stale.Roles = true, true, true, true
 	}
 	failures := len(p.errs)
 	p.note(p.readRules(ctx))
@@ -62,10 +63,7 @@ func (p *pass) confirm(ctx context.Context, q *branch, c *store.Candidate) (bool
 		speaks := slices.ContainsFunc(pr.unheard, func(e event) bool { return len(e.commands) > 0 })
 		return !speaks && !slices.Contains(members, pr)
 	}))
-	unsettled := slices.ContainsFunc(members, func(pr *pull) bool {
-		return len(pr.unheard) > 0 || pr.Live() && pr.Queue == q.Branch && pr.Stale != store.PullStale{}
-	})
-	if unsettled || !q.known || q.Stale != (store.QueueStale{}) || p.ledger.Rules.Commit != p.queue(p.state.Repository.DefaultBranch).Tip {
+	if !p.current(q, p.holders(heads)) {
 		if len(p.errs) == failures {
 			p.wakeAt(time.Now().Add(time.Second))
 		}
@@ -82,6 +80,30 @@ func (p *pass) confirm(ctx context.Context, q *branch, c *store.Candidate) (bool
 		p.end(q, c, queue.CandidateVoid)
 	}
 	return true, nil
+}
+
+// current reports whether nothing is left to read or to hear about a queue and these pull requests.
+func (p *pass) current(q *branch, pulls []*pull) bool {
+	home := p.queue(p.state.Repository.DefaultBranch)
+	return q.known && q.Stale == store.QueueStale{} && !home.Stale.Tip && p.ledger.Rules.Commit == home.Tip &&
+		!p.ledger.Stale.MergeBlockers &&
+		!slices.ContainsFunc(pulls, func(pr *pull) bool {
+			return pr.Queue == q.Branch && (len(pr.unheard) > 0 || pr.Stale != store.PullStale{})
+		})
+}
+
+// voidRemethoded voids the candidates that were built with a method that is no longer the one
+// asked for, and all that stand on them. The planner knows nothing of methods.
+func (p *pass) voidRemethoded(q *branch) {
+	for c := range p.candidatesOf(q) {
+		hopeful := c.Purpose == queue.PurposeBatch && (c.State == queue.CandidateRunning || c.State == queue.CandidatePassed)
+		if hopeful && slices.ContainsFunc(p.landing(q, c).steps, func(step landingStep) bool {
+			pr := p.holder(step.Member)
+			return pr != nil && pr.Method != step.Method
+		}) {
+			p.end(q, c, queue.CandidateVoid)
+		}
+	}
 }
 
 // qualifies reports whether these steps may land now. The planner has decided so already; this
@@ -260,7 +282,7 @@ func (p *pass) receipts(l landing, interrupted string) {
 		before = after
 		comment(pr, "merged-"+string(after), view.MergedComment(receipt))
 		p.rememberPull(pr, store.Moment{
-			Kind: store.MomentMerged, Subject: pr.Title, Candidate: l.top.ID, Commit: after, Duration: time.Since(pr.Since),
+			Kind: store.MomentMerged, Subject: pr.Title, Candidate: l.top.ID, Commit: after, Duration: pr.waited(),
 		})
 		if pr.Head == step.Head || pr.State != queue.PullOpen { // otherwise it stays open with commits that came too late
 			pr.Receipt, pr.Stage, pr.Blockers, pr.Try, pr.Since = receipt, store.StageMerged, nil, nil, time.Time{}

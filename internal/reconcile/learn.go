@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/store"
@@ -85,7 +86,9 @@ func (p *pass) readPull(ctx context.Context, pr *pull) error {
 		return nil
 	}
 	live, err := p.repo.Pull(ctx, pr.Number)
-	if errors.Is(err, github.ErrNotFound) {
+	// The API may not know yet of a pull request that has just been announced.
+	announced := slices.ContainsFunc(pr.unheard, func(e event) bool { return time.Since(e.stored.Received) < time.Minute })
+	if errors.Is(err, github.ErrNotFound) && !announced {
 		// GitHub deletes spam, but gives the same answer when it is the repository that is out of reach.
 		if _, err = p.repo.Labels(ctx); err == nil {
 			live = pr.PullRequest

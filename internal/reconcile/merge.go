@@ -156,8 +156,9 @@ func (p *pass) resumeMerges(ctx context.Context, l landing) error {
 		}
 		p.assess(l.q)
 		if pr := p.holder(rest[0].Member); progress.Faults >= maxMergeFaults && pr != nil {
-			defer hold(pr, queue.Blocker{Kind: queue.FaultRefused, Detail: progress.Cause})
-			return p.stopMerges(ctx, l, view.StoppedFaults)
+			err := p.stopMerges(ctx, l, view.StoppedFaults)
+			hold(pr, queue.Blocker{Kind: queue.FaultRefused, Detail: progress.Cause})
+			return err
 		}
 		if !p.qualifies(l, rest) {
 			return p.stopMerges(ctx, l, view.StoppedChanged)

@@ -36,11 +36,11 @@ func (p *pass) obey(o *order, c command.Command) (refusal string) {
 		}
 	case command.NameStatus:
 		// The answer is worded when it is sent, by which time the rest of this comment has told on it.
-		if mayAsk(o, c.Name) && (o.who.Role >= queue.RoleWrite || p.mayAnswerOutsider()) {
+		if !o.muted && mayAsk(o, c.Name) {
 			pr.Outbox = append(pr.Outbox, store.Write{Kind: store.WriteStatus, Text: string(o.Actor), Key: "status-" + sourceKey(o.event)})
 		}
 	case command.NameAssign, command.NameCC:
-		if o.who.Role >= queue.RoleWrite || p.mayAnswerOutsider() {
+		if !o.muted {
 			involve(o, c)
 		}
 	case command.NameFreeze:

@@ -38,9 +38,10 @@ type pass struct {
 	queues map[queue.Branch]*branch
 	pulls  map[queue.Number]*pull
 
-	inboxed map[store.EventID]bool
-	roles   map[queue.Login]queue.Role
-	moves   map[[2]queue.SHA]move
+	inboxed         map[store.EventID]bool
+	roles           map[queue.Login]queue.Role
+	moves           map[[2]queue.SHA]move
+	idleInspections int
 	// unsaved holds what the next save writes beside the records.
 	unsaved store.Change
 	wake    time.Time

@@ -27,8 +27,8 @@ type Ledger struct {
 	MergeBlockers []MergeBlocker `json:"merge_blockers,omitempty"`
 	// Stale says what must be read again.
 	Stale LedgerStale `json:"stale,omitzero"`
-	// Replies holds when we lately answered people who lack write access.
-	Replies []time.Time `json:"replies,omitempty"`
+	// Replies are our recent answers to people who lack write access.
+	Replies []Reply `json:"replies,omitempty"`
 	// Trouble is why the last reconcile failed, and is empty after one that did not.
 	Trouble *Trouble `json:"trouble,omitempty"`
 }
@@ -58,6 +58,12 @@ type MergeBlocker struct {
 	Title string       `json:"title"`
 	By    queue.Login  `json:"by"`
 	Label string       `json:"label"`
+}
+
+// Reply is an answer to someone's comment.
+type Reply struct {
+	To queue.Login `json:"to"`
+	At time.Time   `json:"at"`
 }
 
 // Trouble is a failure to reach GitHub or git that has not yet passed.

@@ -242,6 +242,11 @@ func TestStatusAndHelpAreRateLimited(t *testing.T) {
 	p.wantComment("@outsider", "Not queued", "`lgtm` and `approved`")
 	p.wantComment("@outsider", "/dequeue", "/freeze")
 	p.wantComments(2)
+
+	for range 30 {
+		p.say("outsider", "/lgtm")
+	}
+	p.wantComments(2 + 14) // six of their twenty answers went on the questions
 }
 
 func TestAnApprovingReviewMayCountAsLGTM(t *testing.T) {

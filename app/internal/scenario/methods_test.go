@@ -190,3 +190,20 @@ func TestAMethodThatCannotWorkHoldsUpNobodyElse(t *testing.T) {
 	forbidden.wantCheck("do not allow the method `squash`")
 	tangled.wantComment("ejected", "rebase", "`README.md`")
 }
+
+func TestANewMethodVoidsWhatWasBuiltWithTheOld(t *testing.T) {
+	w := newWorld(t)
+	w.ci.pause()
+	p := w.open("a")
+	w.approve(p)
+	w.ci.await(1)
+
+	p.label("writer", "queue/merge-method-squash")
+
+	w.ci.await(2)
+	w.ci.resume()
+	w.wantMerged(p)
+	if tip := w.history("main")[1]; len(tip.Parents) != 1 {
+		t.Errorf("it landed as %+v", tip)
+	}
+}

@@ -70,6 +70,7 @@ func TestAConflictWithTheBranchNeedsARebase(t *testing.T) {
 	p := w.propose(draft{files: files{"README.md": "mine\n"}})
 	p.wantCheck("Not queued")
 	w.commit("main", files{"README.md": "theirs\n"})
+	p.wantLabels("needs-rebase")
 	w.approve(p)
 
 	p.wantLabels("lgtm", "approved", "needs-rebase")
