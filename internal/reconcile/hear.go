@@ -39,13 +39,16 @@ func (p *pass) hear(ctx context.Context, pr *pull) error {
 				return err
 			}
 		}
+		if err := p.hearPickLabel(ctx, pr, e); err != nil {
+			return err
+		}
 		if done, err := p.hearCommands(ctx, pr, e); err != nil || !done {
 			return err
 		}
 		p.consume(e)
 		pr.unheard = pr.unheard[1:]
 	}
-	return nil
+	return p.settlePickLabels(ctx, pr)
 }
 
 // queueOf returns the queue that a pull request can still join, or nil.

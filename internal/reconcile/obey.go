@@ -43,6 +43,10 @@ func (p *pass) obey(o *order, c command.Command) (refusal string) {
 		if !o.muted {
 			involve(o, c)
 		}
+	case command.NameCherryPick:
+		return p.obeyCherryPick(o, c)
+	case command.NameRevert:
+		return p.obeyRevert(o, c)
 	case command.NameFreeze:
 		if !p.serves(pr.Base) {
 			return view.RefusedNoQueue

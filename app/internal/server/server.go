@@ -16,6 +16,7 @@ import (
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/handlers"
+	"github.com/submit-queue/submit-queue/internal/cherrypick"
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/metrics"
@@ -104,9 +105,10 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 			o.Observe(repo, m)
 		}
 	}
+	mirrors := git.NewMirrors(filepath.Join(settings.DataDir, "mirrors"))
 	reconciler := reconcile.New(reconcile.Options{
 		Settings: settings, Store: s.Store, GitHub: app, Log: o.Log, Observe: observe,
-		Mirrors: git.NewMirrors(filepath.Join(settings.DataDir, "mirrors")),
+		Mirrors: mirrors,
 	})
 	routes := handlers.New(handlers.Options{
 		Store: s.Store, Secrets: []string{settings.WebhookSecret, settings.OldSecret}, Log: o.Log, OnDelivery: meter.Delivery,
@@ -125,6 +127,7 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 		return s.Store.Work(ctx, settings.Resync, map[store.Lane]store.Worker{
 			store.LaneApp:   reconciler.App,
 			store.LaneQueue: reconciler.Repository,
+			store.LanePicks: cherrypick.Worker{GitHub: app, Mirrors: mirrors, Log: o.Log}.Repository,
 			notify.Lane:     notifier.Repository,
 		})
 	})

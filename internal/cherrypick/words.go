@@ -1,0 +1,188 @@
+package cherrypick
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/markdown"
+	"github.com/submit-queue/submit-queue/internal/releasenotes"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// RefusedUnmerged follows a /revert of a pull request that has not merged.
+const RefusedUnmerged = "had no effect, because this pull request has not merged. `/hold` keeps an open one from merging."
+
+const (
+	// commentMarker comes first, where it survives the clipping of a long comment.
+	commentMarker  = "<!-- submit-queue picks -->"
+	maxListedFiles = 20
+)
+
+func title(source store.Source, pick *store.Pick) string {
+	if pick.Revert {
+		return revertTitle(source)
+	}
+	return fmt.Sprintf("[%s] %s", pick.Branch, strings.TrimPrefix(source.Title, "["+string(source.Base)+"] "))
+}
+
+func revertTitle(source store.Source) string { return `Revert "` + source.Title + `"` }
+
+// description copies nothing of the source's but its release note, so it closes no issue twice.
+func description(source store.Source, pick *store.Pick) string {
+	what, note := "cherry-pick", source.Note
+	if pick.Revert {
+		what = "revert"
+	}
+	text := fmt.Sprintf("This is an automated %s of %s, which landed on %s as %s. @%s asked for it.",
+		what, source.Number, code(source.Base), source.Landed.After, pick.By)
+	if pick.Reason != "" {
+		text += "\n\nReason: " + markdown.Code(pick.Reason)
+	}
+	block := markdown.Block("release-note", note)
+	// What to tell users of a revert is for a person to say, unless they were told nothing.
+	if note != "" && (!pick.Revert || releasenotes.Label(block) == releasenotes.LabelNone) {
+		text += "\n\n" + block
+	}
+	return text
+}
+
+// finalTrailers matches a last paragraph of lines such as "Signed-off-by: …".
+var finalTrailers = regexp.MustCompile(`\n(?:\n(?:[\w-]+: |\(cherry picked from commit ).*)+$`)
+
+// pickedMessage notes the source as "git cherry-pick -x" does.
+func pickedMessage(message string, from queue.SHA) string {
+	message = strings.TrimSpace(queue.Defuse(message))
+	if !finalTrailers.MatchString(message) {
+		message += "\n"
+	}
+	return fmt.Sprintf("%s\n(cherry picked from commit %s)", message, from)
+}
+
+func revertMessage(source store.Source, reason string) string {
+	what := "commit " + string(source.Landed.After)
+	if source.Landed.Method == config.MethodRebase {
+		what = "commits " + revisions(source.Landed)
+	}
+	return queue.Defuse(fmt.Sprintf("%s\n\nThis reverts %s, from pull request %s.\n\n%s", revertTitle(source), what, source.Number, reason))
+}
+
+func commentText(picks *store.Picks) string {
+	items := make([]string, len(picks.Targets))
+	for i, pick := range picks.Targets {
+		what := "Cherry-pick to "
+		if pick.Revert {
+			what = "Revert on "
+		}
+		items[i] = "- " + strings.ReplaceAll("**"+what+code(pick.Branch)+"**: "+standing(picks.Source, pick), "\n", "\n  ")
+	}
+	return commentMarker + "\n\n" + strings.Join(items, "\n")
+}
+
+// standing gives a pick's state, with the cause and the next step of one that came to nothing.
+func standing(source store.Source, pick *store.Pick) string {
+	again := code("/cherry-pick " + pick.Branch)
+	if pick.Revert {
+		again = code("/revert")
+	}
+	switch pick.State {
+	case store.PickWaiting:
+		return waiting(source, pick)
+	case store.PickOpen:
+		if pick.Cause != "" {
+			return fmt.Sprintf("%s is open, and could not be closed: %s.", pick.PR, code(pick.Cause))
+		}
+		return fmt.Sprintf("%s is open.", pick.PR)
+	case store.PickLanded:
+		return fmt.Sprintf("%s has merged.", pick.PR)
+	case store.PickClosed:
+		return fmt.Sprintf("%s was closed without merging. %s opens another.", pick.PR, again)
+	case store.PickCancelling:
+		return "being cancelled."
+	case store.PickCancelled:
+		if pick.PR != 0 {
+			return fmt.Sprintf("cancelled, and %s is closed.", pick.PR)
+		}
+		return "cancelled."
+	case store.PickConflict:
+		return conflict(source, pick)
+	case store.PickNeedless:
+		if pick.Revert {
+			return "nothing to undo: the branch no longer has this change."
+		}
+		return "nothing to pick: the branch has this change already."
+	case store.PickNoBranch:
+		return fmt.Sprintf("there is no such branch, @%s. Check the name, or create the branch and ask again.", pick.By)
+	case store.PickOwnBase:
+		return "that is this pull request's own base. Name another branch."
+	case store.PickFailed:
+		return fmt.Sprintf("it failed, @%s: %s. %s tries again.", pick.By, code(pick.Cause), again)
+	default:
+		return "being prepared."
+	}
+}
+
+func waiting(source store.Source, pick *store.Pick) string {
+	switch {
+	case source.State == queue.PullClosed:
+		return "not made, because this pull request was closed. Reopening it renews the request."
+	case pick.Unborn:
+		return "waits for this pull request to merge, but there is no such branch yet. Check the name, or create the branch before then."
+	default:
+		return "waits for this pull request to merge."
+	}
+}
+
+func conflict(source store.Source, pick *store.Pick) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "it conflicts, @%s, so nothing was opened. The conflicts are in:\n", pick.By)
+	for _, file := range pick.Conflicts[:min(len(pick.Conflicts), maxListedFiles)] {
+		fmt.Fprintf(&b, "- %s\n", code(file))
+	}
+	if more := len(pick.Conflicts) - maxListedFiles; more > 0 {
+		fmt.Fprintf(&b, "- %d more files\n", more)
+	}
+	fmt.Fprintf(&b, "\nTo finish by hand, run these commands and open a pull request into %s. It will be linked here.\n\n", code(pick.Branch))
+	return b.String() + markdown.Block("sh", byHand(source.Landed, pick))
+}
+
+func byHand(landed store.Landed, pick *store.Pick) string {
+	verb, flag := "cherry-pick", "-x"
+	if pick.Revert {
+		verb, flag = "revert", "--no-edit"
+	}
+	return strings.Join([]string{
+		"git fetch origin",
+		"git switch --no-track -c " + shellWord(pick.HeadBranch) + " " + shellWord("origin/"+pick.Branch),
+		"git " + verb + " " + flag + " " + revisions(landed),
+		"# Resolve the conflicts and git add the files, then:",
+		"git " + verb + " --continue",
+		"git push -u origin HEAD",
+	}, "\n")
+}
+
+// revisions names what landed as git's cherry-pick and revert want it.
+func revisions(landed store.Landed) string {
+	switch landed.Method {
+	case config.MethodMerge:
+		return "-m 1 " + string(landed.After)
+	case config.MethodRebase:
+		return string(landed.Before + ".." + landed.After)
+	default:
+		return string(landed.After)
+	}
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+// shellWord quotes a branch's name, in which git allows most of what a shell would obey.
+func shellWord(branch queue.Branch) string {
+	if plainWord.MatchString(string(branch)) {
+		return string(branch)
+	}
+	return "'" + strings.ReplaceAll(string(branch), "'", `'\''`) + "'"
+}
+
+func code[T ~string](text T) string { return markdown.Code(string(text)) }

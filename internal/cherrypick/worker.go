@@ -1,0 +1,259 @@
+// Package cherrypick opens the pull requests that carry a merged change to other branches, or undo it.
+//
+// It works in a lane of its own, so nothing here holds up the queue. The queue's lane sends it an
+// [Event] for each request and for each change of state that concerns it. The process may die
+// between any two calls: a branch's name and commit are stored before the push, a branch is only
+// ever created, and a pull request or a comment is looked for before it is made again.
+package cherrypick
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/submit-queue/submit-queue/internal/git"
+	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// With these, a step that keeps failing is given up after about an hour.
+const (
+	maxFailures = 17
+	firstPause  = 250 * time.Millisecond
+	maxPause    = 10 * time.Minute
+)
+
+// Worker makes picks and reverts.
+type Worker struct {
+	GitHub  *github.App
+	Mirrors *git.Mirrors
+	Log     *slog.Logger
+}
+
+// A pass is one run over one repository's picks.
+type pass struct {
+	app     *github.App
+	lease   *store.Lease
+	repo    *github.Repo
+	mirror  *git.Mirror
+	log     *slog.Logger
+	records []*store.Picks
+	// unsaved holds what the next save writes beside a record.
+	unsaved store.Change
+	wake    time.Time
+}
+
+// Repository makes one pass over the leased repository. It is the worker of store.LanePicks.
+func (w Worker) Repository(ctx context.Context, lease *store.Lease) (time.Time, error) {
+	repository, records, err := lease.LoadPicks(ctx)
+	if err != nil {
+		return time.Time{}, err
+	}
+	repo := w.GitHub.Repo(repository)
+	p := &pass{
+		app: w.GitHub, lease: lease, repo: repo, records: records, log: w.Log.With("repository", repository.FullName()),
+		mirror: w.Mirrors.Open(strconv.FormatInt(int64(repository.ID), 10), git.Remote{URL: repo.GitURL(), Token: repo.Token, Rejected: repo.DropToken}),
+	}
+	if err := p.readInbox(ctx); err != nil {
+		return time.Time{}, err
+	}
+	for _, picks := range p.records {
+		if err := p.advance(ctx, picks); err != nil {
+			return time.Time{}, fmt.Errorf("%s: the picks of %s: %w", repository.FullName(), picks.Source.Number, err)
+		}
+	}
+	return p.wake, nil
+}
+
+func (p *pass) readInbox(ctx context.Context) error {
+	events, err := p.lease.Events(ctx)
+	if err != nil {
+		return err
+	}
+	var consumed []store.EventID
+	for _, stored := range events {
+		var e Event
+		if err := json.Unmarshal(stored.Payload, &e); err != nil {
+			p.log.Error("dropping an unreadable event", "delivery", stored.Delivery, "error", err)
+		} else if err := p.take(ctx, e, stored.Received); err != nil {
+			return err
+		}
+		consumed = append(consumed, stored.ID)
+	}
+	return p.lease.Save(ctx, store.Change{Picks: p.records, Consumed: consumed})
+}
+
+// take applies an event to both records that it may concern, since a pick can be picked in turn.
+func (p *pass) take(ctx context.Context, e Event, at time.Time) error {
+	own, err := p.record(ctx, e.Pull.Number)
+	if err != nil {
+		return err
+	}
+	if own == nil && (e.Kind == KindPick || e.Kind == KindRevert) {
+		own = &store.Picks{}
+		p.records = append(p.records, own)
+	}
+	if own != nil {
+		hear(own, e, at)
+	}
+	if source := SourceOf(e.HeadBranch); source != 0 {
+		parent, err := p.record(ctx, source)
+		if parent == nil {
+			return err
+		}
+		follow(parent, e)
+	}
+	return nil
+}
+
+// record brings a source's record into the pass. It returns nil if there is none.
+func (p *pass) record(ctx context.Context, source queue.Number) (*store.Picks, error) {
+	if i := slices.IndexFunc(p.records, func(r *store.Picks) bool { return r.Source.Number == source }); i >= 0 {
+		return p.records[i], nil
+	}
+	picks, err := p.lease.PicksOf(ctx, source)
+	if picks == nil || err != nil {
+		return nil, err
+	}
+	picks.Settled = false
+	p.records = append(p.records, picks)
+	return picks, nil
+}
+
+// advance takes each target as far as it will go, and then tells of them all.
+func (p *pass) advance(ctx context.Context, picks *store.Picks) error {
+	for _, pick := range picks.Targets {
+		step := p.fulfil
+		if pick.State == store.PickCancelling {
+			step = p.withdraw
+		} else if pick.State != store.PickAsked {
+			continue
+		}
+		log := p.log.With("pr", int(picks.Source.Number), "branch", pick.Branch, "revert", pick.Revert)
+		if cause := p.attempt(ctx, log, &pick.Retry, func() error { return step(ctx, picks, pick) }); cause != nil {
+			fail(pick, cause)
+		}
+		if err := p.save(ctx, picks); err != nil {
+			return err
+		}
+		if pick.Retry.At.IsZero() {
+			log.Info("pick", "state", pick.State, "pick_pr", int(pick.PR))
+		}
+	}
+	text := commentText(picks)
+	if text != picks.Comment.Text {
+		log := p.log.With("pr", int(picks.Source.Number))
+		if p.attempt(ctx, log, &picks.Comment.Retry, func() error { return p.comment(ctx, picks, text) }) != nil {
+			picks.Comment.Text = text // there is nowhere left to say so but the log
+		}
+	}
+	picks.Settled = text == picks.Comment.Text && len(picks.Outstanding()) == 0
+	return p.save(ctx, picks)
+}
+
+func fail(pick *store.Pick, cause error) {
+	pick.State, pick.Cause = store.PickFailed, cause.Error()
+	if !permanent(cause) { // its text is for the operator, and may name their machines
+		pick.Cause = "GitHub or git kept failing for an hour; the server's log has the errors"
+	}
+	if pick.PR != 0 { // it could not be closed
+		pick.State = store.PickOpen
+	}
+}
+
+// attempt runs a step if it is due, and plans another try if it fails. It returns an error only
+// when it gives up.
+func (p *pass) attempt(ctx context.Context, log *slog.Logger, retry *store.Retry, step func() error) error {
+	if !time.Now().Before(retry.At) {
+		err := step()
+		if ctx.Err() != nil {
+			return nil // the save that follows ends the pass
+		}
+		next, again := afterAttempt(*retry, err, time.Now())
+		*retry = next
+		if err != nil {
+			log.Warn("a step of a pick failed", "error", err, "again", again)
+		}
+		if !again {
+			return err
+		}
+	}
+	if p.wake.IsZero() || retry.At.Before(p.wake) {
+		p.wake = retry.At
+	}
+	return nil
+}
+
+// afterAttempt says whether and when to try a step again.
+func afterAttempt(retry store.Retry, err error, now time.Time) (next store.Retry, again bool) {
+	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
+		return store.Retry{Failures: retry.Failures, At: limit.Until}, true
+	}
+	if err == nil || permanent(err) || retry.Failures+1 >= maxFailures {
+		return store.Retry{}, false
+	}
+	return store.Retry{Failures: retry.Failures + 1, At: now.Add(min(firstPause<<retry.Failures, maxPause))}, true
+}
+
+func permanent(err error) bool {
+	_, byAPI := errors.AsType[*github.RefusedError](err)
+	_, byGit := errors.AsType[*git.RefusedError](err)
+	return byAPI || byGit || errors.Is(err, git.ErrInvalid) || errors.Is(err, errUntraceable) || errors.Is(err, errNoName)
+}
+
+func (p *pass) save(ctx context.Context, picks *store.Picks) error {
+	change := p.unsaved
+	change.Picks = []*store.Picks{picks}
+	if err := p.lease.Save(ctx, change); err != nil {
+		return err
+	}
+	p.unsaved = store.Change{}
+	return ctx.Err()
+}
+
+// commitTo stores what has been decided, and checks that the lane is still ours, before a decision
+// is carried out on GitHub.
+func (p *pass) commitTo(ctx context.Context, picks *store.Picks) error {
+	if err := p.save(ctx, picks); err != nil {
+		return err
+	}
+	return p.lease.Held()
+}
+
+// comment makes the source's one comment say text. If someone has deleted it, it is posted anew.
+func (p *pass) comment(ctx context.Context, picks *store.Picks, text string) error {
+	c, source := &picks.Comment, picks.Source.Number
+	if c.ID == 0 && c.Tried {
+		comments, err := p.repo.Comments(ctx, source)
+		if err != nil {
+			return err
+		}
+		for _, found := range comments {
+			if found.Ours && strings.HasPrefix(found.Body, commentMarker) {
+				c.ID = found.ID
+			}
+		}
+	}
+	// Until GitHub answers, the comment may hold either text.
+	c.Text, c.Tried = "", true
+	if err := p.commitTo(ctx, picks); err != nil {
+		return err
+	}
+	var err error
+	if c.ID == 0 {
+		c.ID, err = p.repo.Comment(ctx, source, text)
+	} else if err = p.repo.EditComment(ctx, c.ID, text); errors.Is(err, github.ErrNotFound) {
+		c.ID = 0
+	}
+	if err == nil {
+		c.Text = text
+	}
+	return err
+}
