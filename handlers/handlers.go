@@ -7,6 +7,8 @@ import (
 
 	"github.com/gorilla/mux"
 
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/store"
 )
 
@@ -21,6 +23,12 @@ type Options struct {
 	// repeated, ignored, unauthorized, too_large, malformed and failed. The event is GitHub's name
 	// for it, or "unknown" when the request is not signed, so that strangers cannot invent names.
 	OnDelivery func(event, outcome string)
+
+	// Settings and GitHub are for the dashboard and the API.
+	Settings config.Server
+	GitHub   *github.App
+	// Stopping is closed when the server shuts down, which ends the live streams.
+	Stopping <-chan struct{}
 }
 
 // New returns the handler of every route.
@@ -32,5 +40,6 @@ func New(o Options) http.Handler {
 	router.Handle("/webhook", webhook{o}).Methods(http.MethodPost)
 	router.HandleFunc("/healthz", healthy).Methods(http.MethodGet, http.MethodHead)
 	router.Handle("/readyz", readiness{o}).Methods(http.MethodGet, http.MethodHead)
+	newSite(o).route(router)
 	return router
 }

@@ -1,0 +1,152 @@
+// Package action turns a button or an API call into the slash command that it stands for.
+package action
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/handlers/internal/problem"
+	"github.com/submit-queue/submit-queue/internal/command"
+	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+const (
+	// patience is how long an answer waits for its command to take effect.
+	patience  = 5 * time.Second
+	pollEvery = 25 * time.Millisecond
+)
+
+// Action is one command, on a branch or on a pull request.
+type Action struct {
+	command command.Command
+	branch  queue.Branch
+	pull    *store.Pull
+	// futile says why it would have no effect.
+	futile string
+}
+
+func parsed(line string) command.Command { return command.Parse(line)[0] }
+
+// Freeze stops landing on a branch for a duration such as "2h" or, with none, until further notice.
+func Freeze(branch queue.Branch, duration, reason string) (Action, error) {
+	opening := "/freeze "
+	var length time.Duration
+	if duration = oneLine(duration); duration != "" {
+		c := parsed(opening + duration + " why")
+		if length = c.Duration; length == 0 || c.Reason != "why" {
+			return Action{}, problem.New(http.StatusBadRequest, "The duration must be between a second and a year, written like `90m`, `2h` or `3d`. Leave it out to freeze until further notice.")
+		}
+		opening += duration + " "
+	}
+	if reason = oneLine(reason); reason == "" {
+		return Action{}, problem.New(http.StatusBadRequest, "A freeze needs a reason, to show to those who wait.")
+	}
+	// A reason that would read as part of the command, as "cancel" or "2 days off" would, is quoted.
+	for _, text := range []string{reason, "“" + reason + "”"} {
+		if c := parsed(opening + text); !c.Cancel && c.Duration == length && c.Reason == text {
+			return Action{command: c, branch: branch}, nil
+		}
+	}
+	return Action{}, problem.New(http.StatusBadRequest, "The reason must be plain text of at most 500 characters, with no HTML comment.")
+}
+
+// oneLine leaves no way to start a second command, which takes a line of its own.
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
+
+// Unfreeze ends the freeze that a person asked for.
+func Unfreeze(q *store.Queue) Action {
+	a := Action{command: parsed("/unfreeze"), branch: q.Branch}
+	if q.Freeze == nil {
+		a.futile = view.RefusedNotFrozen
+	}
+	return a
+}
+
+// Dequeue takes a pull request's approval off.
+func Dequeue(p *store.Pull) Action {
+	a := onPull("/dequeue", p)
+	if len(p.Approvals) == 0 && !p.Ready() {
+		a.futile = cmp.Or(a.futile, "had no effect, because this pull request is neither queued nor approved.")
+	}
+	return a
+}
+
+// Retry lets an ejected head back in.
+func Retry(p *store.Pull) Action {
+	a := onPull("/retry", p)
+	switch {
+	case a.futile != "":
+	case p.Ejected == nil && p.Fault == nil:
+		a.futile = view.RefusedNotEjected
+	case !slices.ContainsFunc(p.Approvals, func(approval queue.Approval) bool { return approval.Binds(p.PullRequest) }):
+		a.futile = view.RefusedUnapproved
+	}
+	return a
+}
+
+func onPull(line string, p *store.Pull) Action {
+	a := Action{command: parsed(line), branch: cmp.Or(p.Queue, p.Base), pull: p}
+	switch {
+	case !p.Live():
+		a.futile = view.RefusedClosed
+	case p.Queue == "":
+		a.futile = view.RefusedNoQueue
+	}
+	return a
+}
+
+// Branch is the one whose rules apply.
+func (a Action) Branch() queue.Branch { return a.branch }
+
+// Check returns why this person may not take the action, or why it would have no effect.
+func (a Action) Check(login queue.Login, role queue.Role, rules config.Rules) error {
+	who := command.Actor{Login: login, Role: role, IsAuthor: a.pull != nil && login.Is(a.pull.Author)}
+	if refusal := command.Authorize(a.command, who, rules); refusal != "" {
+		return problem.New(http.StatusForbidden, "%s", refusal)
+	}
+	if a.futile != "" {
+		return problem.New(http.StatusConflict, "%s %s", view.Code(a.command.Line), a.futile)
+	}
+	return nil
+}
+
+// Take stores a checked action as a comment would be stored, and waits a little for the queue to
+// obey it. If it has not by then, done is false, and it still will.
+func (a Action) Take(ctx context.Context, db *store.Store, repo queue.Repository, by queue.Login) (done bool, err error) {
+	event := github.Event{
+		Kind: github.EventCommented, Repository: repo, Actor: by, Body: a.command.Line,
+		At: time.Now().UTC().Truncate(time.Second), // as coarse as the comments that it is ordered among
+	}
+	if a.pull != nil {
+		event.PR = a.pull.Number
+	} else {
+		event.Base = a.branch
+	}
+	payload, err := json.Marshal(event)
+	if err != nil {
+		return false, err
+	}
+	id, err := db.Receive(ctx, store.Delivery{ID: store.DeliveryID("api-" + rand.Text()), Lane: store.LaneQueue, Repo: repo.ID, Payload: payload})
+	if err != nil {
+		return false, fmt.Errorf("store /%s: %w", a.command.Name, err)
+	}
+	for deadline := time.Now().Add(patience); !done && err == nil && time.Now().Before(deadline); {
+		time.Sleep(pollEvery)
+		done, err = db.Consumed(ctx, id)
+	}
+	return done, err
+}

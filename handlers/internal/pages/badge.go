@@ -1,0 +1,29 @@
+package pages
+
+import (
+	"fmt"
+
+	"github.com/submit-queue/submit-queue/internal/view"
+)
+
+var badgeColours = map[view.Health]string{
+	view.HealthIdle: "#1a7f4b", view.HealthMoving: "#1a7f4b", view.HealthFrozen: "#1668c9",
+	view.HealthBroken: "#c9302c", view.HealthTroubled: "#9a6200",
+}
+
+// Badge draws a queue's health for a README. It holds nothing that a user wrote.
+func Badge(s view.Summary) []byte {
+	text := string(s.Health)
+	if s.Health == view.HealthMoving {
+		text = fmt.Sprintf("%d queued", s.Depth)
+	}
+	// textLength makes whatever font the reader has fit these widths.
+	const label, letter, padding = 86, 6.3, 12
+	length := int(letter * float64(len(text)))
+	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="20" role="img" aria-label="submit queue: %[2]s">
+<title>submit queue: %[2]s</title>
+<rect width="%[1]d" height="20" rx="4" fill="%[3]s"/><path d="M4 0H%[4]dV20H4a4 4 0 0 1-4-4V4a4 4 0 0 1 4-4" fill="#3a404c"/>
+<g fill="#fff" font-family="Verdana,DejaVu Sans,sans-serif" font-size="11"><text x="6" y="14" textLength="74">submit queue</text><text x="%[5]d" y="14" textLength="%[6]d">%[2]s</text></g>
+</svg>
+`, label+length+padding, text, badgeColours[s.Health], label, label+padding/2, length)
+}

@@ -1,0 +1,189 @@
+package handlers
+
+import (
+	"context"
+	_ "embed" // for the OpenAPI description
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gorilla/mux"
+
+	"github.com/submit-queue/submit-queue/handlers/internal/access"
+	"github.com/submit-queue/submit-queue/handlers/internal/live"
+	"github.com/submit-queue/submit-queue/handlers/internal/problem"
+	"github.com/submit-queue/submit-queue/internal/command"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+const (
+	usualPage   = 50
+	largestPage = 1000
+	lastPage    = 1_000_000
+	usualDays   = 30
+	mostDays    = 366
+)
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+func describeAPI(c *call) error {
+	c.send("application/yaml", openAPI)
+	return nil
+}
+
+// number reads a query parameter that is a whole number from 1 to most.
+func (c *call) number(name string, fallback, most int) (int, error) {
+	text := c.r.URL.Query().Get(name)
+	if text == "" {
+		return fallback, nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 || n > most {
+		return 0, problem.New(http.StatusBadRequest, "`%s` must be a whole number from 1 to %d.", name, most)
+	}
+	return n, nil
+}
+
+func (c *call) page(size int) (page view.Page, err error) {
+	if page.Number, err = c.number("page", 1, lastPage); err == nil {
+		page.Size, err = c.number("per_page", size, largestPage)
+	}
+	return page, err
+}
+
+// visible returns the repositories up to the end of the page, and more if there is another page.
+func (s *site) visible(c *call) ([]queue.Repository, view.Page, error) {
+	page, err := c.page(usualPage)
+	if err != nil {
+		return nil, page, err
+	}
+	repos, err := s.guard.Visible(c.r.Context(), c.viewer, page.Number*page.Size+1)
+	return repos, page, err
+}
+
+func (s *site) overview(c *call) (view.Overview, error) {
+	repos, page, err := s.visible(c)
+	if err != nil {
+		return view.Overview{}, err
+	}
+	return s.reader.Overview(c.r.Context(), repos, page)
+}
+
+func (s *site) overviewEvents(c *call) error {
+	repos, page, err := s.visible(c)
+	if err != nil {
+		return err
+	}
+	from, to := page.Bounds(len(repos))
+	return s.hub.Stream(c.w, c.r, repos[from:to], s.allowed(c.viewer))
+}
+
+func (s *site) repositoryEvents(v *visit) error {
+	return s.hub.Stream(v.w, v.r, []queue.Repository{v.grant.Repository}, s.allowed(v.viewer))
+}
+
+func (s *site) allowed(v access.Viewer) live.Allowed {
+	return func(ctx context.Context, repos ...queue.Repository) bool { return s.guard.Still(ctx, v, repos...) }
+}
+
+// visit is a call about a repository that its viewer may see.
+type visit struct {
+	*call
+	grant  access.Grant
+	source *view.Source
+	branch queue.Branch
+}
+
+// within is the only way to a repository. It reads nothing else of the request until the viewer
+// is admitted, so that no other error can tell a private repository from an unknown one.
+func (s *site) within(h func(*visit) error) handler {
+	return func(c *call) (err error) {
+		v, path := &visit{call: c}, mux.Vars(c.r)
+		if v.grant, err = s.guard.Admit(c.r.Context(), c.viewer, queue.Login(path["owner"]), path["repo"]); err != nil {
+			return err
+		}
+		c.viewer = v.grant.Viewer
+		if v.source, err = s.reader.Open(c.r.Context(), v.grant.Repository.ID, v.grant.Role); err != nil {
+			return err
+		}
+		if v.branch, err = v.source.Branch(queue.Branch(c.r.URL.Query().Get("branch"))); err != nil {
+			return err
+		}
+		return h(v)
+	}
+}
+
+func (v *visit) queue(pageSize int) (view.Queue, error) {
+	page, err := v.page(pageSize)
+	if err != nil {
+		return view.Queue{}, err
+	}
+	return v.source.Queue(v.r.Context(), v.branch, page)
+}
+
+func queueJSON(v *visit) error { return v.json(v.queue(largestPage)) }
+
+func (v *visit) pullRecord() (*store.Pull, error) {
+	n, err := strconv.Atoi(mux.Vars(v.r)["number"])
+	if err != nil {
+		return nil, err
+	}
+	return v.source.PullRecord(v.r.Context(), queue.Number(n))
+}
+
+func pullJSON(v *visit) error {
+	record, err := v.pullRecord()
+	if err != nil {
+		return err
+	}
+	return v.json(v.source.Pull(v.r.Context(), record))
+}
+
+func (v *visit) history() (view.History, error) {
+	kinds := view.Notable
+	if asked := v.r.URL.Query().Get("kind"); asked != "" {
+		kinds = nil
+		known := slices.Concat(view.Notable, view.Routine)
+		for name := range strings.SplitSeq(asked, ",") {
+			kind := store.MomentKind(name)
+			if !slices.Contains(known, kind) {
+				half := len(view.Notable)
+				return view.History{}, problem.New(http.StatusBadRequest, "%s is no kind of event. The kinds are %s, and also %s.",
+					view.Code(name), view.Codes(known[:half]), view.Codes(known[half:]))
+			}
+			if !slices.Contains(kinds, kind) {
+				kinds = append(kinds, kind)
+			}
+		}
+	}
+	before, err := v.number("before", 0, math.MaxInt)
+	if err != nil {
+		return view.History{}, err
+	}
+	limit, err := v.number("per_page", usualPage, largestPage)
+	if err != nil {
+		return view.History{}, err
+	}
+	return v.source.History(v.r.Context(), v.branch, kinds, store.MomentID(before), limit)
+}
+
+func (v *visit) insight() (view.Insight, error) {
+	days, err := v.number("days", usualDays, mostDays)
+	if err != nil {
+		return view.Insight{}, err
+	}
+	return v.source.Insight(v.r.Context(), v.branch, days)
+}
+
+func (v *visit) help() (view.Help, error) {
+	commands := []view.Command{}
+	for _, row := range command.Rows(v.source.Rules(v.branch)) {
+		commands = append(commands, view.Command{Usage: row.Usage, Who: row.Who, Effect: row.Effect})
+	}
+	return v.source.Help(v.branch, commands)
+}
