@@ -16,6 +16,11 @@ type cli struct {
 	Setup        setupCmd        `cmd:"" help:"Create the GitHub App in your browser and save its credentials."`
 	Init         initCmd         `cmd:"" help:"Write a rules file from the checks that a repository already runs."`
 	Doctor       doctorCmd       `cmd:"" help:"Examine the App and a repository, and name the fix for each fault."`
+	Status       statusCmd       `cmd:"" help:"Show a queue: what is being tested, what waits, and what is not ready."`
+	Why          whyCmd          `cmd:"" help:"Say why a pull request has not merged, and when it will."`
+	History      historyCmd      `cmd:"" help:"List a queue's merges, ejections, flakes and freezes."`
+	Freeze       freezeCmd       `cmd:"" help:"Stop landing on a branch."`
+	Unfreeze     unfreezeCmd     `cmd:"" help:"End a freeze."`
 	CheckConfig  checkConfigCmd  `cmd:"" help:"Validate a rules file and print the rules that would hold."`
 	ReleaseNotes releaseNotesCmd `cmd:"" help:"Print the release notes of a range of commits in a local clone."`
 	Simulate     simulateCmd     `cmd:"" help:"Compare the planner with other merge queues, or size it for a repository."`

@@ -1,1 +1,408 @@
 openapi: 3.1.0
+info:
+  title: Submit Queue
+  version: "1"
+  description: >-
+    The queues, their pull requests and their history. Public repositories need no token. A private
+    one answers 404, as an unknown one does, unless GitHub lets the token read it. Answers may gain
+    fields, and the lists of states and kinds may grow.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+servers:
+  - url: /api/v1
+security:
+  - {}
+  - github: []
+
+paths:
+  /openapi.yaml:
+    get:
+      operationId: describe
+      summary: This description.
+      responses:
+        "200": {description: OpenAPI., content: {application/yaml: {}}}
+  /repos:
+    get:
+      operationId: listRepositories
+      summary: The repositories that the caller may see, by name, with their queues.
+      parameters:
+        - $ref: "#/components/parameters/page"
+        - $ref: "#/components/parameters/per_page"
+      responses:
+        "200": {description: A page of repositories., content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /repos/{owner}/{repo}/queue:
+    parameters: &onBranch
+      - $ref: "#/components/parameters/owner"
+      - $ref: "#/components/parameters/repo"
+      - $ref: "#/components/parameters/branch"
+    get:
+      operationId: getQueue
+      summary: A branch's queue. A page cuts both `entries` and `not_ready`.
+      parameters:
+        - $ref: "#/components/parameters/page"
+        - {name: per_page, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1000}}
+      responses:
+        "200": {$ref: "#/components/responses/Queue"}
+        default: {$ref: "#/components/responses/Problem"}
+  /repos/{owner}/{repo}/history:
+    parameters: *onBranch
+    get:
+      operationId: getHistory
+      summary: What has happened on a branch, newest first.
+      parameters:
+        - name: kind
+          in: query
+          explode: false
+          description: By default merged, ejected, flake, frozen, unfrozen, broken, repaired and interrupted.
+          schema: {type: array, items: {$ref: "#/components/schemas/EventKind"}}
+        - {name: before, in: query, description: The previous page's `next_before`., schema: {type: integer, format: int64, minimum: 1}}
+        - $ref: "#/components/parameters/per_page"
+      responses:
+        "200": {description: A page of events., content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /repos/{owner}/{repo}/insight:
+    parameters: *onBranch
+    get:
+      operationId: getInsight
+      summary: Waits, merges, CI minutes and flaky checks.
+      parameters:
+        - {name: days, in: query, schema: {type: integer, minimum: 1, maximum: 366, default: 30}}
+      responses:
+        "200": {description: The figures., content: {application/json: {schema: {$ref: "#/components/schemas/Insight"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /repos/{owner}/{repo}/help:
+    parameters: *onBranch
+    get:
+      operationId: getHelp
+      summary: The rules in force on a branch, and the commands that they leave on.
+      responses:
+        "200": {description: The rules and commands., content: {application/json: {schema: {$ref: "#/components/schemas/Help"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /repos/{owner}/{repo}/events:
+    parameters:
+      - $ref: "#/components/parameters/owner"
+      - $ref: "#/components/parameters/repo"
+    get:
+      operationId: watch
+      summary: Server-sent events that say when to read again.
+      description: A `change` comes at once and whenever the repository's records change. An `end` comes when access does.
+      responses:
+        "200": {description: The stream., content: {text/event-stream: {}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /repos/{owner}/{repo}/freeze:
+    parameters: *onBranch
+    post:
+      operationId: freeze
+      summary: Stop landing on a branch, as `/freeze` does.
+      security: [{github: []}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [reason]
+              additionalProperties: false
+              properties:
+                reason: {type: string, maxLength: 500}
+                duration: {type: string, examples: [90m, 2h, 3d], description: "With none, the freeze lasts until it is ended."}
+      responses: &queueActed
+        "200": {$ref: "#/components/responses/Queue"}
+        "202": {$ref: "#/components/responses/Queue", description: "Stored, and not yet obeyed."}
+        default: {$ref: "#/components/responses/Problem"}
+  /repos/{owner}/{repo}/unfreeze:
+    parameters: *onBranch
+    post:
+      operationId: unfreeze
+      summary: End a freeze, as `/unfreeze` does.
+      security: [{github: []}]
+      responses: *queueActed
+  /repos/{owner}/{repo}/pulls/{number}:
+    parameters: &onPull
+      - $ref: "#/components/parameters/owner"
+      - $ref: "#/components/parameters/repo"
+      - {name: number, in: path, required: true, schema: {type: integer}}
+    get:
+      operationId: getPull
+      summary: Where a pull request stands, and how it got there.
+      responses:
+        "200": {$ref: "#/components/responses/Pull"}
+        default: {$ref: "#/components/responses/Problem"}
+  /repos/{owner}/{repo}/pulls/{number}/dequeue:
+    parameters: *onPull
+    post:
+      operationId: dequeue
+      summary: Take a pull request out of the queue, as `/dequeue` does.
+      security: [{github: []}]
+      responses: &pullActed
+        "200": {$ref: "#/components/responses/Pull"}
+        "202": {$ref: "#/components/responses/Pull", description: "Stored, and not yet obeyed."}
+        default: {$ref: "#/components/responses/Problem"}
+  /repos/{owner}/{repo}/pulls/{number}/retry:
+    parameters: *onPull
+    post:
+      operationId: retry
+      summary: Let an ejected head back in, as `/retry` does.
+      security: [{github: []}]
+      responses: *pullActed
+
+components:
+  securitySchemes:
+    github: {type: http, scheme: bearer, description: A GitHub token. An action needs a person's.}
+
+  parameters:
+    owner: {name: owner, in: path, required: true, schema: {type: string}}
+    repo: {name: repo, in: path, required: true, schema: {type: string}}
+    branch: {name: branch, in: query, description: By default the repository's default branch., schema: {type: string}}
+    page: {name: page, in: query, schema: {type: integer, minimum: 1, default: 1}}
+    per_page: {name: per_page, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+
+  responses:
+    Queue: {description: The queue., content: {application/json: {schema: {$ref: "#/components/schemas/Queue"}}}}
+    Pull: {description: The pull request., content: {application/json: {schema: {$ref: "#/components/schemas/Pull"}}}}
+    Problem:
+      description: >-
+        400 for a bad parameter, 401 for a missing or rejected token, 403 for too few rights, 404 for
+        what is unknown or hidden, 409 for an action that could have no effect, 429 when the token's
+        rate limit on GitHub is spent, and 502 when GitHub does not answer.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Problem"}}}
+
+  schemas:
+    Problem:
+      type: object
+      required: [message]
+      properties:
+        message: {$ref: "#/components/schemas/Prose"}
+    Prose: {type: string, description: "English whose only markup is `code`. Its wording may change."}
+    Time: {type: string, format: date-time}
+    Numbers: {type: array, items: {type: integer}}
+    Reason:
+      type: object
+      required: [kind, brief, text]
+      properties:
+        kind: {type: string, examples: [missing_label, check_failed, ejected_failed, frozen, broken, trouble, invalid_rules, dry_run]}
+        brief: {$ref: "#/components/schemas/Prose"}
+        text: {$ref: "#/components/schemas/Prose"}
+        url: {type: string, description: The run that it is about.}
+    Reasons: {type: array, items: {$ref: "#/components/schemas/Reason"}}
+    Repository:
+      type: object
+      required: [owner, name, default_branch, private, url]
+      properties:
+        owner: {type: string}
+        name: {type: string}
+        default_branch: {type: string}
+        private: {type: boolean}
+        url: {type: string}
+    Summary:
+      type: object
+      required: [branch, state, depth, testing_count, not_ready_count, merged_last_day, merged_by_hour, median_wait_seconds]
+      properties:
+        branch: {type: string}
+        state: {type: string, enum: [idle, moving, frozen, broken, troubled], description: "Troubled: GitHub or git is out of reach."}
+        depth: {type: integer, description: "Queued pull requests, those being tested included."}
+        testing_count: {type: integer}
+        not_ready_count: {type: integer}
+        merged_last_day: {type: integer}
+        merged_by_hour: {$ref: "#/components/schemas/Numbers", description: "The last 24 hours, oldest first."}
+        median_wait_seconds: {type: integer, description: Over the last 24 hours.}
+    Listing:
+      allOf: [{$ref: "#/components/schemas/Repository"}]
+      required: [queues]
+      properties:
+        queues: {type: array, items: {$ref: "#/components/schemas/Summary"}}
+    Overview:
+      type: object
+      required: [banners, repositories]
+      properties:
+        banners: {$ref: "#/components/schemas/Reasons"}
+        repositories: {type: array, items: {$ref: "#/components/schemas/Listing"}}
+        next_page: {type: integer}
+    Queue:
+      allOf: [{$ref: "#/components/schemas/Summary"}]
+      required: [repository, now, slots, banners, candidates, entries, not_ready, recently_merged]
+      properties:
+        repository: {$ref: "#/components/schemas/Repository"}
+        now: {$ref: "#/components/schemas/Time"}
+        tip: {type: string}
+        slots: {type: integer}
+        freeze: {$ref: "#/components/schemas/Freeze"}
+        banners: {$ref: "#/components/schemas/Reasons"}
+        candidates: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "Those in flight, parents first."}
+        entries: {type: array, items: {$ref: "#/components/schemas/Entry"}, description: "The queued pull requests, in order."}
+        not_ready: {type: array, items: {$ref: "#/components/schemas/Entry"}, description: "The other open ones, nearest to ready first."}
+        next_page: {type: integer}
+        recently_merged: {$ref: "#/components/schemas/Events"}
+    Freeze:
+      type: object
+      required: [source]
+      properties:
+        source: {type: string, enum: [command, window, issue]}
+        by: {type: string}
+        reason: {type: string}
+        until: {$ref: "#/components/schemas/Time"}
+        issue: {type: integer}
+    Entry:
+      type: object
+      required: [number, title, author, url, head, state, headline, reasons]
+      properties:
+        number: {type: integer}
+        title: {type: string}
+        author: {type: string}
+        url: {type: string}
+        head: {type: string}
+        state: {type: string, enum: [waiting, queued, testing, ejected, merged, closed]}
+        headline: {$ref: "#/components/schemas/Prose", description: The title of its Submit Queue check.}
+        reasons: {$ref: "#/components/schemas/Reasons"}
+        position: {type: integer, description: "From 1, while it is queued."}
+        priority: {type: string, enum: [low, normal, high, critical]}
+        queued_at: {$ref: "#/components/schemas/Time"}
+        estimated_merge_at: {$ref: "#/components/schemas/Time", description: Absent while a freeze or a broken branch holds it.}
+    Pull:
+      allOf: [{$ref: "#/components/schemas/Entry"}]
+      required: [repository, now, branch, depth, lead, notes, banners, timeline, runs]
+      properties:
+        repository: {$ref: "#/components/schemas/Repository"}
+        now: {$ref: "#/components/schemas/Time"}
+        branch: {type: string}
+        depth: {type: integer}
+        lead: {$ref: "#/components/schemas/Prose"}
+        notes: {$ref: "#/components/schemas/Reasons"}
+        banners: {$ref: "#/components/schemas/Reasons"}
+        timeline: {$ref: "#/components/schemas/Events", description: "The last 200, newest first."}
+        runs: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "The last 200, newest first."}
+        evidence: {type: array, items: {$ref: "#/components/schemas/Evidence"}}
+        receipt: {$ref: "#/components/schemas/Receipt"}
+    Run:
+      type: object
+      required: [id, purpose, state, commit, batch, pulls, checks, started_at, elapsed_seconds]
+      properties:
+        id: {type: integer, format: int64}
+        purpose: {type: string, enum: [batch, probe, try]}
+        state: {type: string, enum: [running, passed, failed, landed, void]}
+        parent: {type: integer, format: int64, description: The candidate in flight that it is stacked on.}
+        commit: {type: string}
+        batch: {type: array, items: {$ref: "#/components/schemas/Member"}, description: Its own pull requests.}
+        pulls: {$ref: "#/components/schemas/Numbers", description: "All that it tests, its ancestors' included."}
+        checks: {$ref: "#/components/schemas/Checks"}
+        started_at: {$ref: "#/components/schemas/Time"}
+        elapsed_seconds: {type: integer}
+        usual_seconds: {type: integer, description: How long a green run has lately taken.}
+        flaked: {type: boolean}
+        fault: {$ref: "#/components/schemas/Reason"}
+    Member:
+      type: object
+      required: [number]
+      properties:
+        number: {type: integer}
+        title: {type: string}
+    Check:
+      type: object
+      required: [name, state]
+      properties:
+        name: {type: string}
+        state: {type: string, enum: [pending, success, neutral, skipped, failure, cancelled]}
+        url: {type: string}
+    Checks: {type: array, items: {$ref: "#/components/schemas/Check"}}
+    Evidence:
+      type: object
+      required: [candidate, commit, pulls, check]
+      properties:
+        candidate: {type: integer, format: int64}
+        commit: {type: string}
+        pulls: {$ref: "#/components/schemas/Numbers"}
+        check: {$ref: "#/components/schemas/Check", description: Still pending if it timed out.}
+    Receipt:
+      type: object
+      required: [head, approvals, candidate, tested, checks, before, after, method, landing, at]
+      properties:
+        head: {type: string}
+        approvals: {type: array, items: {$ref: "#/components/schemas/Approval"}}
+        candidate: {type: integer, format: int64}
+        tested: {type: string}
+        checks: {$ref: "#/components/schemas/Checks"}
+        before: {type: string}
+        after: {type: string}
+        method: {type: string, enum: [merge, squash, rebase]}
+        landing: {type: string, enum: [fast-forward, api]}
+        interrupted: {$ref: "#/components/schemas/Prose"}
+        at: {$ref: "#/components/schemas/Time"}
+    Approval:
+      type: object
+      required: [label, by]
+      properties:
+        label: {type: string}
+        by: {type: string}
+    EventKind:
+      type: string
+      enum: [merged, ejected, flake, frozen, unfrozen, broken, repaired, interrupted, approved, lapsed, command, queued, left, run]
+    Event:
+      type: object
+      required: [at, kind, text]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        kind: {$ref: "#/components/schemas/EventKind"}
+        text: {$ref: "#/components/schemas/Prose"}
+        number: {type: integer}
+        title: {type: string}
+        actor: {type: string}
+        candidate: {type: integer, format: int64}
+        commit: {type: string}
+        duration_seconds: {type: integer, description: "A pull request's wait, or a run's length."}
+    Events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+    History:
+      type: object
+      required: [repository, branch, events]
+      properties:
+        repository: {$ref: "#/components/schemas/Repository"}
+        branch: {type: string}
+        events: {$ref: "#/components/schemas/Events"}
+        next_before: {type: integer, format: int64}
+    Insight:
+      type: object
+      required: [repository, branch, days, total, steps, flakes]
+      properties:
+        repository: {$ref: "#/components/schemas/Repository"}
+        branch: {type: string}
+        days: {type: integer}
+        total: {$ref: "#/components/schemas/Figures"}
+        steps: {type: array, items: {$ref: "#/components/schemas/Figures"}, description: "Each day in UTC, or each hour when `days` is 1."}
+        flakes: {type: array, items: {$ref: "#/components/schemas/Flake"}, description: The 20 that cost the most.}
+    Figures:
+      type: object
+      required: [start, merged, ejected, runs, median_wait_seconds, p95_wait_seconds, ci_minutes, ci_minutes_per_pr]
+      properties:
+        start: {$ref: "#/components/schemas/Time"}
+        merged: {type: integer}
+        ejected: {type: integer}
+        runs: {type: integer}
+        median_wait_seconds: {type: integer}
+        p95_wait_seconds: {type: integer}
+        ci_minutes: {type: number}
+        ci_minutes_per_pr: {type: number}
+    Flake:
+      type: object
+      required: [check, count, percent_of_runs, cost_seconds, last_at]
+      properties:
+        check: {type: string}
+        count: {type: integer}
+        percent_of_runs: {type: number}
+        cost_seconds: {type: integer}
+        last_at: {$ref: "#/components/schemas/Time"}
+    Help:
+      type: object
+      required: [repository, branch, required_labels, required_checks, rules, commands]
+      properties:
+        repository: {$ref: "#/components/schemas/Repository"}
+        branch: {type: string}
+        required_labels: {type: array, items: {type: string}}
+        required_checks: {type: array, items: {type: string}}
+        rules: {type: string, description: A rules file that spells out every default.}
+        commands: {type: array, items: {$ref: "#/components/schemas/Command"}}
+    Command:
+      type: object
+      required: [usage, who, effect]
+      properties:
+        usage: {type: array, items: {type: string}}
+        who: {type: string}
+        effect: {$ref: "#/components/schemas/Prose"}

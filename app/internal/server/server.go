@@ -110,11 +110,12 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 		Settings: settings, Store: s.Store, GitHub: app, Log: o.Log, Observe: observe,
 		Mirrors: mirrors,
 	})
-	routes := handlers.New(handlers.Options{
-		Store: s.Store, Secrets: []string{settings.WebhookSecret, settings.OldSecret}, Log: o.Log, OnDelivery: meter.Delivery,
-	})
 
 	s.running, ctx = errgroup.WithContext(ctx)
+	routes := handlers.New(handlers.Options{
+		Store: s.Store, Secrets: []string{settings.WebhookSecret, settings.OldSecret}, Log: o.Log, OnDelivery: meter.Delivery,
+		Settings: settings, GitHub: app, Stopping: ctx.Done(),
+	})
 	s.running.Go(func() error { return serveHTTP(ctx, listener, routes, o.Log) })
 	if metricsListener != nil {
 		s.running.Go(func() error { return serveHTTP(ctx, metricsListener, meter.Handler(s.Store, o.Log), o.Log) })

@@ -1,0 +1,67 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+type whyCmd struct {
+	PR       string `arg:"" name:"PR" help:"The pull request's number, or its address on GitHub."`
+	apiFlags `embed:""`
+}
+
+var pullArgument = regexp.MustCompile(`^(?:#?|https?://[^/]+/([^/]+/[^/]+)/pull/)([0-9]{1,9})(?:[/?#].*)?$`)
+
+// Run says where a pull request stands.
+func (c *whyCmd) Run(ctx context.Context, out streams) error {
+	parts := pullArgument.FindStringSubmatch(c.PR)
+	if parts == nil {
+		return errors.New("name the pull request by its number, such as 123, or by its address on GitHub")
+	}
+	c.Repo = cmp.Or(parts[1], c.Repo)
+	number, err := strconv.Atoi(parts[2])
+	if err != nil {
+		return err
+	}
+	api, err := c.client(ctx)
+	if err != nil {
+		return err
+	}
+	p, err := api.Pull(ctx, queue.Number(number))
+	if err != nil {
+		return err
+	}
+	return c.show(out.Out, p, func(t terminal) { explainPull(t, p) })
+}
+
+func explainPull(t terminal, p view.Pull) {
+	t.line("%v %v\n\n%v\n%v", p.Number, p.Title, p.Headline, p.Lead)
+	if p.Position > 0 {
+		t.line("Place: %v of %v. Merges: %v.", p.Position, p.Depth, view.Due(p.Estimate, p.Now))
+	}
+	t.reasons("-", p.Reasons)
+	t.reasons("!", slices.Concat(p.Banners, p.Notes))
+	for i, e := range p.Evidence {
+		if i == 0 {
+			t.line("\nEvidence")
+		}
+		t.line("  candidate %v\t%v\t%v\t%v", e.Candidate, e.PRs, describeChecks([]view.Check{e.Check}), e.Check.URL)
+	}
+	if r := p.Receipt; r != nil {
+		t.line("\nReceipt\n  Approved head\t%v\n  Tested commit\t%v\n  Checks\t%v\n  Landed as\t%v", r.Head, r.Tested, describeChecks(r.Checks), r.After)
+	}
+	const latest = 10
+	for i, e := range p.Timeline[:min(len(p.Timeline), latest)] {
+		if i == 0 {
+			t.line("\nLately")
+		}
+		t.line("  %v\t%v", view.Ago(e.At, p.Now), e.Text)
+	}
+}
