@@ -13,7 +13,7 @@ import (
 
 // conclude deals with a pull request that no queue will: it has landed, is closed, or its base has none.
 func (p *pass) conclude(ctx context.Context, pr *pull) error {
-	p.sendPickNews(pr)
+	p.concludePicks(pr)
 	switch {
 	case pr.State == "" || pr.Stale.Pull || p.isLanding(pr):
 	case pr.Live() && pr.Queue == "":

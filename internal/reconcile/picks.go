@@ -102,16 +102,11 @@ func (p *pass) hearPickLabel(ctx context.Context, pr *pull, e event) error {
 
 // settlePickLabels asks GitHub's log about the cherrypick/ labels that came or went without a delivery.
 func (p *pass) settlePickLabels(ctx context.Context, pr *pull) error {
-	if !pr.read {
+	if !pr.read || closedBeforeOurTime(pr) {
 		return nil
 	}
 	for _, label := range slices.Concat(pr.Labels, pr.Picking.Labels) {
 		if cherrypick.Target(label) == "" || pr.HasLabel(label) == slices.ContainsFunc(pr.Picking.Labels, sameLabel(label)) {
-			continue
-		}
-		if pr.State != queue.PullOpen && pr.Stage == "" {
-			// It closed before our time, and its labels were dealt with then.
-			pr.Picking.Labels = withLabel(pr.Picking.Labels, label, true)
 			continue
 		}
 		last, err := p.lastLabelling(ctx, pr, label)
@@ -164,8 +159,14 @@ func outcomeOf(pr *pull) queue.PullState {
 	return pr.State
 }
 
-// sendPickNews tells of a change in the state of a pull request that has picks, or may be one.
-func (p *pass) sendPickNews(pr *pull) {
+// closedBeforeOurTime holds until such a pull request is first concluded.
+func closedBeforeOurTime(pr *pull) bool { return pr.State != queue.PullOpen && pr.Stage == "" }
+
+// concludePicks tells of a change in the state of a pull request that has picks, or may be one.
+func (p *pass) concludePicks(pr *pull) {
+	if closedBeforeOurTime(pr) { // its labels were dealt with then
+		pr.Picking.Labels = slices.DeleteFunc(slices.Clone(pr.Labels), func(l string) bool { return cherrypick.Target(l) == "" })
+	}
 	concerned := pr.Picking.Asked || !pr.Fork && cherrypick.SourceOf(pr.HeadBranch) != 0
 	if concerned && !p.isLanding(pr) && outcomeOf(pr) != pr.Picking.Told {
 		p.tellPicks(pr, cherrypick.Event{Kind: cherrypick.KindNews})

@@ -1,0 +1,58 @@
+package scenario
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/submit-queue/submit-queue/internal/sandbox"
+)
+
+func TestARevertUndoesExactlyWhatLandedAndGoesThroughTheQueue(t *testing.T) {
+	w := newWorld(t)
+	p := w.openPair("a")
+	p.say("writer", "/revert")
+	p.wantComment("has not merged")
+	p.label("writer", "queue/merge-method-rebase")
+	w.approve(p)
+	p.wantComment("Automatic merge")
+	w.commit("main", files{"later": "1"})
+
+	p.say("writer", "/revert broke @everyone's login [skip ci]")
+	p.wantComment("is open")
+	p.say("reviewer", "/revert")
+
+	revert := w.awaitPullFrom(fmt.Sprint("revert-", p.number))
+	w.wantPullsFrom("revert-", 1)
+	commit, _ := w.gh.Lookup(w.repo, revert.head)
+	if revert.title != `Revert "Add a"` || !containsAll(revert.body, []string{"revert of " + p.String(), "`broke @everyone's login [skip ci]`"}) || strings.Contains(commit.Message, "[skip ci]") {
+		t.Errorf("the revert is %q: %q, with the message %q", revert.title, revert.body, commit.Message)
+	}
+	revert.status("ci", "success")
+	w.wantOpen(revert)
+	w.approve(revert)
+	p.wantComment("Revert on `main`**: " + revert.String() + " has merged")
+	if tree := w.gh.Files(w.repo, "main"); tree["a1"]+tree["a2"] != "" || tree["later"] == "" {
+		t.Errorf("main holds %q", tree)
+	}
+}
+
+func TestARevertThatConflictsOrUndoesNothingSaysSo(t *testing.T) {
+	w := newWorld(t)
+	edited, undone := w.openPair("a"), w.open("b")
+	edited.mergeByHand("rebase")
+	undone.mergeByHand("squash")
+	_, err := w.gh.Commit(w.repo, sandbox.Change{Files: files{"a1": "edited"}, Remove: []string{"b"}})
+	w.ok(err)
+
+	edited.say("writer", "/revert")
+	undone.say("writer", "/revert")
+
+	undone.wantComment("nothing to undo")
+	comment := edited.wantComment("it conflicts", "- `a1`")
+	w.wantPullsFrom("revert-", 0)
+	w.finishByHand(comment, "git rm -q a1")
+	if tree := w.gh.Files(w.repo, fmt.Sprint("revert-", edited.number)); len(tree) != len(w.first) {
+		t.Errorf("the revert by hand holds %q", tree)
+	}
+}
