@@ -2,76 +2,87 @@ package queue
 
 import (
 	"math"
-	"slices"
 	"time"
 )
 
-// Estimate returns when each entry should merge, if it is sound: about half merge sooner. It leaves
-// out those that wait for a person, which is all but a critical fix in a freeze, and all that have
-// not passed while the branch is broken.
+// Estimate returns when each entry should merge if it is sound. That is the likeliest time, and a
+// failure ahead of it makes it later. It leaves out those that wait for a person: all but a critical
+// fix in a freeze, and all while the branch is broken.
 func Estimate(s Snapshot) map[Number]time.Time {
 	p := newPlanner(s)
 	p.observe()
-	learned := &p.memory.Rates
-	length := learned.RunLength()
-	after := func(runLengths float64) time.Time { return s.Now.Add(time.Duration(runLengths * float64(length))) }
-	left := func(n *planNode) float64 {
-		if n.State == CandidatePassed {
-			return 0
-		}
-		return max(0.05, 1-p.runLengths(s.Now.Sub(n.Started)))
-	}
-
-	// A queued pull request waits for a slot, then for those ahead of it, then for its own run.
-	slot := 0.0
-	if p.free() <= 0 {
-		slot = 1
-		for _, n := range p.nodes {
-			if n.running() {
-				slot = min(slot, left(n))
-			}
-		}
-	}
-	// One run length lands about the pull requests between two culprits, and more with more slots.
-	breakage := learned.Breakage(0)
-	perRun := min(float64(p.Slots*p.MaxBatch), max(1, 0.25*math.Sqrt(float64(p.Slots))/breakage)) * (1 - learned.Flakiness())
-
-	suspicion := make([]float64, len(p.queue))
-	for _, f := range p.memory.Failures {
-		for _, i := range p.places(f.Suspects) {
-			suspicion[i] = 1
-		}
-	}
 	estimates := make(map[Number]time.Time, len(p.queue))
-	for _, n := range p.nodes {
-		if !n.live() {
-			continue
-		}
-		// The more it carries, the likelier it is to need a second attempt.
-		setbacks := 0.0
-		if n.State == CandidateRunning {
-			setbacks = max(0, breakage*float64(len(n.members))*left(n)-0.5)
-		}
-		for _, m := range n.members {
-			if at, known := estimates[m.PR]; !known || after(left(n)+setbacks).Before(at) {
-				estimates[m.PR] = after(left(n) + setbacks)
-			}
-		}
+	if p.memory.Health.Broken != nil {
+		return estimates
 	}
+	underWay, nextSlot := p.runsLeft()
+	suspects := p.suspects()
+	waiting := 0
 	for i, e := range p.queue {
-		_, underWay := estimates[e.PR]
-		passed := slices.ContainsFunc(p.nodes, func(n *planNode) bool {
-			return n.live() && n.State == CandidatePassed && slices.Contains(n.members, e.Member)
-		})
+		runs, ok := underWay[e.PR]
 		switch {
-		case s.Frozen && e.Priority < PriorityCritical, p.memory.Health.Broken != nil && !passed:
-			delete(estimates, e.PR)
-		case underWay:
+		case s.Frozen && e.Priority < PriorityCritical:
+			continue
+		case ok:
 		case e.Priority >= PriorityCritical:
-			estimates[e.PR] = after(float64(i + 1))
+			runs = float64(i + 1)
 		default:
-			estimates[e.PR] = after(slot + 1 + suspicion[i]/2 + max(0, float64(i)/perRun-0.5))
+			// A slot, those ahead, and then a run of its own. A suspect needs one more, to be cleared.
+			fullRounds := waiting / (p.Slots * p.MaxBatch)
+			runs = nextSlot + max(float64(fullRounds), p.congestion(i, len(suspects))) + 1
+			if suspects[e.PR] {
+				runs++
+			}
+			waiting++
 		}
+		estimates[e.PR] = s.Now.Add(time.Duration(runs * float64(p.memory.Rates.RunLength())))
 	}
 	return estimates
+}
+
+// runsLeft returns, in run lengths, how soon each pull request's first live candidate ends, and how
+// soon one that is in none can expect a slot.
+func (p *planner) runsLeft() (byPR map[Number]float64, nextSlot float64) {
+	const (
+		overdue   = 0.05 // what a late run is taken to need still
+		gathering = 0.2  // how long a free slot is kept for a fuller batch
+	)
+	byPR, nextSlot = map[Number]float64{}, 1
+	for _, n := range p.nodes {
+		left := 0.0
+		if n.running() {
+			left = max(overdue, 1-p.runLengths(p.Now.Sub(n.Started)))
+			nextSlot = min(nextSlot, left)
+		}
+		for _, m := range n.members {
+			if known, ok := byPR[m.PR]; n.live() && (!ok || left < known) {
+				byPR[m.PR] = left
+			}
+		}
+	}
+	switch free := p.free(); {
+	case free == p.Slots:
+		nextSlot = 0
+	case free > 0:
+		nextSlot = gathering
+	}
+	return byPR, nextSlot
+}
+
+func (p *planner) suspects() map[Number]bool {
+	suspects := map[Number]bool{}
+	for _, f := range p.memory.Failures {
+		for _, m := range f.Suspects {
+			suspects[m.PR] = true
+		}
+	}
+	return suspects
+}
+
+// congestion is how many run lengths a pull request loses to the culprits ahead of it, in a queue too
+// long for one pass. The curve is fitted to the simulator.
+func (p *planner) congestion(ahead, suspects int) float64 {
+	learned := &p.memory.Rates
+	landedPerRun := 2.5 * math.Pow(float64(p.Slots), 0.7) * math.Pow(learned.Breakage(0), -0.17) * (1 - learned.Flakiness())
+	return max(0, (float64(ahead)+0.4*float64(suspects))/landedPerRun-3.6)
 }

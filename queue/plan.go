@@ -172,17 +172,21 @@ func (p *planner) wake(t instant) {
 func (p *planner) decide() Decision {
 	d := p.decision
 	p.memory.Noted = nil
+	oldestBase := p.height(p.Tip)
 	for _, n := range p.nodes {
 		needed := slices.ContainsFunc(p.nodes, func(above *planNode) bool {
 			return (above.running() || above.live()) && above.on(n)
 		})
-		switch {
-		case !needed:
+		if !needed {
 			d.Drop = append(d.Drop, n.ID)
-		case n.State != CandidateRunning:
+			continue
+		}
+		oldestBase = min(oldestBase, n.base)
+		if n.State != CandidateRunning {
 			p.memory.Noted = append(p.memory.Noted, n.ID)
 		}
 	}
+	p.forgetMoves(oldestBase)
 	for _, e := range p.queue {
 		if p.awaiting[e.PR] {
 			d.AwaitProbe = append(d.AwaitProbe, e.PR)

@@ -1,10 +1,6 @@
 package queue
 
-import (
-	"slices"
-
-	"github.com/submit-queue/submit-queue/queue/internal/schedule"
-)
+import "slices"
 
 // allocate shares out the slots: to a critical fix, a probe, some tries, batches, and more tries.
 func (p *planner) allocate() {
@@ -25,8 +21,7 @@ func (p *planner) allocate() {
 		p.startTries(max(1, p.Slots/2))
 	}
 	switch {
-	case p.Frozen:
-	case p.memory.Health.Broken != nil:
+	case !p.Frozen && p.memory.Health.Broken != nil:
 		p.startRepairs()
 	case ordinary && p.free() > 0 && !p.startedBatch():
 		if board == nil {
@@ -187,120 +182,4 @@ func (p *planner) startRepairs() {
 	case len(again) > 0 && !slices.ContainsFunc(p.nodes, (*planNode).live):
 		p.start(PurposeBatch, 0, again[0])
 	}
-}
-
-// planBoard is the scheduler's board, with the candidate behind each of its runs.
-type planBoard struct {
-	schedule.Board
-	nodes map[*schedule.Run]*planNode
-	runs  map[*planNode]*schedule.Run
-}
-
-func (p *planner) newBoard(fix *planNode) *planBoard {
-	learned := &p.memory.Rates
-	b := &planBoard{nodes: map[*schedule.Run]*planNode{}, Board: schedule.Board{
-		PRs:        make([]schedule.PR, len(p.queue)),
-		Slots:      p.Slots,
-		MaxBatch:   p.MaxBatch,
-		Flake:      learned.Flakiness(),
-		Arrivals:   learned.ArrivalsPerRun(),
-		Conviction: p.conviction(),
-	}}
-	model := p.model(b.Flake)
-	sound := model.Sample()
-	for i, e := range p.queue {
-		b.PRs[i] = schedule.PR{
-			Weight: p.weight(e),
-			Prior:  model.PRs[i].Prior,
-			Sound:  sound[i],
-			Barred: e.Priority >= PriorityCritical || p.awaiting[e.PR] || slices.Contains(p.adjourned, e.Member),
-		}
-	}
-	for _, pass := range p.memory.Passes {
-		for _, i := range p.places(pass.Members) {
-			b.PRs[i].Cleared = true
-		}
-	}
-	for i, f := range model.Failures {
-		for _, pr := range f.PRs {
-			b.PRs[pr].Record = schedule.Extend(b.PRs[pr].Record, uint64(p.memory.Failures[i].Candidate))
-		}
-	}
-	runs := map[*planNode]*schedule.Run{}
-	b.runs = runs
-	for _, n := range p.byTurn() {
-		if n.Purpose != PurposeBatch || n.dropped || n.State == CandidateLanded {
-			continue
-		}
-		elapsed := max(0, p.memory.Clock.sub(instantOf(n.Started)))
-		r := &schedule.Run{
-			Parent:   runs[n.parent],
-			Batch:    p.places(n.Batch),
-			PRs:      p.places(n.members),
-			Seed:     uint64(n.ID),
-			Left:     max(0.1, 1-p.runLengths(elapsed)),
-			Survival: learned.Survival(elapsed),
-			Running:  n.running(),
-			Passed:   n.live() && n.State == CandidatePassed,
-			Stale:    !n.current,
-			Pinned:   n == fix || p.besideProbe(n),
-		}
-		runs[n], b.nodes[r] = r, n
-		if n == fix {
-			b.Base, b.Runs = r, slices.Insert(b.Runs, 0, r)
-		} else {
-			b.Runs = append(b.Runs, r)
-		}
-	}
-	b.Prepare()
-	return b
-}
-
-// byTurn returns the candidates in the order in which they get their chance to land.
-func (p *planner) byTurn() []*planNode {
-	var first, later []*planNode
-	for _, n := range p.nodes {
-		if n.yielding || n.parent != nil && slices.Contains(later, n.parent) {
-			later = append(later, n)
-		} else {
-			first = append(first, n)
-		}
-	}
-	return append(first, later...)
-}
-
-// besideProbe reports whether a candidate is the run of an accused head that a probe will vouch for.
-func (p *planner) besideProbe(n *planNode) bool {
-	probe := p.probe()
-	return probe != nil && n.ID > probe.ID && len(n.members) == 1 && p.awaiting[n.members[0].PR]
-}
-
-func (p *planner) startBatches(b *planBoard) {
-	started := map[*schedule.Run]CandidateID{}
-	for r, n := range b.nodes {
-		started[r] = n.ID
-	}
-	for _, r := range b.Fill(p.free(), uint64(p.nextID())) {
-		batch := make([]Member, len(r.Batch))
-		for i, place := range r.Batch {
-			batch[i] = p.queue[place].Member
-		}
-		if n := p.cancelledTwin(started[r.Parent], batch); n != nil {
-			n.dropped, started[r] = false, n.ID
-			continue
-		}
-		started[r] = p.start(PurposeBatch, started[r.Parent], batch...)
-	}
-}
-
-// cancelledTwin returns a run that this decision would cancel only to start it again, or nil.
-func (p *planner) cancelledTwin(parent CandidateID, batch []Member) *planNode {
-	for _, n := range p.nodes {
-		sameParent := n.parent == nil && parent == 0 || n.parent != nil && n.parent.ID == parent
-		if n.dropped && n.State == CandidateRunning && n.Purpose == PurposeBatch && n.current &&
-			sameParent && slices.Equal(n.Batch, batch) {
-			return n
-		}
-	}
-	return nil
 }

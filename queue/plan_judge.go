@@ -84,11 +84,12 @@ func (p *planner) lastFailureAlone(m Member) (last CandidateID) {
 	return last
 }
 
-// conviction is the odds at which a head is ejected. They rise with the rate of breakage, so that
-// the share of good pull requests that are ejected does not.
+// conviction is the odds at which a head is ejected. They rise with the rates of breakage and of
+// flakes, so that the share of good pull requests that are ejected does not.
 func (p *planner) conviction() float64 {
 	const least = 9
-	return max(least, p.memory.Rates.Breakage(0)/schedule.Doubt)
+	learned := &p.memory.Rates
+	return max(least, learned.Breakage(0)/schedule.Doubt*(1+schedule.FlakyDoubt*learned.Flakiness()))
 }
 
 // guilty reports whether the odds against an entry suffice, with or without the chance of an outage.

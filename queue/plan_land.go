@@ -61,13 +61,13 @@ func (p *planner) yields(n *planNode) bool {
 			continue
 		}
 		// A hedge against the runs ahead of it lands only if they fail.
-		if jumps, rivalJumps := p.jumps(n), p.jumps(rival); jumps && !rivalJumps && rival.ID < n.ID && !p.suspected(rival.members...) {
+		jumps, rivalJumps := p.jumps(n), p.jumps(rival)
+		if jumps && !rivalJumps && rival.ID < n.ID && !p.suspected(rival.members...) {
 			n.yielding = true
 			return true
-		} else if rivalJumps && !jumps && len(p.memory.Failures) == 0 {
-			continue
 		}
-		if !rival.running() || instantOf(p.Now) >= deadline || rival.Started.Sub(n.Started) > patience {
+		onlyAHedge := rivalJumps && !jumps && len(p.memory.Failures) == 0
+		if onlyAHedge || !rival.running() || instantOf(p.Now) >= deadline || rival.Started.Sub(n.Started) > patience {
 			continue
 		}
 		if board == nil {

@@ -1,11 +1,8 @@
 package queue
 
 import (
-	"cmp"
 	"slices"
 	"time"
-
-	"github.com/submit-queue/submit-queue/queue/internal/belief"
 )
 
 // observe takes in all that has happened since the previous decision.
@@ -301,64 +298,4 @@ func (p *planner) noteProbe(n *planNode) {
 // atLeastASecond returns so many run lengths, but no less than the server needs to act.
 func (p *planner) atLeastASecond(runLengths float64) time.Duration {
 	return max(time.Second, time.Duration(runLengths*float64(p.memory.Rates.RunLength())))
-}
-
-// dropUseless gives up the candidates that can neither land nor teach.
-func (p *planner) dropUseless() {
-	pushed := 0 // the height of the latest push by somebody else
-	for _, move := range p.memory.Moves {
-		if len(move.Batch) == 0 {
-			pushed = move.Height
-		}
-	}
-	for _, n := range p.nodes {
-		var useless bool
-		switch n.Purpose {
-		case PurposeTry:
-			useless = len(n.Batch) != 1 || !slices.Contains(p.Tries, n.Batch[0])
-		case PurposeProbe:
-			useless = !n.current
-		default:
-			obsolete := n.base < max(pushed, 1) || !slices.ContainsFunc(n.members, p.queued)
-			useless = !n.current && obsolete || slices.ContainsFunc(n.Batch, p.gone) ||
-				n.current && n.State != CandidateLanded && p.misplaces(n)
-		}
-		if useless {
-			p.drop(n)
-		}
-	}
-}
-
-// misplaces reports whether a candidate holds a head that is not to land that way: one that is not
-// queued, or a critical fix that is not alone and directly on the branch.
-func (p *planner) misplaces(n *planNode) bool {
-	return slices.ContainsFunc(n.Batch, func(m Member) bool {
-		return !p.queued(m) || len(n.members) > 1 && p.critical(m)
-	})
-}
-
-// forget lets go of the evidence about heads that have left the queue.
-func (p *planner) forget() {
-	m := &p.memory
-	left := func(member Member) bool { return !p.queued(member) }
-	if slices.ContainsFunc(m.Failures, func(f failedRun) bool { return slices.ContainsFunc(f.Suspects, left) }) {
-		p.news = true
-		m.Failures = slices.Clone(deleteShared(m.Failures, func(f failedRun) bool {
-			return slices.ContainsFunc(f.Suspects, p.gone)
-		}))
-		for i, f := range m.Failures {
-			m.Failures[i].Suspects = deleteShared(f.Suspects, left)
-		}
-		p.excuse(func(f failedRun) bool { return len(f.Suspects) == 0 })
-	}
-	for len(m.Failures) > belief.MostFailures {
-		// The largest says least. Of equals, the one about the latest arrivals can best wait.
-		vaguest := slices.MaxFunc(m.Failures, func(a, b failedRun) int {
-			return cmp.Or(cmp.Compare(len(a.Suspects), len(b.Suspects)), cmp.Compare(p.place[a.Suspects[0].PR], p.place[b.Suspects[0].PR]))
-		})
-		m.Failures = deleteShared(m.Failures, func(f failedRun) bool { return f.Candidate == vaguest.Candidate })
-	}
-	m.Passes = deleteShared(m.Passes, func(pass passedRun) bool { return !slices.ContainsFunc(pass.Members, p.queued) })
-	m.Health.Batched = deleteShared(m.Health.Batched, left)
-	m.Health.Alone = deleteShared(m.Health.Alone, left)
 }

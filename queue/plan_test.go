@@ -324,7 +324,7 @@ func TestRatesFollowChangeAndMemoryStaysSmall(t *testing.T) {
 	if flake := r.Memory.Rates().Flake; flake > 0.04 {
 		t.Errorf("the flakes stopped long ago, but the rate is %.2f", flake)
 	}
-	if stored, _ := json.Marshal(r.Memory); len(stored) > 10_000 {
+	if stored, _ := json.Marshal(r.Memory); len(stored) > 3000 {
 		t.Errorf("an empty queue remembers %d bytes", len(stored))
 	}
 }

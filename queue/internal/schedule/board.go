@@ -25,6 +25,7 @@ type PR struct {
 	// Barred keeps it out of new batches.
 	Barred bool
 
+	// risk is the chance that it is bad, and pull how far its weight moves it forward in a batch.
 	risk, pull float64
 }
 
@@ -79,8 +80,9 @@ type Board struct {
 	// possible holds the worlds that agree with how long the runs have lasted, and unit is one's share.
 	possible belief.Mask
 	unit     float64
-	scale    float64
-	lesson   lessons
+	// scale raises the prices with the weights, or an old queue would find any run worth starting.
+	scale  float64
+	lesson lessons
 }
 
 // fewestWorlds is the smallest sample that is still of use.
@@ -102,9 +104,10 @@ func (b *Board) Prepare() {
 	b.unit = 1 / float64(b.possible.Count())
 	total := 0.0
 	for p := range b.PRs {
-		total += b.PRs[p].Weight
-		b.PRs[p].pull = math.Pow(b.PRs[p].Weight, orderPower)
-		b.PRs[p].risk = max(b.risk(p), b.PRs[p].Prior/4)
+		pr := &b.PRs[p]
+		pr.risk = max(1-float64(b.possible.Common(&pr.Sound))*b.unit, pr.Prior/4)
+		pr.pull = math.Pow(pr.Weight, orderPower)
+		total += pr.Weight
 	}
 	b.scale = math.Pow(total/float64(len(b.PRs)), priceScale)
 }
@@ -123,11 +126,8 @@ func (b *Board) assess(r *Run) {
 	}
 }
 
-// Chance returns the chance that a run passes.
-func (b *Board) Chance(r *Run) float64 { return float64(b.possible.Common(&r.passes)) * b.unit }
-
-// risk returns the chance that a pull request breaks the build.
-func (b *Board) risk(p int) float64 { return 1 - float64(b.possible.Common(&b.PRs[p].Sound))*b.unit }
+// chance returns the chance that a run passes.
+func (b *Board) chance(r *Run) float64 { return float64(b.possible.Common(&r.passes)) * b.unit }
 
 // Cancel takes the runs that are no longer worth their slot off the board, and returns them.
 func (b *Board) Cancel() []*Run {
@@ -187,7 +187,7 @@ func (b *Board) price(free int) float64 {
 func (b *Board) load() float64 { return min(b.Arrivals/float64(b.Slots), loadCap) }
 
 // Outweighs reports whether a rival is worth waiting for, although passed could land now. Whichever
-// lands first sends the other's pull requests back to the start.
+// lands first sends the other's pull requests, and those stacked on them, back to the start.
 func (b *Board) Outweighs(rival, passed *Run) bool {
 	gain := 0.0
 	for _, p := range rival.PRs {
@@ -203,11 +203,11 @@ func (b *Board) Outweighs(rival, passed *Run) bool {
 	for _, r := range b.Runs {
 		if r.Running && r.On(passed) {
 			for _, p := range r.Batch {
-				gain -= b.Chance(r) * b.PRs[p].Weight * (1 - r.Left)
+				gain -= b.chance(r) * b.PRs[p].Weight * (1 - r.Left)
 			}
 		}
 	}
-	return b.Chance(rival)*gain > passed.weight*rival.Left
+	return b.chance(rival)*gain > passed.weight*rival.Left
 }
 
 // insert adds r to the planned runs. Where it repeats part of a sibling, it goes beneath that one

@@ -22,46 +22,41 @@ type option struct {
 	worth  float64
 }
 
-// best returns the run that is worth most, of two families: the safest pull requests on the branch
-// or on any run, and suspects on the branch.
+// best returns the run that is worth most for its slot time, of two families: the safest pull
+// requests on the branch or on any run, and suspects on the branch. Its batch is nil if there is none.
 func (f *forecast) best() option {
 	var options []option
-	consider := func(try func(*option)) {
-		o := option{worth: -1}
-		if try(&o); o.batch != nil {
-			options = append(options, o)
-		}
-	}
 	if f.Base == nil {
-		consider(func(o *option) { f.trySafest(o, nil) })
-		consider(f.trySuspects)
+		options = append(options, f.safest(nil), f.suspects())
 	}
 	for _, parent := range f.runs {
 		if !parent.Stale && parent.On(f.Base) {
-			consider(func(o *option) { f.trySafest(o, parent) })
+			options = append(options, f.safest(parent))
 		}
 	}
+	options = slices.DeleteFunc(options, func(o option) bool { return o.batch == nil })
 	slices.SortStableFunc(options, func(a, b option) int { return cmp.Compare(b.worth, a.worth) })
-	best := option{worth: -1}
+	var best option
 	for _, o := range options[:min(len(options), mostRefined)] {
 		for range refinements {
 			f.refine(&o)
 		}
-		if o.worth > best.worth {
+		if best.batch == nil || o.worth > best.worth {
 			best = o
 		}
 	}
 	return best
 }
 
-func (f *forecast) trySafest(best *option, parent *Run) {
+func (f *forecast) safest(parent *Run) (best option) {
 	t := f.newTrial(parent)
 	if useful := t.useful(); useful.Count() > 0 {
-		t.tryPrefixes(best, parent, f.safestFirst(parent, &useful))
+		t.tryPrefixes(&best, f.safestFirst(parent, &useful))
 	}
+	return best
 }
 
-func (f *forecast) trySuspects(best *option) {
+func (f *forecast) suspects() (best option) {
 	var suspects []ranked
 	for p := range f.PRs {
 		if pr := &f.PRs[p]; pr.Record != 0 && !pr.Barred {
@@ -82,25 +77,26 @@ func (f *forecast) trySuspects(best *option) {
 		if record := f.record[s.pr]; len(tried) < mostSingles && !slices.Contains(tried, record) {
 			tried = append(tried, record)
 			t := f.newTrial(nil)
-			t.tryPrefixes(best, nil, []int{s.pr})
+			t.tryPrefixes(&best, []int{s.pr})
 		}
 	}
 	if len(order) > 1 {
 		t := f.newTrial(nil)
-		t.tryPrefixes(best, nil, order[:min(len(order), mostGrouped, f.MaxBatch)])
+		t.tryPrefixes(&best, order[:min(len(order), mostGrouped, f.MaxBatch)])
 	}
+	return best
 }
 
 // tryPrefixes raises best to the best batch that order begins with.
-func (t *trial) tryPrefixes(best *option, parent *Run, order []int) {
+func (t *trial) tryPrefixes(best *option, order []int) {
 	for i, p := range order {
 		t.add(p)
-		worth := t.worth()
-		if _, ok := t.onTrial(order[:i+1]); ok && parent == nil {
+		batch, worth := order[:i+1], t.worth()/t.slotTime()
+		if _, ok := t.accuses(batch); ok && t.parent == nil {
 			worth += t.verdictWorth(p)
 		}
-		if worth /= t.occupancy; worth > best.worth && !t.repeats(parent, order[:i+1]) {
-			*best = option{parent, append(best.batch[:0], order[:i+1]...), worth}
+		if (best.batch == nil || worth > best.worth) && !t.repeats(t.parent, batch) {
+			*best = option{t.parent, batch, worth}
 		}
 	}
 }
@@ -189,7 +185,7 @@ func (f *forecast) refine(o *option) {
 		for _, p := range batch {
 			t.add(p)
 		}
-		if worth := t.worth() / t.occupancy; worth > o.worth*margin {
+		if worth := t.worth() / t.slotTime(); worth > o.worth*margin && !f.repeats(o.parent, batch) {
 			o.batch, o.worth = batch, worth
 		}
 	}
@@ -198,12 +194,13 @@ func (f *forecast) refine(o *option) {
 	in := func(p int) bool { return slices.Contains(o.batch, p) }
 	alike := func(p, q int) bool { return q >= 0 && q < len(f.PRs) && f.record[p] == f.record[q] }
 	for p := len(f.PRs) - 1; p >= 0; p-- {
-		if f.PRs[p].Record != 0 && len(o.batch) > 1 && in(p) && !(alike(p, p+1) && in(p+1)) {
+		if f.PRs[p].Record != 0 && len(o.batch) > 1 && in(p) && (!alike(p, p+1) || !in(p+1)) {
 			try(slices.DeleteFunc(slices.Clone(o.batch), func(q int) bool { return q == p }))
 		}
 	}
 	for p := range f.PRs {
-		if pr := &f.PRs[p]; pr.Record != 0 && !pr.Barred && !held[p] && len(o.batch) < f.MaxBatch && !in(p) && !(alike(p, p-1) && !in(p-1)) {
+		open := f.PRs[p].Record != 0 && !f.PRs[p].Barred && !held[p]
+		if open && len(o.batch) < f.MaxBatch && !in(p) && (!alike(p, p-1) || in(p-1)) {
 			try(append(slices.Clone(o.batch), p))
 		}
 	}

@@ -18,17 +18,19 @@ const (
 	orderPower   = 0.79
 	deferWorth   = 1.9
 
-	basePrice = 0.84 // what a run must be worth to start beside others
-	loadPrice = 0.18 // more for each arrival a slot and run length, as the slots fill
-	loadCap   = 7.2
+	basePrice = 1.0  // what a run must be worth to start beside others
+	loadPrice = 0.22 // more for each arrival a slot and run length, as the slots fill
+	loadCap   = 6.0
 	busyPower = 1.2
 	keepPrice = 1.0 // what a run must be worth to go on, for each run length left
 	keepLoad  = 0.033
 
-	plainRisk = 0.71 // up to this multiple of its prior, a risk does not change the order
+	plainRisk = 0.5 // up to this multiple of its prior, a risk does not change the order
 
 	// Doubt is the chance of innocence that an ejection accepts, times the rate of breakage.
-	Doubt = 0.0035
+	Doubt = 0.0045
+	// FlakyDoubt shrinks that as flakes grow, since each failure then adds less beyond what is needed.
+	FlakyDoubt = 7.0
 	// Uncaught is how many culprits a failure that is unrelated to the others stands for.
 	Uncaught = 0.5
 	// Patience is how long a passed candidate may wait for a rival.
