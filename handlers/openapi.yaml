@@ -70,6 +70,16 @@ paths:
       responses:
         "200": {description: The figures., content: {application/json: {schema: {$ref: "#/components/schemas/Insight"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /repos/{owner}/{repo}/picks:
+    parameters:
+      - $ref: "#/components/parameters/owner"
+      - $ref: "#/components/parameters/repo"
+    get:
+      operationId: getPicks
+      summary: The cherry-picks and reverts that have not landed, by branch.
+      responses:
+        "200": {description: The picks., content: {application/json: {schema: {$ref: "#/components/schemas/Picks"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /repos/{owner}/{repo}/help:
     parameters: *onBranch
     get:
@@ -389,6 +399,32 @@ components:
         percent_of_runs: {type: number}
         cost_seconds: {type: integer}
         last_at: {$ref: "#/components/schemas/Time"}
+    Picks:
+      type: object
+      required: [repository, branches]
+      properties:
+        repository: {$ref: "#/components/schemas/Repository"}
+        branches: {type: array, items: {$ref: "#/components/schemas/BranchPicks"}}
+    BranchPicks:
+      type: object
+      required: [branch, picks]
+      properties:
+        branch: {type: string}
+        picks: {type: array, items: {$ref: "#/components/schemas/Pick"}}
+    Pick:
+      type: object
+      description: Its number, title and URL are those of the original pull request.
+      required: [number, title, url, revert, state, text, asked_by, asked_at]
+      properties:
+        number: {type: integer}
+        title: {type: string}
+        url: {type: string}
+        revert: {type: boolean}
+        state: {type: string, enum: [asked, waiting, open, cancelling, conflict, failed]}
+        text: {$ref: "#/components/schemas/Prose"}
+        pick_number: {type: integer, description: "Its own pull request, once it has one."}
+        asked_by: {type: string}
+        asked_at: {$ref: "#/components/schemas/Time"}
     Help:
       type: object
       required: [repository, branch, required_labels, required_checks, rules, commands]

@@ -60,10 +60,12 @@ func (s *site) route(router *mux.Router) {
 	post := func(path string, h handler) { router.Handle(path, s.serve(h)).Methods(http.MethodPost) }
 
 	get("/", s.overviewPage)
+	get("/help/cherry-picks", s.picksHelpPage)
 	get("/events", s.overviewEvents)
 	get(repoRoute, s.within(s.queuePage))
 	get(repoRoute+"/history", s.within(s.historyPage))
 	get(repoRoute+"/insight", s.within(s.insightPage))
+	get(repoRoute+"/picks", s.within(s.picksPage))
 	get(repoRoute+"/help", s.within(s.helpPage))
 	get(repoRoute+"/badge.svg", s.within(s.badge))
 	get(pullRoute, s.within(s.pullPage))
@@ -73,6 +75,7 @@ func (s *site) route(router *mux.Router) {
 	get(apiRoot+repoRoute+"/queue", s.within(queueJSON))
 	get(apiRoot+repoRoute+"/history", s.within(func(v *visit) error { return v.json(v.history()) }))
 	get(apiRoot+repoRoute+"/insight", s.within(func(v *visit) error { return v.json(v.insight()) }))
+	get(apiRoot+repoRoute+"/picks", s.within(picksJSON))
 	get(apiRoot+repoRoute+"/help", s.within(func(v *visit) error { return v.json(v.help()) }))
 	get(apiRoot+repoRoute+"/events", s.within(s.repositoryEvents))
 	get(apiRoot+pullRoute, s.within(pullJSON))

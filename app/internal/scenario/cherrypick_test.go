@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"os"
@@ -183,6 +184,25 @@ func TestPullRequestsMergedBeforeOurTimeAndOutsideAnyQueueArePicked(t *testing.T
 	w.wantPullsFrom("cherry-pick-", 3)
 }
 
+// wantServed holds the server to tell a stranger all these things at a path.
+func (w *world) wantServed(path string, parts ...string) {
+	w.t.Helper()
+	request, err := http.NewRequestWithContext(w.t.Context(), http.MethodGet, w.url()+path, nil)
+	w.ok(err)
+	answer, err := http.DefaultClient.Do(request)
+	w.ok(err)
+	defer answer.Body.Close()
+	body, err := io.ReadAll(answer.Body)
+	if w.ok(err); answer.StatusCode != http.StatusOK || !containsAll(string(body), parts) {
+		w.t.Errorf("%s answers %d without some of %q:\n%s", path, answer.StatusCode, parts, body)
+	}
+}
+
+func (w *world) wantPicksListed(parts ...string) {
+	w.t.Helper()
+	w.wantServed("/api/v1/repos/"+w.repo+"/picks", parts...)
+}
+
 // finishByHand runs the commands of a comment in a fresh clone, with another where it says to resolve.
 func (w *world) finishByHand(comment, resolve string) {
 	w.t.Helper()
@@ -205,7 +225,7 @@ func TestAConflictOpensNothingAndItsCommandsFinishThePick(t *testing.T) {
 	w := newWorld(t)
 	w.cut("release-2")
 	w.commit(odd, files{"README.md": "old widgets\n"})
-	p := w.propose(draft{files: files{"README.md": "new widgets\n"}})
+	p := w.propose(draft{title: "<b>Bold", files: files{"README.md": "new widgets\n"}})
 	p.mergeByHand("merge")
 
 	p.say("writer", "/cherry-pick "+odd+" release-2")
@@ -215,6 +235,9 @@ func TestAConflictOpensNothingAndItsCommandsFinishThePick(t *testing.T) {
 	if w.tip(p.pickBranch(odd)) != "" {
 		t.Error("a conflicted pick was pushed")
 	}
+	w.wantPicksListed(`"branch":"lts/it's-$1"`, `"state":"conflict"`, `"branch":"release-2"`, `"pick_number":2`)
+	w.wantServed("/repos/"+widgets+"/picks", "lts/it&#39;s-$1", "&lt;b&gt;Bold", "<code>README.md</code>", "/pulls/2")
+	w.wantServed("/help/cherry-picks", "/cherry-pick cancel")
 	w.finishByHand(comment, "echo both > README.md; git add README.md")
 	w.api("writer", "POST", "/pulls", map[string]string{"title": "By hand", "head": p.pickBranch(odd), "base": odd}, nil)
 	byHand := p.awaitPick(odd)
@@ -223,7 +246,11 @@ func TestAConflictOpensNothingAndItsCommandsFinishThePick(t *testing.T) {
 	p.say("writer", "/cherry-pick cancel "+odd)
 	w.wantOpen(byHand)
 	byHand.mergeByHand("squash")
-	p.wantComment(byHand.String() + " has merged")
+	p.say("writer", "/cherry-pick cancel")
+	p.wantComment(byHand.String()+" has merged", "#2 is closed")
+	w.quiet()
+	w.wantPicksListed(`"branches":[]`)
+	w.wantServed("/repos/"+widgets+"/picks", "No picks are outstanding")
 	p.wantComments(1)
 }
 

@@ -22,7 +22,7 @@ var files embed.FS
 
 var templates = sync.OnceValue(func() map[string]*template.Template {
 	all := map[string]*template.Template{}
-	for _, name := range []string{"overview", "queue", "pull", "history", "insight", "help", "problem"} {
+	for _, name := range []string{"overview", "queue", "pull", "history", "insight", "picks", "picks-help", "help", "problem"} {
 		all[name] = template.Must(template.New("layout.html").Funcs(functions).ParseFS(files,
 			"templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
 	}

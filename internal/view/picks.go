@@ -1,0 +1,77 @@
+package view
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Picks are a repository's cherry-picks and reverts that have not landed.
+type Picks struct {
+	Repository Repository    `json:"repository"`
+	Branches   []BranchPicks `json:"branches"`
+}
+
+// BranchPicks are those that are headed for one branch, by their originals' numbers.
+type BranchPicks struct {
+	Branch queue.Branch `json:"branch"`
+	Picks  []Pick       `json:"picks"`
+}
+
+// Pick is one of them. Its number, title and URL are the original's.
+type Pick struct {
+	Number queue.Number    `json:"number"`
+	Title  string          `json:"title"`
+	URL    string          `json:"url"`
+	Revert bool            `json:"revert"`
+	State  store.PickState `json:"state"`
+	// Text is a sentence whose only markup is `code`.
+	Text    string       `json:"text"`
+	PR      queue.Number `json:"pick_number,omitempty"`
+	AskedBy queue.Login  `json:"asked_by"`
+	AskedAt time.Time    `json:"asked_at"`
+}
+
+// Picks lists what has yet to land on every branch, with or without a queue.
+func (s *Source) Picks(ctx context.Context) (Picks, error) {
+	records, err := s.reader.Store.Picks(ctx, s.outline.Repository.ID)
+	if err != nil {
+		return Picks{}, err
+	}
+	byBranch := map[queue.Branch][]Pick{}
+	for _, r := range records {
+		for _, p := range r.Outstanding() {
+			byBranch[p.Branch] = append(byBranch[p.Branch], Pick{
+				Number: r.Source.Number, Title: r.Source.Title, URL: r.Source.URL, Revert: p.Revert,
+				State: p.State, Text: pickText(p), PR: p.PR, AskedBy: p.By, AskedAt: p.Asked,
+			})
+		}
+	}
+	all := Picks{Repository: s.Repository(), Branches: []BranchPicks{}}
+	for _, branch := range slices.Sorted(maps.Keys(byBranch)) {
+		all.Branches = append(all.Branches, BranchPicks{branch, byBranch[branch]})
+	}
+	return all, nil
+}
+
+func pickText(p *store.Pick) string {
+	switch p.State {
+	case store.PickWaiting:
+		return "It waits for the original to merge."
+	case store.PickOpen:
+		return fmt.Sprintf("%s is open.", p.PR)
+	case store.PickCancelling:
+		return "It is being cancelled."
+	case store.PickConflict:
+		return fmt.Sprintf("It conflicts in %s. The comment on the original has the commands to finish by hand.", Codes(p.Conflicts))
+	case store.PickFailed:
+		return fmt.Sprintf("It failed: %s. Ask for it again once that is mended.", Code(p.Cause))
+	default:
+		return "It is being prepared."
+	}
+}
