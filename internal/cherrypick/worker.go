@@ -174,7 +174,7 @@ func (p *pass) attempt(ctx context.Context, log *slog.Logger, retry *store.Retry
 	if !time.Now().Before(retry.At) {
 		err := step()
 		if ctx.Err() != nil {
-			return nil // the save that follows ends the pass
+			return nil //nolint:nilerr // a shutdown is no failure of the step, and the next save ends the pass
 		}
 		next, again := afterAttempt(*retry, err, time.Now())
 		*retry = next
