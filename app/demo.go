@@ -32,10 +32,14 @@ func (c *demoCmd) Run(ctx context.Context, out streams) error {
 	signal.Notify(broken, syscall.SIGPIPE)
 	defer signal.Stop(broken)
 	options := demo.Options{Out: out.Out, Err: out.Err, Color: wantsColor(out.Out), Listen: c.Listen}
+	play := demo.Run
 	if c.Watch {
-		return demo.Watch(ctx, options)
+		play = demo.Watch
 	}
-	return demo.Run(ctx, options)
+	if err := play(ctx, options); !errors.Is(err, syscall.EPIPE) {
+		return err
+	}
+	return nil
 }
 
 func wantsColor(w io.Writer) bool {

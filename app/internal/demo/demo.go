@@ -34,7 +34,13 @@ type Options struct {
 }
 
 // Run tells the story and checks its ending.
-func Run(ctx context.Context, o Options) error { return tell(ctx, o, story()) }
+func Run(ctx context.Context, o Options) error {
+	err := tell(ctx, o, story())
+	if err != nil && ctx.Err() != nil {
+		return errors.New("the demo was interrupted")
+	}
+	return err
+}
 
 func tell(ctx context.Context, o Options, acts []act) (err error) {
 	shop, err := openShop(ctx, o, storyBuild)
@@ -44,17 +50,14 @@ func tell(ctx context.Context, o Options, acts []act) (err error) {
 	defer func() { err = errors.Join(err, shop.Close()) }()
 	t := &telling{shop: shop, narrator: newNarrator(shop.Stage, o)}
 
-	if err := shop.Serve(t.narrator); err != nil {
-		return err
-	}
 	t.line(t.paint(bold, "submit-queue demo"))
 	t.line("The real server, a local GitHub with the repository " + stage.Repo + ", and real")
 	t.line("CI runs of `sh ci.sh`. Only the people are scripted.")
+	if err := shop.Serve(ctx, t.narrator); err != nil {
+		return err
+	}
 	for i, a := range acts {
 		if err := t.perform(ctx, i, a); err != nil {
-			if ctx.Err() != nil {
-				return errors.New("the demo was interrupted")
-			}
 			return fmt.Errorf("the demo went wrong in part %d: %w", i+1, err)
 		}
 	}

@@ -20,8 +20,9 @@ type narrator struct {
 	stage *stage.Stage
 
 	titles map[queue.Number]string
-	// candidates holds those whose runs are under way.
-	candidates      map[queue.CandidateID]*store.Candidate
+	// running holds what each run under way tests, and overtaken the latest merge that it lacks.
+	running         map[queue.CandidateID][]queue.Number
+	overtaken       map[queue.CandidateID]queue.Number
 	merged, ejected []queue.Number
 	runs, flakes    int
 }
@@ -29,7 +30,7 @@ type narrator struct {
 func newNarrator(s *stage.Stage, o Options) *narrator {
 	return &narrator{
 		printer: &printer{out: o.Out, color: o.Color, began: time.Now()}, stage: s,
-		titles: map[queue.Number]string{}, candidates: map[queue.CandidateID]*store.Candidate{},
+		titles: map[queue.Number]string{}, running: map[queue.CandidateID][]queue.Number{}, overtaken: map[queue.CandidateID]queue.Number{},
 	}
 }
 
@@ -42,10 +43,10 @@ func (n *narrator) open(p stage.Proposal) (queue.Number, error) {
 
 // Started tells what a run tests.
 func (n *narrator) Started(c *store.Candidate) error {
-	if n.candidates[c.ID] != nil { // its push is being tried again
+	if _, told := n.running[c.ID]; told { // its push is being tried again
 		return nil
 	}
-	n.candidates[c.ID] = c
+	n.running[c.ID] = c.PRs
 	n.runs++
 	what := stage.Branch + " + " + numbers(c.PRs)
 	if c.Purpose == queue.PurposeProbe {
@@ -64,6 +65,11 @@ func (n *narrator) Happened(m store.Moment) error {
 		n.ended(m)
 	case store.MomentMerged:
 		n.merged = append(n.merged, m.PR)
+		for id, prs := range n.running {
+			if !slices.Contains(prs, m.PR) {
+				n.overtaken[id] = m.PR
+			}
+		}
 		n.event(boldGreen, "merged", pr, m.Subject)
 	case store.MomentEjected:
 		n.ejected = append(n.ejected, m.PR)
@@ -90,13 +96,18 @@ func (n *narrator) Happened(m store.Moment) error {
 func (n *narrator) ended(m store.Moment) {
 	switch run := runName(m.Candidate); queue.CandidateState(m.Subject) {
 	case queue.CandidatePassed:
-		n.event(green, "passed", run, "")
+		var catch string
+		if pr, ok := n.overtaken[m.Candidate]; ok {
+			catch = "but without " + pr.String() + ", which has merged since"
+		}
+		n.event(green, "passed", run, catch)
 	case queue.CandidateFailed:
 		n.event(red, "failed", run, n.complaint(m.Commit))
 	default:
 		n.event(faint, "cancelled", run, "its result is no longer needed")
 	}
-	delete(n.candidates, m.Candidate)
+	delete(n.running, m.Candidate)
+	delete(n.overtaken, m.Candidate)
 }
 
 // complaint returns the line of a failed run's log that says what went wrong, if there is one.

@@ -39,7 +39,7 @@ func watch(ctx context.Context, o Options, run time.Duration) (err error) {
 		shop: shop, narrator: newNarrator(shop.Stage, o), run: run,
 		rng: rand.New(rand.NewPCG(1, 2)), fixes: map[queue.Number]stage.Proposal{},
 	}
-	if err := shop.Serve(t); err != nil {
+	if err := shop.Serve(ctx, t); err != nil {
 		return err
 	}
 	t.line(t.paint(bold, "Dashboard: "+shop.URL+"/repos/"+stage.Repo))

@@ -67,23 +67,13 @@ func play(ctx context.Context, o Options, seed uint64, t *tally) (err error) {
 			s.After(0, func() error { return p.run(u) })
 		}
 	})
-	if err := s.Serve(p); err != nil {
+	if err := s.Serve(ctx, p); err != nil {
 		return err
 	}
-	// The clock starts once the server has its mirror.
-	p.stirred = time.Now()
+	p.began, p.stirred = time.Now(), time.Now()
 	p.supervise(seed)
-	if err := s.Play(ctx, p.serving); err != nil {
-		return err
-	}
-	p.began = time.Now()
 	p.expect(0)
 	return s.Play(ctx, func() bool { return p.finished == len(p.prs) })
-}
-
-func (p *player) serving() bool {
-	state, err := p.stage.State()
-	return err == nil && state.Repository.Ledger.Rules.Commit != ""
 }
 
 // supervise reports progress, and gives up on a server that has none.

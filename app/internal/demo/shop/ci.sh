@@ -1,8 +1,8 @@
 #!/bin/sh
-# Every commit gets a syntax check. Only the queue's candidates get the slow tests.
+# Every commit's code must load. Only the queue's candidates get the slow tests.
 
-for file in lib/*.sh test/*.sh; do
-	sh -n "$file" || exit 1
+for file in lib/*.sh; do
+	. "./$file" || exit 1
 done
 case $GITHUB_REF_NAME in
 submit-queue/*) ;;
@@ -10,9 +10,6 @@ submit-queue/*) ;;
 esac
 
 sleep "${BUILD_SECONDS:-0}"
-for file in lib/*.sh; do
-	. "./$file"
-done
 
 # expect WANT COMMAND...
 expect() {
@@ -20,7 +17,8 @@ expect() {
 	shift
 	got=$("$@" 2>&1)
 	[ "$got" = "$want" ] && return
-	echo "FAIL $file: want $want, got ${got#*[0-9]: }"
+	got=${got#*[0-9]: } # without the shell's file and line
+	echo "FAIL $file: want $want, got ${got#*.sh: }"
 	exit 1
 }
 

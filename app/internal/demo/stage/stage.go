@@ -122,8 +122,21 @@ func listenLocally(address string) (net.Listener, error) {
 	return listener, nil
 }
 
-// Serve starts the server, with settings that owe nothing to the environment.
-func (s *Stage) Serve(script Script) error {
+// Serve starts the server, and waits until it has fetched the repository and read its rules.
+func (s *Stage) Serve(ctx context.Context, script Script) error {
+	if err := s.start(script); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("the server could not read "+Repo+" within a minute"))
+	defer cancel()
+	return s.Play(ctx, func() bool {
+		state, err := s.State()
+		return err == nil && state.Repository.Ledger.Rules.Commit != ""
+	})
+}
+
+// start starts the server, with settings that owe nothing to the environment.
+func (s *Stage) start(script Script) error {
 	settings := config.Server{
 		Credentials: config.Credentials{
 			GitHubURL: s.GitHub.URL(), AppID: s.GitHub.AppID(), PrivateKey: string(s.GitHub.PrivateKey()),
