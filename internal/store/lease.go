@@ -80,10 +80,28 @@ func (l *Lease) Detach(ctx context.Context) (context.Context, context.CancelFunc
 func (l *Lease) bind(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	bound, cancel := context.WithCancelCause(ctx)
 	stop := context.AfterFunc(l.held, func() { cancel(ErrLeaseLost) })
-	return bound, func(cause error) {
+	return leaseContext{bound, l, cancel}, func(cause error) {
 		stop()
 		cancel(cause)
 	}
+}
+
+// leaseContext looks at the clock whenever it is consulted, as it is at the start of each call to
+// GitHub or git. A process that wakes from a freeze would otherwise race its own timers.
+type leaseContext struct {
+	context.Context
+	lease  *Lease
+	cancel context.CancelCauseFunc
+}
+
+func (c leaseContext) Done() <-chan struct{} { return c.checked().Done() }
+func (c leaseContext) Err() error            { return c.checked().Err() }
+
+func (c leaseContext) checked() context.Context {
+	if err := c.lease.Held(); err != nil {
+		c.cancel(err)
+	}
+	return c.Context
 }
 
 // keep renews the lease until it is lost or end is called.

@@ -130,6 +130,21 @@ func TestAHungReplicaIsReplacedAndDoesNoHarm(t *testing.T) {
 	want(t, Ledger{})(state.Repository.Ledger, err)
 }
 
+func TestNoCallStartsOnceTheLeaseHasRunOut(t *testing.T) {
+	l := newLease(&Store{database: &database{}, timing: defaultTiming}, &laneRow{}, time.Now())
+	run, end := l.Detach(t.Context())
+	defer end()
+	ok(t, run.Err())
+
+	// As after a freeze, the time has passed and no timer has fired yet.
+	l.renewed.Store(new(time.Now().Add(-defaultTiming.lease)))
+	call, cancel := context.WithTimeout(run, time.Minute)
+	defer cancel()
+	if cause := context.Cause(call); !errors.Is(cause, ErrLeaseLost) {
+		t.Errorf("a call began with %v, want %v", cause, ErrLeaseLost)
+	}
+}
+
 func TestALongRunKeepsItsLease(t *testing.T) {
 	onBoth(t, func(t *testing.T, storage config.Storage) {
 		s := open(t, storage)
