@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -16,7 +17,10 @@ const (
 	callTimeout = 30 * time.Second
 	// maxInFlight bounds one caller, far below the hundred at which GitHub objects. It is not
 	// shared, so a hanging installation cannot starve the others.
-	maxInFlight  = 16
+	maxInFlight = 16
+	// slotTime is how long a call counts against maxInFlight, so that repositories whose calls
+	// hang cannot starve the others of their installation.
+	slotTime     = 500 * time.Millisecond
 	maxBodyBytes = 32 << 20
 )
 
@@ -57,7 +61,9 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := t.slots.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer t.slots.Release(1)
+	release := sync.OnceFunc(func() { t.slots.Release(1) })
+	defer release()
+	defer time.AfterFunc(slotTime, release).Stop()
 
 	resp, err := t.attempt(ctx, req)
 	if t.tokens == nil || refusal(err, http.StatusUnauthorized) == nil {
@@ -125,7 +131,7 @@ func (t *transport) attempt(ctx context.Context, original *http.Request) (*http.
 	return nil, classify(req, resp, message)
 }
 
-// fetch reads the whole response, so that the deadline and the slot cover its body too.
+// fetch reads the whole response, so that the deadline covers its body too.
 func (h *host) fetch(req *http.Request) (*http.Response, error) {
 	resp, err := h.network.RoundTrip(req)
 	if err != nil {

@@ -201,6 +201,7 @@ func TestCallsAreBoundedAndEndWithTheirContext(t *testing.T) {
 	})
 	ctx, cancel := context.WithCancel(t.Context())
 	var wg sync.WaitGroup
+	start := time.Now()
 	for range maxInFlight {
 		wg.Go(func() {
 			_, err := s.repo.Labels(ctx)
@@ -212,7 +213,13 @@ func TestCallsAreBoundedAndEndWithTheirContext(t *testing.T) {
 	defer stop()
 	_, err := s.repo.Labels(brief)
 	equal(t, errors.Is(err, context.DeadlineExceeded), true)
-	equal(t, len(arrived), 0)
+	equal(t, len(arrived) == 0 || time.Since(start) >= slotTime, true)
+
+	// Calls that hang give up their slots in the end.
+	s.handle("GET "+widgets+"/pulls", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("[]")) })
+	_, err = s.repo.OpenPulls(ctx)
+	equal(t, err, nil)
+	equal(t, time.Since(start) < callTimeout, true)
 	cancel()
 	wg.Wait()
 }
