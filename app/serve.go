@@ -21,6 +21,7 @@ func (c *serveCmd) Run(ctx context.Context, out streams) error {
 	if err != nil {
 		return err
 	}
+	slog.SetDefault(log) // or what the mirrors and libraries log would ignore the format and the level
 	s, err := server.Start(ctx, server.Options{Settings: c.Settings, Log: log})
 	if err != nil {
 		return err
