@@ -1,0 +1,58 @@
+package faults
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+)
+
+const moduleRoot = "../../.."
+
+var (
+	length = flag.String("faults", "", `run real processes: "quick" or "long"`)
+	seed   = flag.Uint64("seed", 1, "decides the pull requests and the faults")
+	logs   = flag.String("logs", "", "a folder in which to keep the servers' logs")
+)
+
+// binaries is the folder of what this run has built.
+var binaries string
+
+// TestMain runs more tests at once than there are cores, since they mostly wait for leases to expire.
+func TestMain(m *testing.M) {
+	var err error
+	binaries, err = os.MkdirTemp("", "submit-queue-faults-")
+	if err := cmp.Or(err, flag.Set("test.parallel", "6")); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(binaries)
+	m.Run()
+}
+
+// onProcesses skips a test unless real processes were asked for.
+func onProcesses(t *testing.T) {
+	t.Helper()
+	switch {
+	case *length != "" && *length != "quick" && *length != "long":
+		t.Fatalf("-faults is %q; use quick or long", *length)
+	case *length == "" && os.Getenv("SUBMIT_QUEUE_TEST_ALL") == "":
+		t.Skip("it builds and runs the server; ask for it with -faults=quick")
+	}
+	t.Parallel()
+}
+
+var buildServer = sync.OnceValues(func() (string, error) { return build("submit-queue") })
+
+func build(name string, flags ...string) (string, error) {
+	binary := filepath.Join(binaries, name)
+	cmd := exec.Command("go", append(append([]string{"build", "-buildvcs=false", "-o", binary}, flags...), ".")...)
+	cmd.Dir = moduleRoot
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build %s: %w\n%s", name, err, out)
+	}
+	return binary, nil
+}
