@@ -1,11 +1,11 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
-	"errors"
+	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/submit-queue/submit-queue/queue"
@@ -36,10 +36,6 @@ func keyOf(lane Lane, repo queue.RepoID) laneKey {
 	return laneKey{lane, repo}
 }
 
-func (k laneKey) compare(other laneKey) int {
-	return cmp.Or(cmp.Compare(k.Lane, other.Lane), cmp.Compare(k.Repo, other.Repo))
-}
-
 // laneRow is a lane's row, locked until the transaction ends.
 type laneRow struct {
 	laneKey
@@ -61,37 +57,59 @@ func (r *laneRow) leased() bool { return !r.leasedUntil.IsZero() }
 
 // lock returns a lane's row, which it creates if need be.
 func (t *tx) lock(key laneKey) (*laneRow, error) {
-	row := &laneRow{laneKey: key}
-	var due, resyncAt, leasedUntil, now int64
-	read := func() error {
-		return t.QueryRowContext(t.ctx, `SELECT dirty, job_id, due_at, resync_at, failures, epoch, leased_until, `+t.store.clock+`
-			FROM lanes WHERE lane = $1 AND repo_id = $2`+t.store.forUpdate, key.Lane, key.Repo).
-			Scan(&row.dirty, &row.job, &due, &resyncAt, &row.failures, &row.epoch, &leasedUntil, &now)
-	}
-	err := read()
-	if errors.Is(err, sql.ErrNoRows) {
-		if err = t.exec(`INSERT INTO lanes (lane, repo_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, key.Lane, key.Repo); err == nil {
-			err = read()
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	row.due, row.resyncAt, row.leasedUntil, row.now = timeOf(due), timeOf(resyncAt), timeOf(leasedUntil), timeOf(now)
-	return row, nil
+	rows, err := t.lockAll(key)
+	return rows[key], err
 }
 
 // lockAll locks several lanes, in the order that all transactions share so that none deadlock.
 func (t *tx) lockAll(keys ...laneKey) (map[laneKey]*laneRow, error) {
+	repos := map[Lane][]queue.RepoID{}
+	for _, key := range keys {
+		repos[key.Lane] = append(repos[key.Lane], key.Repo)
+	}
 	rows := map[laneKey]*laneRow{}
-	for _, key := range slices.Compact(slices.SortedFunc(slices.Values(keys), laneKey.compare)) {
-		row, err := t.lock(key)
-		if err != nil {
-			return nil, err
+	for _, lane := range slices.Sorted(maps.Keys(repos)) {
+		slices.Sort(repos[lane])
+		for some := range slices.Chunk(slices.Compact(repos[lane]), rowsPerStatement) {
+			found, err := t.lockSome(lane, some)
+			if err != nil {
+				return nil, err
+			}
+			for _, row := range found {
+				rows[row.laneKey] = row
+			}
 		}
-		rows[key] = row
 	}
 	return rows, nil
+}
+
+func (t *tx) lockSome(lane Lane, repos []queue.RepoID) ([]*laneRow, error) {
+	args := make([]any, 0, len(repos)+1)
+	for _, repo := range repos {
+		args = append(args, repo)
+	}
+	args = append(args, lane)
+	query := `SELECT lane, repo_id, dirty, job_id, due_at, resync_at, failures, epoch, leased_until, ` + t.store.clock + ` FROM lanes
+		WHERE repo_id IN ` + placeholders(1, len(repos)) + ` AND lane = $` + strconv.Itoa(len(args)) + ` ORDER BY repo_id` + t.store.forUpdate
+	found, err := collect(t.ctx, t, scanLane, query, args...)
+	if err != nil || len(found) == len(repos) {
+		return found, err
+	}
+	// New rows are locked out of order. That is rare, and write tries again after a deadlock.
+	for _, repo := range repos {
+		if err := t.exec(`INSERT INTO lanes (lane, repo_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, lane, repo); err != nil {
+			return nil, err
+		}
+	}
+	return collect(t.ctx, t, scanLane, query, args...)
+}
+
+func scanLane(rows *sql.Rows) (*laneRow, error) {
+	r := &laneRow{}
+	var due, resyncAt, leasedUntil, now int64
+	err := rows.Scan(&r.Lane, &r.Repo, &r.dirty, &r.job, &due, &resyncAt, &r.failures, &r.epoch, &leasedUntil, &now)
+	r.due, r.resyncAt, r.leasedUntil, r.now = timeOf(due), timeOf(resyncAt), timeOf(leasedUntil), timeOf(now)
+	return r, err
 }
 
 func (t *tx) put(r *laneRow) error {
