@@ -28,22 +28,36 @@ func (r *Repo) Merge(ctx context.Context, n queue.Number, request MergeRequest) 
 	if request.Head == "" {
 		return "", errors.New("a merge must name the head that was tested")
 	}
+	tip, mergeable, err := r.merge(ctx, n, request)
+	// GitHub may have made up its mind between its refusal and our reading of the pull request.
+	if refused := refusal(err, http.StatusMethodNotAllowed); refused != nil && mergeable && mentions(refused.Message, notMergeable) {
+		tip, _, err = r.merge(ctx, n, request)
+	}
+	return tip, err
+}
+
+// notMergeable is what GitHub says of a conflict, and also while it is still looking for one.
+const notMergeable = "is not mergeable"
+
+// merge makes one attempt. With a refusal it tells whether GitHub now finds no conflict.
+func (r *Repo) merge(ctx context.Context, n queue.Number, request MergeRequest) (tip queue.SHA, mergeable bool, err error) {
 	var merged struct {
 		SHA queue.SHA `json:"sha"`
 	}
-	err := r.client.send(ctx, http.MethodPut, r.path("/pulls/%d/merge", n), request, &merged)
+	err = r.client.send(ctx, http.MethodPut, r.path("/pulls/%d/merge", n), request, &merged)
 	if err == nil || errors.Is(err, ErrReadOnly) {
-		return merged.SHA, err
+		return merged.SHA, false, err
 	}
 	pull, readErr := get[pullJSON](ctx, r.client, r.path("/pulls/%d", n))
 	if now := pull.pull(); readErr == nil && now.MergeCommit != "" && now.Head == request.Head {
-		return now.MergeCommit, nil
+		return now.MergeCommit, false, nil
 	}
 	refused, ok := errors.AsType[*RefusedError](err)
 	if !ok {
-		return "", err
+		return "", false, err
 	}
-	return "", classifyMerge(*refused, pull.State != queue.PullClosed && pull.Mergeable == nil)
+	undecided := pull.State != queue.PullClosed && pull.Mergeable == nil
+	return "", pull.Mergeable != nil && *pull.Mergeable, classifyMerge(*refused, undecided)
 }
 
 // classifyMerge reads a refusal's message, since GitHub uses the same statuses for all of them.
@@ -54,15 +68,18 @@ func classifyMerge(refused RefusedError, undecided bool) error {
 	case says("head branch was modified"):
 		return ErrHeadMoved
 	case says("base branch was modified", "merge already in progress", "head branch is out of date"),
-		says("is not mergeable") && undecided:
+		says(notMergeable) && undecided,
+		// Our own check succeeded only a moment ago, and any other may just have been restarted.
+		says("status check") && says("in progress", "queued", "pending"):
 		return fmt.Errorf("GitHub is not ready to merge: %s", refused.Message)
 	case says("up to date", "up-to-date"):
 		refused.Kind = RefusalBehind
-	case says("merge queue", "are not allowed", "must not contain merge commits", "not authorized to push",
+	case says("merge queue", "are not allowed", "is not allowed", "must not contain merge commits", "not authorized to push",
 		"protected ref", "locked branch", "branch is locked", "read-only", lacksPermission,
+		"missing successful active", // a required deployment, which classic protection does not list
 		// The checks were green a moment ago, so this is how "up to date" is often worded,
 		// or else the branch requires a check that we were not told of.
-		"is expected", "are expected"):
+		" expected"):
 		refused.Kind = RefusalSetup
 	default:
 		refused.Kind = RefusalPull

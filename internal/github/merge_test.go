@@ -1,6 +1,8 @@
 package github
 
 import (
+	"net/http"
+	"sync/atomic"
 	"testing"
 
 	"github.com/submit-queue/submit-queue/config"
@@ -18,6 +20,13 @@ func TestMergeRefusals(t *testing.T) {
 		{502, "", "true", "transient"},
 		{405, "Pull Request is not mergeable", "null", "transient"},
 		{405, "Pull Request is not mergeable", "false", "refused pull"},
+		{405, "Pull Request is not mergeable", "true", "refused pull"},
+		{405, "Required status check \"Submit Queue\" is in progress.", "true", "transient"},
+		{405, "2 of 2 required status checks are queued.", "true", "transient"},
+		{405, "Required status check \"ci\" is failing.", "true", "refused pull"},
+		{405, "2 of 3 required status checks have not succeeded: 2 expected.", "true", "refused setup"},
+		{405, "Missing successful active staging deployment.", "true", "refused setup"},
+		{405, "The selected merge method (squash) is not allowed.", "true", "refused setup"},
 		{409, "Head branch was modified. Review and try the merge again.", "true", "head moved"},
 		{405, "At least 1 approving review is required by reviewers with write access.", "true", "refused pull"},
 		{403, "Merging stacked PRs via this endpoint is not supported.", "true", "refused pull"},
@@ -49,6 +58,20 @@ func TestAMergeWhoseAnswerWasLostSucceeds(t *testing.T) {
 
 	_, err := s.repo.Merge(t.Context(), 1, MergeRequest{Head: "another"})
 	equal(t, class(err), "transient")
+}
+
+func TestAMergeThatCameJustTooEarlyIsSentAgain(t *testing.T) {
+	s := newStub(t)
+	var decided atomic.Bool
+	s.handle("PUT "+widgets+"/pulls/1/merge", func(w http.ResponseWriter, r *http.Request) {
+		if decided.Swap(true) {
+			answer(200, `{"sha":"def"}`)(w, r)
+		} else {
+			answer(405, message("Pull Request is not mergeable"))(w, r)
+		}
+	})
+	s.get("/pulls/1", `{"state":"open","head":{"sha":"abc"},"mergeable":true}`)
+	equal(t, must(s.repo.Merge(t.Context(), 1, MergeRequest{Head: "abc"})), queue.SHA("def"))
 }
 
 func TestAMergeWithoutAHeadIsNotSent(t *testing.T) {
