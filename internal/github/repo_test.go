@@ -173,3 +173,10 @@ func TestMergingUnderProtection(t *testing.T) {
 	w.SetPermissions(permissions)
 	equal(t, len(must(w.repo.Protection(ctx, "main")).Unknown), 1)
 }
+
+func TestAStatusNamesTheAppThatReportedIt(t *testing.T) {
+	w := newWorld(t)
+	id, token := w.AddApp("scanner")
+	w.as(token, "POST", "/statuses/"+string(w.tip), object{"context": "scan", "state": "success"})
+	equal(t, must(w.repo.Checks(t.Context(), w.tip))[0].App, queue.AppID(id))
+}

@@ -57,15 +57,16 @@ func (p Permissions) allow(name string, write bool) bool {
 func DefaultPermissions() Permissions {
 	return Permissions{
 		"actions": "write", "administration": "read", "checks": "write", "contents": "write", "issues": "write",
-		"metadata": "read", "pull_requests": "write", "statuses": "write", "workflows": "write",
+		"members": "read", "metadata": "read", "pull_requests": "write", "statuses": "write", "workflows": "write",
 	}
 }
 
 // DefaultEvents returns the events that the App starts subscribed to.
 func DefaultEvents() []string {
 	return []string{
-		"branch_protection_rule", "check_run", "check_suite", "issue_comment", "issues", "pull_request", "pull_request_review",
-		"pull_request_review_thread", "push", "repository", "repository_ruleset", "status", "workflow_run",
+		"branch_protection_configuration", "branch_protection_rule", "check_run", "check_suite", "installation_target",
+		"issue_comment", "issues", "member", "pull_request", "pull_request_review", "pull_request_review_thread",
+		"push", "repository", "repository_ruleset", "status", "workflow_run",
 	}
 }
 
@@ -167,6 +168,18 @@ func (c *call) getApp() (any, error) {
 	out := c.appJSON(c.who.app)
 	out.InstallationsCount = new(len(c.ownInstallations()))
 	return out, nil
+}
+
+// getAppBySlug hides a private App from all but itself and its owner's people.
+func (c *call) getAppBySlug() (any, error) {
+	a, err := found(find(c.apps, func(a *app) bool {
+		visible := a.public || a == c.who.app || a.owner == c.who.account || a.owner.members[c.who.account] > RoleNone
+		return visible && a.slug == c.vars["slug"]
+	}))
+	if err != nil {
+		return nil, err
+	}
+	return c.appJSON(a), nil
 }
 
 func (c *call) ownInstallations() []*installation {

@@ -26,6 +26,7 @@ func TestAppAuthentication(t *testing.T) {
 	w := newWorld(t)
 	app := w.jwt()
 	w.want(w.do(app, "GET /app"), "slug", "submit-queue")
+	w.want(w.do(w.bot, "GET /apps/submit-queue"), "slug", "submit-queue")
 	w.refused(w.signJWT(w.AppID(), 11*time.Minute), "GET /app", nil, 401, "too far in the future")
 	w.refused(w.signJWT(w.AppID(), -time.Second), "GET /app", nil, 401, "'exp'")
 	w.refused(app[:len(app)-8], "GET /app", nil, 401, "could not be decoded")
@@ -108,6 +109,8 @@ func TestManifestFlowMakesAUsableApp(t *testing.T) {
 	made := w.do("", convert)
 	w.want(made, "owner.login", "acme", "pem", string(w.PrivateKey()))
 	w.refused("", convert, nil, 404, "")
+	w.want(w.do("admin", "GET /apps/mine"), "id", made.at("id"))
+	w.refused(w.bot, "GET /apps/mine", nil, 404, "Not Found")
 
 	install := made.at("html_url") + "/installations/new"
 	w.contains(w.fetch("GET", install, "").body, `value="acme"`)

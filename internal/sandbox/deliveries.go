@@ -76,7 +76,8 @@ func newDeliveryClient() *http.Client {
 
 // eventPermissions names the permission without which an event is not delivered.
 var eventPermissions = map[string]string{
-	"branch_protection_rule": "administration", "repository_ruleset": "administration",
+	"branch_protection_configuration": "administration", "branch_protection_rule": "administration",
+	"repository_ruleset": "administration", "member": "members",
 	"check_run": "checks", "check_suite": "checks", "status": "statuses", "workflow_run": "actions",
 	"create": "contents", "delete": "contents", "push": "contents", "issue_comment": "issues", "issues": "issues",
 	"pull_request": "pull_requests", "pull_request_review": "pull_requests",

@@ -108,14 +108,14 @@ func (s *Sandbox) AddOrganization(login string) {
 	}
 }
 
-// AddApp installs another App on acme, such as a CI service or a rival bot. It
+// AddApp installs a public App on acme, such as a CI service or a rival bot. It
 // returns its id and a token with the default permissions that does not expire.
 func (s *Sandbox) AddApp(name string) (id int64, token string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	acme := s.account("acme")
 	a := s.addApp(s.app.id+int64(len(s.apps)), name, acme)
-	a.permissions = DefaultPermissions()
+	a.permissions, a.public = DefaultPermissions(), true
 	token, _ = s.mintToken(principal{account: a.bot, app: a, installation: s.addInstallation(a, acme)}, 365*24*time.Hour)
 	return a.id, token
 }

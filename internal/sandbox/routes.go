@@ -83,6 +83,7 @@ func appRoutes(r routes) {
 
 func accountRoutes(r routes) {
 	r.add("GET /installation/repositories", http.StatusOK, need{}, (*call).listInstallationRepos)
+	r.add("GET /apps/{slug}", http.StatusOK, need{}, (*call).getAppBySlug)
 	r.add("GET /user", http.StatusOK, need{}, (*call).getViewer)
 	r.add("GET /user/installations", http.StatusOK, need{}, (*call).listUserInstallations)
 	r.add("GET /user/installations/{id}/repositories", http.StatusOK, need{}, (*call).listUserInstallationRepos)

@@ -159,6 +159,7 @@ func (s *Sandbox) populate() (err error) {
 		acme.members[s.addAccount(member.login, kindUser)] = member.role
 	}
 	s.actions = s.addApp(ActionsAppID, "GitHub Actions", s.addAccount("github", kindOrganization))
+	s.actions.public = true
 	s.app = s.addApp(1_204_817, "Submit Queue", acme)
 	s.app.permissions, s.app.events = DefaultPermissions(), DefaultEvents()
 	s.app.webhook, s.app.public = s.options.Webhook, true
