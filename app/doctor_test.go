@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox"
-	"github.com/submit-queue/submit-queue/internal/setup"
 )
 
 const (
@@ -24,16 +23,8 @@ func newPatient(t *testing.T, ci string) *newcomer {
 	n := newNewcomer(t, sandbox.Options{CI: ci})
 	n.useApp()
 	n.answerDeliveries(http.StatusAccepted)
-	manifest, err := setup.Manifest("")
-	n.must(err)
-	permissions := sandbox.Permissions{}
-	for name, access := range manifest.Permissions {
-		permissions[name] = string(access)
-	}
-	n.SetPermissions(permissions)
-	n.SetEvents(manifest.Events...)
 	n.push("main", doctorRules, "checks: {queue: ci}")
-	n.push("main", doctorWorkflow, "on: {push: {branches: [main, 'submit-queue/**']}}\njobs: {ci: {}}")
+	n.push("main", doctorWorkflow, "on:\n  pull_request:\n  push: {branches: [main, 'submit-queue/**']}\njobs: {ci: {}}")
 	n.must(n.Drain(t.Context()))
 	return n
 }
@@ -88,6 +79,21 @@ func TestDoctorNamesTheFix(t *testing.T) {
 				n.RequestPermissions(sandbox.DefaultPermissions())
 			},
 			exitOK, []string{"change a workflow cannot merge", "Accept the App's new permissions"},
+		},
+		"no run on pull requests": {
+			func(n *newcomer) {
+				n.push("main", doctorWorkflow, "on: {push: {branches: ['submit-queue/**']}}\njobs: {ci: {}}")
+			},
+			exitOK, []string{"a pull request does not trigger", "checks.pull_request"},
+		},
+		"code owners alone": {
+			func(n *newcomer) {
+				n.addRuleset("~DEFAULT_BRANCH", map[string]any{"type": "pull_request", "parameters": map[string]any{
+					"required_approving_review_count": 0, "require_code_owner_review": true, "require_last_push_approval": false,
+					"dismiss_stale_reviews_on_push": false, "required_review_thread_resolution": false,
+				}})
+			},
+			exitOK, []string{"warn  branch", "at least one approving review"},
 		},
 		"broken rules":     {func(n *newcomer) { n.push("main", doctorRules, "\nslot: 2") }, exitFailed, []string{"line 2", "slots", "check-config"}},
 		"no checks":        {func(n *newcomer) { n.push("main", doctorRules, "") }, exitFailed, []string{"nothing will merge", "submit-queue init"}},

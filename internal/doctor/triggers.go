@@ -31,6 +31,9 @@ func (e *exam) checkWorkflows(ctx context.Context) error {
 			elsewhere = append(elsewhere, check)
 		case i < 0:
 			e.add(Fail, triggerFix, "%q comes from %s, which a push to %s does not trigger", check, sources[0].path, e.candidate())
+		case e.awaitedOnPulls(check) && !slices.ContainsFunc(sources, workflow.runsOnPulls):
+			e.add(Warn, `Add "pull_request" under "on" in that file, or list the checks that do run there under checks.pull_request.`,
+				"%q must pass on a pull request before it is queued, but a pull request does not trigger %s", check, sources[i].path)
 		case !slices.Contains(used, sources[i].path):
 			used = append(used, sources[i].path)
 			e.checkPitfalls(sources[i])
@@ -43,6 +46,12 @@ func (e *exam) checkWorkflows(ctx context.Context) error {
 		e.pass("a candidate triggers %s", strings.Join(used, ", "))
 	}
 	return nil
+}
+
+// awaitedOnPulls reports whether the rules want one of the queue's checks on each head too.
+func (e *exam) awaitedOnPulls(check string) bool {
+	named := e.gate.Rules.Checks.PullRequest
+	return named == nil || slices.ContainsFunc(named, func(name string) bool { return strings.EqualFold(name, check) })
 }
 
 func (e *exam) checkPitfalls(w workflow) {

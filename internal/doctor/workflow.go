@@ -63,6 +63,13 @@ func (w workflow) runsOn(branch queue.Branch) bool {
 	return field(push, "tags") == nil && field(push, "tags-ignore") == nil
 }
 
+// runsOnPulls reports whether the workflow runs for a pull request, or for a push to any branch.
+func (w workflow) runsOnPulls() bool {
+	return w.runsOn("topic") || slices.ContainsFunc([]string{"pull_request", "pull_request_target"}, func(event string) bool {
+		return field(w.root, "on", event) != nil || slices.Contains(texts(field(w.root, "on")), event)
+	})
+}
+
 func (w workflow) filtersPaths() bool {
 	return field(w.root, "on", "push", "paths") != nil || field(w.root, "on", "push", "paths-ignore") != nil
 }
