@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox"
+	"github.com/submit-queue/submit-queue/internal/sandbox/conformance"
 )
 
 // newcomer is a person with a terminal, an empty folder and a sandbox, and nothing set up yet.
@@ -24,6 +25,7 @@ func newNewcomer(t *testing.T, options sandbox.Options) *newcomer {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { github.Close() })
+	conformance.Attach(t, github)
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "SUBMIT_QUEUE_") || name == "GH_TOKEN" || name == "GITHUB_TOKEN" {
 			t.Setenv(name, "") // so that it is restored

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox"
+	"github.com/submit-queue/submit-queue/internal/sandbox/conformance"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -26,6 +27,7 @@ func newWorld(t *testing.T) *world {
 	t.Parallel()
 	w := &world{Sandbox: must(sandbox.Start(t.Context(), sandbox.Options{})), t: t}
 	t.Cleanup(func() { w.Close() })
+	conformance.Attach(t, w.Sandbox)
 	w.SetQuirks(sandbox.Quirks{MaxPerPage: 2, CompletedChecksStayCompleted: true})
 	w.tip = w.commit(sandbox.Change{Files: map[string]string{"README": "hello\n"}})
 	w.app = must(NewApp(Options{URL: w.URL(), AppID: queue.AppID(w.AppID()), PrivateKey: w.PrivateKey()}))
