@@ -16,8 +16,12 @@ import (
 	"github.com/submit-queue/submit-queue/internal/simulate"
 )
 
-// tolerance is how far the product's CI runs per pull request may be from the simulator's.
-const tolerance = 0.2
+const (
+	// tolerance is how far the product's CI runs per pull request may be from the simulator's.
+	tolerance = 0.2
+	// fairDelay is the share of a run beyond which the server's own delays spoil the comparison.
+	fairDelay = 0.1
+)
 
 // Options say what to replay.
 type Options struct {
@@ -115,8 +119,12 @@ func (c Comparison) Write(w io.Writer) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
+	delay := float64(c.Notice+c.Build) / float64(c.RunLength)
 	fmt.Fprintf(&b, "\nThe server took a median of %s to notice a result and %s to push a candidate:\n%.1f%% of a run, which the simulator leaves out.\n",
-		c.Notice.Round(time.Millisecond), c.Build.Round(time.Millisecond), 100*float64(c.Notice+c.Build)/float64(c.RunLength))
+		c.Notice.Round(time.Millisecond), c.Build.Round(time.Millisecond), 100*delay)
+	if delay > fairDelay {
+		b.WriteString("That is too much for a fair comparison. Raise --run-seconds, or use a machine that is less busy.\n")
+	}
 	_, err := io.WriteString(w, b.String())
 	return err
 }

@@ -41,3 +41,13 @@ func TestADisagreementIsShownAndFails(t *testing.T) {
 		}
 	}
 }
+
+func TestASlowServerIsPointedOut(t *testing.T) {
+	for build, pointedOut := range map[time.Duration]bool{50 * time.Millisecond: false, 200 * time.Millisecond: true} {
+		var out strings.Builder
+		err := Comparison{Options: Options{RunLength: time.Second}, Build: build}.Write(&out)
+		if err != nil || strings.Contains(out.String(), "Raise --run-seconds") != pointedOut {
+			t.Errorf("a delay of %s gave %v and:\n%s", build, err, &out)
+		}
+	}
+}
