@@ -29,6 +29,8 @@ type Check struct {
 	// Suite is set for a skipped check run: CheckPending while its suite runs, then
 	// CheckFailed or CheckCancelled if any run of the suite ended so, else CheckSucceeded.
 	Suite CheckState `json:"suite,omitempty"`
+	// Queued says that a pending check run has not been taken by a runner.
+	Queued bool `json:"queued,omitempty"`
 	// Started is when the first attempt was reported, and Updated the latest change.
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`

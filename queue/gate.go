@@ -15,6 +15,7 @@ type Gate struct {
 	Rules         config.Rules
 	Protection    Protection
 	DefaultBranch bool
+	Frozen        bool
 	// NoRules says that the rules file is invalid and that no good version is known. Rules then
 	// holds the defaults, which may be laxer than what was meant.
 	NoRules bool
@@ -180,7 +181,7 @@ func (g Gate) labelBlockers(r *Record) []Blocker {
 
 func changeBlockers(r *Record) []Blocker {
 	switch c := r.Change; {
-	case c.Head != r.Head:
+	case c.Head != r.Head, r.Unreadable:
 		return []Blocker{{Kind: BlockedUnread}}
 	case c.Conflicted():
 		return []Blocker{{Kind: BlockedConflict, Names: c.Conflicts}}

@@ -36,14 +36,17 @@ func (g Gate) interlock(records []*Record, verdicts map[Number]Verdict) {
 		wait(r, BlockedContains, contained)
 	}
 
-	queued := map[Member]bool{}
+	queued := map[Member]*Record{}
 	for _, r := range records {
-		queued[r.Member()] = ready(r)
+		if ready(r) {
+			queued[r.Member()] = r
+		}
 	}
 	for _, r := range records {
 		var rivals []Number
 		for _, rival := range r.Rivals {
-			if queued[rival] {
+			// One that has since overtaken its rival goes on, and the rival is found to wait in turn.
+			if other := queued[rival]; other != nil && other.Priority(g.Frozen) >= r.Priority(g.Frozen) {
 				rivals = append(rivals, rival.PR)
 			}
 		}

@@ -55,7 +55,7 @@ func (g Gate) Judge(run Run) Outcome {
 		return void(FaultCancelled, cancelled)
 	}
 	if pending := inState(out.Checks, CheckPending); len(pending) > 0 {
-		begun := slices.IndexFunc(pending, func(c Check) bool { return !c.Started.IsZero() })
+		begun := slices.IndexFunc(pending, func(c Check) bool { return !c.Started.IsZero() && !c.Queued })
 		out.Deadline = run.Started.Add(g.Rules.Checks.Timeout)
 		// A summary job appears only after the jobs that it needs, so any busy check is a sign of life.
 		silent := begun < 0 && len(inState(run.Checks, CheckPending)) == 0

@@ -47,6 +47,7 @@ func TestReadingARun(t *testing.T) {
 		"never started":                    {checks: []Check{green}, after: 6 * time.Minute, want: CandidateVoid, fault: FaultNotStarted},
 		"not started while others run":     {checks: []Check{reported("build", CheckPending)}, after: time.Hour, want: CandidateRunning},
 		"not started by the timeout":       {checks: []Check{reported("build", CheckPending)}, after: 2 * time.Hour, want: CandidateVoid, fault: FaultNotStarted},
+		"no runner took it":                {checks: []Check{green, {Name: "lint", State: CheckPending, Queued: true, Started: second(0)}}, after: 2 * time.Hour, want: CandidateVoid, fault: FaultNotStarted},
 		"hung":                             {checks: []Check{green, reported("lint", CheckPending)}, after: 2 * time.Hour, want: CandidateFailed},
 		"pinned to another App":            {checks: []Check{green, reported("lint", CheckSucceeded)}, branch: []RequiredCheck{{"lint", 7}}, want: CandidateRunning},
 		"the branch's check fails here":    {checks: []Check{green, reported("lint", CheckSucceeded), reported("cla", CheckFailed)}, branch: []RequiredCheck{{Name: "cla"}}, want: CandidateFailed},

@@ -5,10 +5,12 @@ package queue
 type Record struct {
 	PullRequest
 
-	Change  Change   `json:"change,omitzero"`
-	Checks  []Check  `json:"checks,omitempty"`  // on the head
-	Reviews []Review `json:"reviews,omitempty"` // by people with write access, oldest first
-	Vetting Vetting  `json:"vetting,omitzero"`
+	// Unreadable says that GitHub keeps failing to answer for it.
+	Unreadable bool     `json:"unreadable,omitempty"`
+	Change     Change   `json:"change,omitzero"`
+	Checks     []Check  `json:"checks,omitempty"`  // on the head
+	Reviews    []Review `json:"reviews,omitempty"` // by people with write access, oldest first
+	Vetting    Vetting  `json:"vetting,omitzero"`
 	// Coverage is nil unless the branch has OWNERS files.
 	Coverage *Coverage `json:"coverage,omitempty"`
 	// Parent is the open pull request whose branch this one is based on.

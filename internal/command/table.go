@@ -59,13 +59,13 @@ var table = []definition{{
 }, {
 	name: NameApprove, args: approvalArgs,
 	do:   form{[]string{"/approve"}, approvers, "Gives `approved`. With OWNERS files it approves the files that you own, and the label follows once all are covered."},
-	undo: form{[]string{"/approve cancel", "/remove-approve"}, writers, "Withdraws your approval."},
+	undo: form{[]string{"/approve cancel", "/remove-approve"}, writers, "Takes `approved` off. With OWNERS files it withdraws only your own approval."},
 }, {
 	name: NameQueue, args: noArgs,
 	do: form{[]string{"/queue", "/merge"}, writers, "Gives each required label that you may give."},
 }, {
 	name: NameDequeue, args: noArgs,
-	do: form{[]string{"/dequeue"}, writersAndAuthor, "Takes the pull request out of the queue."},
+	do: form{[]string{"/dequeue"}, writersAndAuthor, "Takes the pull request out of the queue, by taking its required labels off as a push would."},
 }, {
 	name: NameHold, args: holdArgs,
 	do:   form{[]string{"/hold [REASON]"}, writersAndAuthor, "Adds `do-not-merge/hold`, which keeps it out of the queue."},

@@ -34,6 +34,7 @@ func groupRuns(attempts []runJSON) []suite {
 		s := &suites[len(suites)-1]
 		latest := run{attempt.ID, queue.Check{
 			Name: attempt.Name, State: attempt.state(), URL: cmp.Or(attempt.URL, attempt.DetailsURL), App: attempt.App.ID,
+			Queued:  !attempt.completed() && attempt.Status != "in_progress",
 			Started: firstSet(attempt.StartedAt, attempt.CompletedAt), Updated: firstSet(attempt.CompletedAt, attempt.StartedAt),
 		}}
 		if last := len(s.runs) - 1; last >= 0 && s.runs[last].Name == latest.Name && s.runs[last].App == latest.App {

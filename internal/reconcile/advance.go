@@ -39,6 +39,9 @@ func (p *pass) advance(ctx context.Context, q *branch) error {
 		}
 		p.voidRemethoded(q)
 		d := queue.Plan(p.state.Snapshot(q.Queue, q.rules, time.Now()))
+		if p.outdated(q, d) {
+			return nil // the failed read or the doubt behind that brings another pass
+		}
 		if err := p.takeNote(ctx, q, d); err != nil {
 			return err
 		}
@@ -68,6 +71,21 @@ func (p *pass) advance(ctx context.Context, q *branch) error {
 	}
 	p.wakeAt(time.Now().Add(100 * time.Millisecond))
 	return nil
+}
+
+// outdated reports whether a decision would send to CI a pull request of which there is news that
+// has not been taken in: it may be that its approval has been withdrawn.
+func (p *pass) outdated(q *branch, d queue.Decision) bool {
+	var members []queue.Member
+	for _, start := range d.Start {
+		members = append(members, start.Batch...)
+		for _, ancestor := range p.chain(q, p.candidate(withID(start.Parent))) {
+			members = append(members, ancestor.Batch...)
+		}
+	}
+	return slices.ContainsFunc(p.holders(members), func(pr *pull) bool {
+		return pr.Stale.Pull || len(pr.unheard) > 0
+	})
 }
 
 // takeNote stores what a decision has found out.

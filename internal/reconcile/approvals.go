@@ -42,6 +42,17 @@ func (p *pass) withdraw(q *branch, pr *pull, lapse queue.Lapse, match func(queue
 	cover(q, pr)
 }
 
+// revoke withdraws approvals and takes off the labels that they alone stood behind.
+func (p *pass) revoke(q *branch, pr *pull, lapse queue.Lapse, match func(queue.Approval) bool) {
+	given := pr.Approvals
+	p.withdraw(q, pr, lapse, match)
+	for _, a := range given {
+		if match(a) && !p.gate(q).Backed(&pr.Record, a.Label) {
+			setLabel(pr, a.Label, false)
+		}
+	}
+}
+
 // giving returns the command that giving a required label amounts to.
 func giving(label string) command.Command {
 	switch strings.ToLower(label) {
@@ -109,7 +120,7 @@ func (p *pass) hearApproval(ctx context.Context, q *branch, pr *pull, e event) e
 		p.unlabelled(q, pr, e.Label, e.At)
 	case e.Kind == github.EventLabeled:
 		// Within the second of a cancel, only the label's being on shows which came last.
-		if taken := pr.Words[takeTopic(e.Label, "")]; e.At.Before(taken.At) || e.At.Equal(taken.At) && !pr.HasLabel(e.Label) {
+		if taken := lastTaken(pr, e.Label, e.Actor); e.At.Before(taken) || e.At.Equal(taken) && !pr.HasLabel(e.Label) {
 			return nil
 		}
 		return p.claim(ctx, q, pr, queue.Approval{Label: e.Label, Head: e.Head, Base: e.Base, By: e.Actor, At: e.At}, e.stored.Received)
@@ -117,8 +128,18 @@ func (p *pass) hearApproval(ctx context.Context, q *branch, pr *pull, e event) e
 	return nil
 }
 
+// lastTaken is when someone's approval for a label was last withdrawn, alone or with all others.
+func lastTaken(pr *pull, label string, of queue.Login) time.Time {
+	all, own := pr.Words[takeTopic(label, "")].At, pr.Words[takeTopic(label, of)].At
+	if own.After(all) {
+		return own
+	}
+	return all
+}
+
 // unlabelled withdraws all that stood behind a label when a person took it off.
 func (p *pass) unlabelled(q *branch, pr *pull, label string, at time.Time) {
+	lastWord(pr, takeTopic(label, ""), store.Word{At: at})
 	if strings.EqualFold(label, queue.LabelApproved) && !pr.Approvals.For(label).Latest().After(at) {
 		pr.NoImplicit = true
 		cover(q, pr)
@@ -196,7 +217,7 @@ func (p *pass) settleUnbacked(ctx context.Context, q *branch, pr *pull, label st
 		return queue.WitnessDoubt, nil
 	}
 	spent := slices.ContainsFunc(known.For(label), func(a queue.Approval) bool { return a.By.Is(last.By) && !a.At.Before(last.At) })
-	if spent || last.By.Is(p.bot) || last.At.Before(pr.Words[takeTopic(label, "")].At) {
+	if spent || last.By.Is(p.bot) || last.At.Before(lastTaken(pr, label, last.By)) {
 		setLabel(pr, label, false)
 		return queue.WitnessNo, nil
 	}

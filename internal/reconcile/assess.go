@@ -16,6 +16,11 @@ func (p *pass) assess(q *branch) {
 		if len(pulls) == 0 {
 			q.Progress = time.Time{}
 		}
+		for _, pr := range pulls {
+			if t := p.ledger.Trouble; t != nil && t.Lasting && !pr.Ready() && len(pr.Blockers) == 0 {
+				p.block(pr, []queue.Blocker{{Kind: queue.BlockedUnread}})
+			}
+		}
 		return
 	}
 	p.freeze(q)
@@ -28,6 +33,7 @@ func (p *pass) assess(q *branch) {
 	records := make([]*queue.Record, len(pulls))
 	for i, pr := range pulls {
 		p.retryFault(pr)
+		pr.Unreadable = pr.Failures >= maxReadFailures
 		records[i] = &pr.Record
 	}
 	verdicts := p.gate(q).Assess(records, open)
@@ -35,7 +41,7 @@ func (p *pass) assess(q *branch) {
 	testing := map[queue.Number]bool{}
 	for c := range p.candidatesOf(q) {
 		for _, n := range c.PRs {
-			testing[n] = testing[n] || c.Purpose == queue.PurposeBatch && (c.State == queue.CandidateRunning || c.State == queue.CandidatePassed)
+			testing[n] = testing[n] || c.Pushed && c.Purpose == queue.PurposeBatch && (c.State == queue.CandidateRunning || c.State == queue.CandidatePassed)
 		}
 	}
 	// Those that arrive together line up in the order of their approval.

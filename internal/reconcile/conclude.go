@@ -43,7 +43,7 @@ func (p *pass) concludeLanded(ctx context.Context, pr *pull) error {
 	r := pr.Receipt
 	if pr.State == queue.PullOpen && !r.Closed {
 		unmarkable := r.Way == config.LandingFastForward && r.Method != config.MethodMerge
-		if !unmarkable && !p.due(r.At.Add(p.markGrace())) {
+		if !unmarkable && !p.due(r.At.Add(p.githubGrace())) {
 			return nil
 		}
 		pr.Stale.Pull = true

@@ -56,9 +56,13 @@ func (p *pass) conflicted(ctx context.Context, q *branch, purpose queue.Purpose,
 			return err
 		}
 	}
-	if !found { // no one of them is to blame, so it waits for all
+	if !found { // no one of them is to blame, so it waits for all that it does not outrank
 		for _, other := range near {
-			pr.Rivals = append(pr.Rivals, other.Member())
+			first, second := other, pr
+			if frozen := q.Frozen != nil; pr.Priority(frozen) > other.Priority(frozen) {
+				first, second = pr, other
+			}
+			second.Rivals = append(second.Rivals, first.Member())
 		}
 	}
 	return nil

@@ -100,8 +100,20 @@ func (r *Reconciler) prune(ctx context.Context) error {
 	if err := r.Store.Prune(ctx, time.Now().Add(-r.Settings.Retention)); err != nil {
 		return fmt.Errorf("prune the store: %w", err)
 	}
-	if err := r.Mirrors.Prune(r.Settings.Retention); err != nil {
-		return fmt.Errorf("prune the mirrors: %w", err)
-	}
 	return r.Store.SetCheckpoint(ctx, prunedCheckpoint, time.Now())
+}
+
+// PruneMirrors deletes unused mirrors until ctx ends. Every replica runs it, since each has its own.
+func (r *Reconciler) PruneMirrors(ctx context.Context) {
+	ticker := time.NewTicker(pruneEvery)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		if err := r.Mirrors.Prune(r.Settings.Retention); err != nil {
+			r.Log.Warn("cannot prune the mirrors", "error", err)
+		}
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+		}
+	}
 }

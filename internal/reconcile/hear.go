@@ -133,7 +133,7 @@ func (p *pass) hearCommands(ctx context.Context, pr *pull, e event) (done bool, 
 // acknowledge gives a comment at most one reaction and one reply. A review takes no reaction,
 // and a command that came through our own API needs neither.
 func acknowledge(o *order, key string, accepted bool) {
-	if o.muted || o.Kind == github.EventCommented && o.Comment == 0 {
+	if o.muted || o.Excerpt || o.Kind == github.EventCommented && o.Comment == 0 {
 		return
 	}
 	if accepted && o.Kind != github.EventReviewed {
@@ -204,6 +204,8 @@ func (p *pass) witness(ctx context.Context, pr *pull, e event) (queue.Witness, e
 // sourceKey names the text that an event's commands were written in.
 func sourceKey(e event) string {
 	switch {
+	case e.Excerpt:
+		return fmt.Sprint("excerpt-", e.Comment)
 	case e.Comment != 0:
 		return fmt.Sprint("comment-", e.Comment)
 	case e.Review != 0:

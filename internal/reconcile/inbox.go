@@ -16,6 +16,9 @@ import (
 // event is a stored delivery.
 type event struct {
 	github.Event
+	// Excerpt says that the body has only some of a comment's commands, and its delivery is still to come.
+	Excerpt bool `json:"excerpt,omitempty"`
+
 	stored   store.Event
 	commands []command.Command
 }
@@ -35,7 +38,7 @@ func (p *pass) readInbox(ctx context.Context) error {
 		}
 		p.inboxed[stored.ID] = true
 		e := event{stored: stored}
-		if err := json.Unmarshal(stored.Payload, &e.Event); err != nil {
+		if err := json.Unmarshal(stored.Payload, &e); err != nil {
 			p.log.Error("dropping an unreadable event", "delivery", stored.Delivery, "error", err)
 			p.consume(e)
 			continue
@@ -110,6 +113,7 @@ func (p *pass) takePullEvent(ctx context.Context, e event) error {
 	ours := e.Actor.Is(p.bot)
 	if !ours {
 		e.commands = command.Parse(e.Body)
+		p.noteDelivered(e.Comment)
 	}
 	labelling := e.Kind == github.EventLabeled || e.Kind == github.EventUnlabeled
 	if ours && labelling || e.Kind == github.EventCommented && len(e.commands) == 0 {

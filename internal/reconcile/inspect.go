@@ -67,8 +67,7 @@ func (p *pass) inspect(ctx context.Context, q *branch, pr *pull) error {
 		return err
 	}
 	pr.Change, pr.Stale.Change = change, false
-	// A needs-rebase that a person put on stays until the next push.
-	if !change.Conflicted() && (was.Conflicted() || was.Head != "" && was.Head != pr.Head) {
+	if !change.Conflicted() && was.Head != "" && was.Head != pr.Head {
 		setLabel(pr, queue.LabelNeedsRebase, false)
 	}
 	return nil

@@ -45,11 +45,7 @@ func (p *pass) hearLabel(ctx context.Context, q *branch, pr *pull, e event) erro
 		return nil
 	}
 	if label == queue.LabelHold {
-		who, err := p.actor(ctx, pr, e.Actor)
-		if err == nil && lastWord(pr, topicHold, e.word()) {
-			pr.Hold = &queue.Hold{By: e.Actor, Writer: who.Role >= queue.RoleWrite}
-		}
-		return err
+		return p.hearHoldLabel(ctx, pr, e)
 	}
 	for _, priority := range priorities {
 		if slices.Contains(queue.PriorityLabels(priority), label) {
@@ -67,7 +63,10 @@ func (p *pass) claimPriority(ctx context.Context, q *branch, pr *pull, label str
 	}
 	if refusal := mayLabel(q, command.Command{Name: command.NamePriority}, who); refusal != "" && !isBot(by) {
 		p.refuseLabel(pr, label, by, at, refusal)
-	} else if label == queue.LabelCritical {
+		return nil
+	}
+	lastWord(pr, topicPriority, store.Word{At: at})
+	if label == queue.LabelCritical {
 		pr.CriticalBy = max(who.Role, queue.RoleRead)
 	}
 	return nil
@@ -75,11 +74,13 @@ func (p *pass) claimPriority(ctx context.Context, q *branch, pr *pull, label str
 
 // settleLabels makes the labels that we manage agree with the record.
 func (p *pass) settleLabels(ctx context.Context, q *branch, pr *pull) error {
-	if !pr.HasLabel(queue.LabelHold) {
-		pr.Hold = nil
+	if err := p.settleHold(ctx, q, pr); err != nil {
+		return err
 	}
-	if pr.Parent == 0 && pr.Change.Head == pr.Head && pr.Change.Conflicted() {
-		setLabel(pr, queue.LabelNeedsRebase, true)
+	// A needs-rebase that a person put on is left to the next push.
+	if conflicted := pr.Parent == 0 && pr.Change.Conflicted(); pr.Change.Head == pr.Head && (conflicted || pr.Conflicted) {
+		pr.Conflicted = conflicted
+		setLabel(pr, queue.LabelNeedsRebase, conflicted)
 	}
 	if q.rules.ReleaseNotes && pr.read {
 		settleNote(pr)

@@ -45,7 +45,11 @@ func (p *pass) confirm(ctx context.Context, q *branch, c *store.Candidate) (bool
 	if err := p.readInbox(ctx); err != nil {
 		return false, err
 	}
+	if err := p.findMissedStops(ctx); err != nil {
+		return false, err
+	}
 	clear(p.roles)
+	p.ledger.Stale.MergeBlockers = true
 	q.Stale = store.QueueStale{Tip: true, Protection: true}
 	p.queue(p.state.Repository.DefaultBranch).Stale.Tip = true
 	var heads []queue.Member
@@ -88,7 +92,7 @@ func (p *pass) current(q *branch, pulls []*pull) bool {
 	return q.known && q.Stale == store.QueueStale{} && !home.Stale.Tip && p.ledger.Rules.Commit == home.Tip &&
 		!p.ledger.Stale.MergeBlockers &&
 		!slices.ContainsFunc(pulls, func(pr *pull) bool {
-			return pr.Queue == q.Branch && (len(pr.unheard) > 0 || pr.Stale != store.PullStale{})
+			return pr.Queue == q.Branch && !pr.Unreadable && (len(pr.unheard) > 0 || pr.Stale != store.PullStale{})
 		})
 }
 

@@ -12,10 +12,12 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
+const maxReadFailures = 5
+
 // learn brings the records of these pull requests, and of all queues, up to date: first what
 // GitHub and git say, and then, in that light, what people have said.
 func (p *pass) learn(ctx context.Context, pulls []*pull) {
-	p.each(pulls, func(pr *pull) error { return p.readPull(ctx, pr) })
+	p.each(pulls, func(pr *pull) error { return p.tally(ctx, pr, p.readPull(ctx, pr)) })
 	p.route()
 	for _, q := range p.state.Queues {
 		p.readQueue(ctx, p.queues[q.Branch])
@@ -37,15 +39,30 @@ func (p *pass) learn(ctx context.Context, pulls []*pull) {
 			p.inspect, p.readChecks, p.readReviews, p.readRoles, p.readDependencies,
 		} {
 			if err := step(ctx, q, pr); err != nil {
-				return err
+				return p.tally(ctx, pr, err)
 			}
 		}
 		cover(q, pr)
 		if err := p.hear(ctx, pr); err != nil {
-			return err
+			return p.tally(ctx, pr, err)
 		}
+		pr.Failures = 0
 		return p.settleLabels(ctx, q, pr)
 	})
+}
+
+// tally counts a failure against a pull request if the repository itself can be read. One that
+// keeps failing is set aside, so that it holds up no other; an outage sets none aside.
+func (p *pass) tally(ctx context.Context, pr *pull, err error) error {
+	if err != nil && pr.Failures < maxReadFailures && p.reachable(ctx) == nil {
+		pr.Failures++
+	}
+	return err
+}
+
+func (p *pass) reachable(ctx context.Context) error {
+	_, err := p.repo.Labels(ctx)
+	return err
 }
 
 // listPulls finds the pull requests that changed without a delivery.
@@ -90,7 +107,7 @@ func (p *pass) readPull(ctx context.Context, pr *pull) error {
 	announced := slices.ContainsFunc(pr.unheard, func(e event) bool { return time.Since(e.stored.Received) < time.Minute })
 	if errors.Is(err, github.ErrNotFound) && !announced {
 		// GitHub deletes spam, but gives the same answer when it is the repository that is out of reach.
-		if _, err = p.repo.Labels(ctx); err == nil {
+		if err = p.reachable(ctx); err == nil {
 			live = pr.PullRequest
 			live.State = queue.PullClosed
 		}
@@ -155,7 +172,8 @@ func (p *pass) readReviews(ctx context.Context, q *branch, pr *pull) (err error)
 	}
 	var reviews []queue.Review
 	var vetting queue.Vetting
-	if q.Protection.NeedsReviews() {
+	lgtms := q.rules.Commands.ReviewIsLGTM && len(pr.Approvals.For(queue.LabelLGTM)) > 0
+	if q.Protection.NeedsReviews() || lgtms {
 		if reviews, err = p.writersReviews(ctx, pr); err != nil {
 			return err
 		}
@@ -173,6 +191,13 @@ func (p *pass) readReviews(ctx context.Context, q *branch, pr *pull) (err error)
 		}
 	}
 	pr.Reviews, pr.Vetting, pr.Stale.Reviews = reviews, vetting, false
+	if lgtms {
+		p.revoke(q, pr, "", func(a queue.Approval) bool {
+			return a.Backs(queue.LabelLGTM) && slices.ContainsFunc(reviews, func(r queue.Review) bool {
+				return r.State == queue.ReviewDismissed && r.By.Is(a.By) && r.At.Equal(a.At)
+			})
+		})
+	}
 	return nil
 }
 
@@ -214,15 +239,8 @@ func (p *pass) readRoles(ctx context.Context, q *branch, pr *pull) error {
 		if err != nil {
 			return err
 		}
-		if role >= queue.RoleWrite {
-			continue
-		}
-		given := pr.Approvals
-		p.withdraw(q, pr, queue.LapseAccess, func(a queue.Approval) bool { return a.By.Is(person) })
-		for _, a := range given {
-			if !p.gate(q).Backed(&pr.Record, a.Label) {
-				setLabel(pr, a.Label, false)
-			}
+		if role < queue.RoleWrite {
+			p.revoke(q, pr, queue.LapseAccess, func(a queue.Approval) bool { return a.By.Is(person) })
 		}
 	}
 	pr.Stale.Roles = false

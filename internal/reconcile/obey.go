@@ -14,6 +14,7 @@ import (
 // The topics on which a later word overrides an earlier one, whichever is delivered first.
 const (
 	topicHold     = "hold"
+	topicOwnHold  = "own hold"
 	topicPriority = "priority"
 )
 
@@ -53,10 +54,11 @@ func (p *pass) obey(o *order, c command.Command) (refusal string) {
 		}
 		return p.obeyFreeze(p.queue(pr.Base), c, o.event)
 	default:
-		if !pr.Live() {
+		// Its author can reopen a closed one, approvals and all, so it can still be stopped.
+		if !pr.Live() && (outcomeOf(pr) == queue.PullMerged || !brakes(c)) {
 			return view.RefusedClosed
 		}
-		if q := p.queueOf(pr); q != nil {
+		if q := p.queues[pr.Queue]; q != nil {
 			return p.obeyInQueue(q, o, c)
 		}
 		return view.RefusedNoQueue
@@ -77,7 +79,9 @@ func (p *pass) obeyInQueue(q *branch, o *order, c command.Command) (refusal stri
 		p.obeyQueue(q, o)
 	case command.NameDequeue:
 		for _, label := range q.rules.Labels.Required {
-			p.take(q, o, label, "", queue.LapseDequeued)
+			if !p.gate(q).Outlives(&o.pr.Record, label) {
+				p.take(q, o, label, "", queue.LapseDequeued)
+			}
 		}
 	case command.NameHold:
 		obeyHold(o, c)
@@ -151,19 +155,6 @@ func (p *pass) take(q *branch, o *order, label string, of queue.Login, lapse que
 	if !p.gate(q).Backed(&pr.Record, label) {
 		setLabel(pr, label, false)
 	}
-}
-
-func obeyHold(o *order, c command.Command) {
-	pr, writer := o.pr, o.who.Role >= queue.RoleWrite
-	// An author must not take over a writer's hold, or they could lift it.
-	if !writer && !o.who.OwnsHold || !lastWord(pr, topicHold, o.word()) {
-		return
-	}
-	pr.Hold = nil
-	if !c.Cancel {
-		pr.Hold = &queue.Hold{By: o.Actor, Reason: c.Reason, Writer: writer}
-	}
-	setLabel(pr, queue.LabelHold, !c.Cancel)
 }
 
 func obeyPriority(o *order, c command.Command) {

@@ -106,8 +106,7 @@ func (p *pass) write(ctx context.Context, pr *pull, w store.Write) error {
 	case store.WriteRetarget:
 		return p.retarget(ctx, pr, queue.Branch(w.Text))
 	case store.WriteClose:
-		p.reread(pr)
-		return p.repo.Close(ctx, n)
+		return p.reread(pr, p.repo.Close(ctx, n))
 	case store.WriteDeleteBranch:
 		return p.deleteHeadBranch(ctx, pr)
 	default:
@@ -115,10 +114,12 @@ func (p *pass) write(ctx context.Context, pr *pull, w store.Write) error {
 	}
 }
 
-// reread has the next pass read what we are changing, in case its delivery is lost.
-func (p *pass) reread(pr *pull) {
-	pr.Stale.Pull = true
-	p.wakeAt(time.Now())
+// reread has the next pass read what a call may have changed, in case its delivery is lost.
+func (p *pass) reread(pr *pull, err error) error {
+	if pr.Stale.Pull = true; err == nil {
+		p.wakeAt(time.Now())
+	}
+	return err
 }
 
 // post makes the comment at the head of the outbox. GitHub has no idempotency key, so the attempt
@@ -147,7 +148,6 @@ func (p *pass) savePull(ctx context.Context, pr *pull) error {
 }
 
 func (p *pass) retarget(ctx context.Context, pr *pull, base queue.Branch) error {
-	p.reread(pr)
 	var err error
 	// Someone may have chosen another base in the meantime.
 	if pr.Base == pr.Stack.Base && pr.Live() {
@@ -158,7 +158,7 @@ func (p *pass) retarget(ctx context.Context, pr *pull, base queue.Branch) error 
 	if _, refused := errors.AsType[*github.RefusedError](err); refused {
 		pr.Stack = store.Stack{}
 	}
-	return err
+	return p.reread(pr, err)
 }
 
 // deleteHeadBranch spares a branch that has been pushed to since it landed.

@@ -88,6 +88,9 @@ func (r *Reconciler) begin(ctx context.Context, lease *store.Lease) (*pass, erro
 		moves:   map[[2]queue.SHA]move{},
 	}
 	p.ledger = &p.state.Repository.Ledger
+	if p.ledger.Comments.Since.IsZero() {
+		p.ledger.Comments.Since = time.Now()
+	}
 	if p.rules, err = config.Parse(p.ledger.Rules.Text); err != nil {
 		return nil, fmt.Errorf("the stored rules of %s: %w", state.Repository.FullName(), err)
 	}
@@ -141,11 +144,15 @@ func (p *pass) note(err error) bool {
 func (p *pass) recordTrouble() {
 	switch {
 	case len(p.errs) == 0:
+		if t := p.ledger.Trouble; t != nil && t.Lasting {
+			p.wakeAt(time.Now()) // to take it off the checks
+		}
 		p.ledger.Trouble = nil
 	case p.ledger.Trouble == nil:
 		p.ledger.Trouble = &store.Trouble{Since: time.Now(), Cause: p.errs[0].Error()}
-	default:
+	case !p.ledger.Trouble.Lasting: // from then on it stays as it is, or each change would be a write to every check
 		p.ledger.Trouble.Cause = p.errs[0].Error()
+		p.ledger.Trouble.Lasting = time.Since(p.ledger.Trouble.Since) > p.githubGrace()
 	}
 }
 
@@ -241,7 +248,7 @@ func (p *pass) queue(name queue.Branch) *branch {
 
 func (p *pass) gate(q *branch) queue.Gate {
 	return queue.Gate{
-		Now: time.Now(), Rules: q.rules, Protection: q.Protection, PushRefused: q.PushRefused, NoRules: !p.ledger.Rules.Valid,
+		Now: time.Now(), Rules: q.rules, Protection: q.Protection, Frozen: q.Frozen != nil, PushRefused: q.PushRefused, NoRules: !p.ledger.Rules.Valid,
 		DefaultBranch: q.Branch == p.state.Repository.DefaultBranch,
 	}
 }

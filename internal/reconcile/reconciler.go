@@ -22,6 +22,8 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
+const firstRetry = 200 * time.Millisecond
+
 // Options are what a Reconciler works with.
 type Options struct {
 	Settings config.Server
@@ -65,8 +67,12 @@ func (r *Reconciler) Repository(ctx context.Context, lease *store.Lease) (time.T
 	}
 	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
 		p.wakeAt(limit.Until)
-	} else if err != nil {
-		return time.Time{}, err // the store backs off, and the next pass finds its deadlines again
+	} else if t := p.ledger.Trouble; t != nil {
+		p.wakeAt(time.Now().Add(min(time.Since(t.Since), r.Settings.Resync)))
+	}
+	// A fault in one place must neither cancel the timers of the others nor make a busy loop.
+	if soonest := time.Now().Add(firstRetry); err != nil && p.wake.Before(soonest) {
+		return soonest, err
 	}
 	return p.wake, err
 }
@@ -81,7 +87,8 @@ func (r *Reconciler) deliveryGrace() time.Duration {
 	return min(5*time.Second, 2*r.Settings.Resync)
 }
 
-// markGrace is how long GitHub has to mark a pull request that landed as merged.
-func (r *Reconciler) markGrace() time.Duration {
+// githubGrace is how long GitHub may lag or fail before we say so: in marking a pull request as
+// merged, or in answering at all.
+func (r *Reconciler) githubGrace() time.Duration {
 	return min(2*time.Minute, 3*r.Settings.Resync)
 }

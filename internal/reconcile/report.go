@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/store"
@@ -116,7 +117,8 @@ func (p *pass) writeReport(ctx context.Context, pr *pull, report github.CheckRep
 	if err := p.lease.Held(); err != nil {
 		return err
 	}
-	id, err := r.ID, error(nil)
+	id := r.ID
+	var err error
 	if create {
 		id, err = p.repo.CreateCheck(ctx, pr.Head, report)
 	} else {
@@ -126,5 +128,22 @@ func (p *pass) writeReport(ctx context.Context, pr *pull, report github.CheckRep
 		return fmt.Errorf("write our check: %w", err)
 	}
 	*r = store.Report{Head: pr.Head, ID: id, Digest: digest(report), Completed: completes}
+	p.overshadow(pr, create, report.State == queue.CheckSucceeded)
 	return nil
+}
+
+// overshadow deals with the open pull requests that share a head with this one. GitHub shows and
+// judges only a commit's newest run, so theirs must be made anew, and at once if a success here
+// would otherwise pass for theirs.
+func (p *pass) overshadow(pr *pull, created, succeeded bool) {
+	for _, other := range p.state.Pulls {
+		if other == pr.Pull || other.Head != pr.Head || !other.Live() || !created && !succeeded {
+			continue
+		}
+		other.Report.ID = 0
+		if succeeded {
+			other.Report.Digest = ""
+			p.wakeAt(time.Now())
+		}
+	}
 }

@@ -116,14 +116,15 @@ func (q *branch) progressed() {
 	}
 }
 
-// strike counts a void run against the patience of its heads. Runs that overlapped count once.
+// strike counts a void run against the patience of its heads. Runs that overlapped count once,
+// and only a head that was void alone is held, since a neighbour may have broken CI's own set-up.
 func (p *pass) strike(c *store.Candidate, fault queue.Blocker) {
 	for _, pr := range workflowEditors(p.holders(c.Batch)) {
 		if c.Started.Before(pr.Strikes.At) {
 			continue
 		}
-		pr.Strikes = store.Strikes{Count: pr.Strikes.Count + 1, Last: fault, At: time.Now()}
-		if pr.Strikes.Count >= maxStrikes {
+		pr.Strikes = store.Strikes{Count: pr.Strikes.Count + 1, Size: len(c.PRs), Last: fault, At: time.Now()}
+		if pr.Strikes.Count >= maxStrikes && len(c.PRs) == 1 {
 			hold(pr, fault)
 		}
 	}

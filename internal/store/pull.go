@@ -44,6 +44,10 @@ type Pull struct {
 	Stale PullStale `json:"stale,omitzero"`
 	// AuthorRole is read only where the author may count as an owner.
 	AuthorRole queue.Role `json:"author_role,omitempty"`
+	// Conflicted says that needs-rebase is on by our doing.
+	Conflicted bool `json:"conflicted,omitempty"`
+	// Failures counts the passes in a row that could not read it, though they could its repository.
+	Failures int `json:"failures,omitempty"`
 	// NoNote says that someone has declared that it needs no release note.
 	NoNote bool `json:"no_note,omitempty"`
 
@@ -92,9 +96,11 @@ func (p *Pull) Ready() bool { return p.Live() && (p.Stage == StageQueued || p.St
 
 // Strikes counts the runs of a head in a row that a set-up fault made void.
 type Strikes struct {
-	Count int           `json:"count"`
-	Last  queue.Blocker `json:"last"`
-	At    time.Time     `json:"at"`
+	Count int `json:"count"`
+	// Size is how many pull requests the last of them held.
+	Size int           `json:"size,omitempty"`
+	Last queue.Blocker `json:"last"`
+	At   time.Time     `json:"at"`
 }
 
 // Try is a writer's request for one run of a head that never lands.

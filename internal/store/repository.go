@@ -25,6 +25,7 @@ type Ledger struct {
 	LastCandidate queue.CandidateID `json:"last_candidate,omitempty"`
 	// MergeBlockers are the open issues that freeze branches.
 	MergeBlockers []MergeBlocker `json:"merge_blockers,omitempty"`
+	Comments      Comments       `json:"comments,omitzero"`
 	// Stale says what must be read again.
 	Stale LedgerStale `json:"stale,omitzero"`
 	// Replies are our recent answers to people who lack write access.
@@ -60,6 +61,13 @@ type MergeBlocker struct {
 	Label string       `json:"label"`
 }
 
+// Comments is how far the repository's comments have been searched for missed commands.
+type Comments struct {
+	Since time.Time `json:"since"`
+	// Delivered are the latest that need no searching for.
+	Delivered []queue.CommentID `json:"delivered,omitempty"`
+}
+
 // Reply is an answer to someone's comment.
 type Reply struct {
 	To queue.Login `json:"to"`
@@ -70,6 +78,8 @@ type Reply struct {
 type Trouble struct {
 	Since time.Time `json:"since"`
 	Cause string    `json:"cause"`
+	// Lasting says that it has gone on for long enough to tell those who wait.
+	Lasting bool `json:"lasting,omitempty"`
 }
 
 // Queue is the state of one branch's queue.

@@ -16,16 +16,20 @@ func (s State) Snapshot(q *Queue, rules config.Rules, now time.Time) queue.Snaps
 		Slots: rules.Slots, MaxBatch: rules.MaxBatch,
 		Frozen: q.Frozen != nil, Unverified: q.Unverified != "", Memory: q.Memory,
 	}
+	struck := map[queue.Number]int{}
 	gate := queue.Gate{Protection: q.Protection}
 	for _, p := range s.Pulls {
 		if p.Queue != q.Branch || !p.Live() {
 			continue
 		}
-		if p.Try != nil {
+		if p.Try != nil && !p.Unreadable {
 			snapshot.Tries = append(snapshot.Tries, p.Member())
 		}
 		if p.Ready() {
 			snapshot.Entries = append(snapshot.Entries, queue.Entry{Member: p.Member(), Since: p.Since, Priority: p.Priority(snapshot.Frozen)})
+			if p.Strikes.Count > 1 && p.Strikes.Size > 0 {
+				struck[p.Number] = p.Strikes.Size
+			}
 			if gate.OneAtATime(p.Way) {
 				snapshot.Slots, snapshot.MaxBatch = 1, 1
 			}
@@ -34,6 +38,13 @@ func (s State) Snapshot(q *Queue, rules config.Rules, now time.Time) queue.Snaps
 	slices.SortFunc(snapshot.Entries, func(a, b queue.Entry) int {
 		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.PR, b.PR))
 	})
+	// Void runs teach the planner nothing, so a batch that keeps being void is halved here.
+	for _, entry := range snapshot.Entries {
+		if size, ok := struck[entry.PR]; ok {
+			snapshot.Slots, snapshot.MaxBatch = 1, min(snapshot.MaxBatch, (size+1)/2)
+			break
+		}
+	}
 	for _, c := range s.Candidates {
 		if c.Queue == q.Branch && !c.Dropped {
 			snapshot.Candidates = append(snapshot.Candidates, c.Candidate)

@@ -108,6 +108,11 @@ func LabelRefused(label, refusal string) string {
 	return "The label " + Code(label) + " was taken off, since a label counts as its command. " + refusal
 }
 
+// LabelRestored says why a label that was taken off by hand is back.
+func LabelRestored(label, refusal string) string {
+	return "The label " + Code(label) + " was put back, since taking it off counts as its command. " + refusal
+}
+
 // NotAssigned names the people whom GitHub would not assign.
 func NotAssigned(people []queue.Login) string {
 	return "GitHub would not assign " + Codes(people) + ". Only collaborators, members of the organization and people who have commented here can be assigned."

@@ -80,7 +80,7 @@ func ownLack(b queue.Blocker) (brief, text string) {
 	case queue.BlockedContained:
 		return "already in the branch", "Its head is already in the branch, so there is nothing to merge. Close it."
 	case queue.BlockedUnread:
-		return "fetching its head", "Its head could not be fetched from GitHub yet. The queue keeps trying; a new push also helps."
+		return "it cannot be read yet", "It, its head or its branch could not be read from GitHub. The queue keeps trying."
 	default:
 		return "", ""
 	}
@@ -110,7 +110,7 @@ func lapse(l queue.Lapse) string {
 func uncovered(b queue.Blocker) string {
 	text := "It needs `approved`: no approver named in OWNERS has approved " + Codes(b.Names) + "."
 	if len(b.People) > 0 {
-		text += " Ask " + Codes(b.People) + " to `/approve`."
+		text += " Ask " + Codes(b.People) + " to `/approve`, for which an owner needs write access."
 	} else if b.Detail == "" {
 		text += " Ask someone with write access to `/approve`."
 	}

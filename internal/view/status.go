@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/submit-queue/submit-queue/config"
@@ -55,9 +56,11 @@ func StatusOf(ledger store.Ledger, q *store.Queue, p *store.Pull) Status {
 		s.Title += ": " + strings.Join(briefs[:min(len(briefs), 3)], "; ")
 	}
 	// Only those who are waiting on the queue hear of its troubles, or each would be a write to every pull request.
-	if q != nil && len(p.Blockers) == 0 {
-		s.Notes = append(QueueNotes(q), runNotes(p)...)
-		if len(s.Notes) > 0 {
+	if q != nil && !slices.ContainsFunc(p.Blockers, func(b queue.Blocker) bool { return !b.KeepsPlace() }) {
+		s.Notes = append(QueueNotes(q), troubleNotes(ledger)...)
+	}
+	if len(p.Blockers) == 0 {
+		if s.Notes = append(s.Notes, runNotes(p)...); len(s.Notes) > 0 {
 			s.Title = "Queued: " + s.Notes[0].Brief
 		}
 	}
@@ -87,7 +90,7 @@ func QueueNotes(q *store.Queue) []Reason {
 		if !f.Until.IsZero() {
 			text += " The freeze ends at " + clock(f.Until) + "."
 		}
-		notes = append(notes, Reason{Kind: "frozen", Brief: "the branch is frozen", Text: text + " Pull requests keep their place, and only critical fixes land."})
+		notes = append(notes, Reason{Kind: "frozen", Brief: "the branch is frozen", Text: text + " Pull requests keep their place, and only those that a maintainer or admin marks with `/priority critical` land."})
 	}
 	if b := q.Broken; b != nil {
 		notes = append(notes, Reason{
@@ -115,6 +118,17 @@ func RulesNotes(ledger store.Ledger) []Reason {
 		text += ", so the last good rules hold"
 	}
 	return []Reason{{Kind: "invalid_rules", Brief: "the rules file is invalid", Text: text + ": " + Code(ledger.Rules.Error) + "."}}
+}
+
+func troubleNotes(ledger store.Ledger) []Reason {
+	t := ledger.Trouble
+	if t == nil || !t.Lasting {
+		return nil
+	}
+	return []Reason{{
+		Kind: "trouble", Brief: "calls to GitHub are failing",
+		Text: "Calls to GitHub have been failing since " + clock(t.Since) + ", which may hold up the queue: " + Code(t.Cause) + ". It keeps trying.",
+	}}
 }
 
 func runNotes(p *store.Pull) []Reason {

@@ -47,22 +47,10 @@ func TestAPushEndsTheApprovalAndIsNeverBuilt(t *testing.T) {
 func TestALateLabelDeliveryApprovesOnlyTheHeadThatItNames(t *testing.T) {
 	w := newWorld(t)
 	p := w.open("a")
-	w.quiet()
-	var late []sandbox.Delivery
-	restore := w.gh.Tamper(func(d sandbox.Delivery) sandbox.Fate {
-		if d.Action == "labeled" {
-			late = append(late, d)
-		}
-		return sandbox.Fate{Drop: d.Action == "labeled"}
-	})
-	w.approve(p)
-	w.quiet()
-	restore()
+	late := w.withheld(func() { w.approve(p) })
 	w.later()
 	p.push(files{"unreviewed": "1"})
-	for _, d := range late {
-		w.gh.Redeliver(d)
-	}
+	w.deliver(late...)
 
 	p.wantLabels()
 	w.wantOpen(p)

@@ -74,17 +74,12 @@ func TestARefusalGetsOneReplyWithTheCause(t *testing.T) {
 func TestACommentApprovesOnlyTheHeadThatItsWriterSaw(t *testing.T) {
 	w := newWorld(t)
 	p := w.open("a")
-	w.quiet()
-	var late sandbox.Delivery
-	restore := w.gh.Tamper(func(d sandbox.Delivery) sandbox.Fate { late = d; return sandbox.Fate{Drop: true} })
-	p.say("reviewer", "/queue")
-	w.quiet()
-	restore()
+	late := w.withheld(func() { p.say("reviewer", "/queue") })
 	old := p.head
 	w.later()
 	p.push(files{"unreviewed": "1"})
 
-	w.gh.Redeliver(late)
+	w.deliver(late...)
 	w.api("reviewer", "POST", p.pull("/reviews"), map[string]string{"event": "COMMENT", "body": "/lgtm", "commit_id": old}, nil)
 
 	p.wantComment("`/queue` had no effect", "repeat it")
@@ -99,17 +94,13 @@ func TestCommandsTakeEffectInTheOrderWritten(t *testing.T) {
 	w := newWorld(t)
 	w.ci.pause()
 	p := w.open("a")
-	w.quiet()
-	var held []sandbox.Delivery
-	restore := w.gh.Tamper(func(d sandbox.Delivery) sandbox.Fate { held = append(held, d); return sandbox.Fate{Drop: true} })
-	p.say("reviewer", "/hold\n/lgtm\n/approve cancel\n/priority low")
-	p.say("reviewer", "/unhold\n/lgtm cancel\n/approve\n/priority high")
-	w.quiet()
-	restore()
+	held := w.withheld(func() {
+		p.say("reviewer", "/hold\n/lgtm\n/approve cancel\n/priority low")
+		p.say("reviewer", "/unhold\n/lgtm cancel\n/approve\n/priority high")
+	})
 
 	for _, d := range slices.Backward(held) {
-		w.gh.Redeliver(d)
-		w.quiet()
+		w.deliver(d)
 	}
 
 	p.wantLabels("approved", "queue/high")

@@ -104,3 +104,18 @@ func TestWindowsAndMergeBlockersFreezeToo(t *testing.T) {
 	w.api("admin", "PATCH", "/issues/"+itoa(issue.Number), map[string]string{"state": "closed"}, nil)
 	w.wantMerged(p)
 }
+
+func TestACriticalFixDoesNotWaitForAFrozenRival(t *testing.T) {
+	w := newWorld(t)
+	w.ci.pause()
+	ahead := w.propose(draft{files: files{"README.md": "one\n"}})
+	fix := w.propose(draft{files: files{"README.md": "two\n"}})
+	w.approve(ahead, fix)
+	fix.wantCheck("It conflicts with " + ahead.String())
+
+	fix.say("admin", "/freeze an incident\n/priority critical")
+	w.quiet()
+	w.ci.resume()
+
+	w.wantMerged(fix)
+}

@@ -44,6 +44,11 @@ func TestOwnersApprovalIsRecomputedAfterAPush(t *testing.T) {
 	p.say("editor", "/lgtm\n/approve")
 	p.wantLabels("lgtm", "approved")
 
+	p.say("writer", "/dequeue")
+	p.wantLabels("approved")
+	p.say("admin", "/lgtm")
+	p.wantLabels("lgtm", "approved")
+
 	p.push(files{"docs/b.md": "1"})
 	p.wantLabels("approved")
 	p.push(files{"api/OWNERS": "approvers: [editor]\n"})

@@ -165,3 +165,19 @@ func TestARunIsReadOnceMoreBeforeItTimesOut(t *testing.T) {
 		t.Errorf("%d runs, want 1", runs)
 	}
 }
+
+func TestANeighbourThatSilencesCIHoldsUpNobodyElse(t *testing.T) {
+	w := newWorld(t, withOnlyRules("checks: {queue: ci, start_timeout: 1s}"))
+	w.ci.decide(func(c *candidate) verdicts {
+		if c.has(".circleci") {
+			return nil
+		}
+		return passIf(true)
+	})
+	culprit, innocent := w.open(".circleci/config.yml"), w.open("a")
+
+	w.approve(culprit, innocent)
+
+	w.wantMerged(innocent)
+	culprit.wantCheck("Not queued: set-up fault")
+}

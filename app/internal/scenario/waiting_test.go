@@ -76,7 +76,10 @@ func TestAConflictWithTheBranchNeedsARebase(t *testing.T) {
 	p.wantLabels("lgtm", "approved", "needs-rebase")
 	p.wantCheck("conflicts with the branch in `README.md`")
 
+	p.edit("state", "closed")
+	w.quiet()
 	w.commit("main", files{"README.md": "widgets\n"})
+	p.edit("state", "open")
 	w.wantMerged(p)
 	p.wantLabels("lgtm", "approved")
 }
@@ -131,4 +134,21 @@ func TestAHeadThatWasMergedByHandIsNotMergedAgain(t *testing.T) {
 
 	other.wantComment("Automatic merge")
 	w.wantOrder("main", other)
+}
+
+func TestAMergedPullRequestsCheckDoesNotPassForAnotherWithItsHead(t *testing.T) {
+	w := newWorld(t)
+	w.commit("release-1", files{"version": "1"})
+	p := w.open("a")
+	p.wantCheck("needs")
+	var created struct{ Number int }
+	w.api("writer", "POST", "/pulls", map[string]any{"title": "The same", "head": p.branch, "base": "release-1"}, &created)
+	twin := w.adopt(created.Number)
+
+	w.approve(twin)
+
+	twin.wantComment("Automatic merge")
+	if w.quiet(); p.check().Status == "completed" {
+		t.Errorf("the unapproved one shows %+v", p.check())
+	}
 }

@@ -198,7 +198,8 @@ func (w *world) ourChecks(sha string) []checkRun {
 
 func (p *pr) check() (latest checkRun) {
 	p.w.t.Helper()
-	for _, latest = range p.w.ourChecks(p.head) {
+	if runs := p.w.ourChecks(p.head); len(runs) > 0 {
+		latest = runs[len(runs)-1]
 	}
 	return latest
 }

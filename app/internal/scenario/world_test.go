@@ -16,6 +16,7 @@ import (
 	"github.com/submit-queue/submit-queue/app/internal/server"
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/sandbox"
+	"github.com/submit-queue/submit-queue/internal/sandbox/conformance"
 	"github.com/submit-queue/submit-queue/internal/store/storetest"
 )
 
@@ -94,6 +95,9 @@ func newWorld(t testing.TB, options ...option) *world {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = gh.Close() })
+	if _, benchmark := t.(*testing.B); !benchmark {
+		conformance.Attach(t, gh)
+	}
 	w := &world{
 		t: t, gh: gh, repo: widgets, log: &logBuffer{}, stop: func() {},
 		first: files{rulesPath: basicRules, "README.md": "widgets\n"},

@@ -124,6 +124,7 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 		notifier.Run(ctx)
 		return nil
 	})
+	s.running.Go(func() error { reconciler.PruneMirrors(ctx); return nil })
 	s.running.Go(func() error {
 		return s.Store.Work(ctx, settings.Resync, map[store.Lane]store.Worker{
 			store.LaneApp:   reconciler.App,

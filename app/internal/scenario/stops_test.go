@@ -1,0 +1,128 @@
+package scenario
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/submit-queue/submit-queue/internal/sandbox"
+)
+
+// withheld drops the deliveries that do causes, and returns them.
+func (w *world) withheld(do func()) (held []sandbox.Delivery) {
+	w.quiet()
+	restore := w.gh.Tamper(func(d sandbox.Delivery) sandbox.Fate { held = append(held, d); return sandbox.Fate{Drop: true} })
+	do()
+	w.quiet()
+	restore()
+	return held
+}
+
+func (w *world) deliver(held ...sandbox.Delivery) {
+	for _, d := range held {
+		w.gh.Redeliver(d)
+	}
+	w.quiet()
+}
+
+func TestAStopWhoseDeliveryIsLostStillStopsTheLanding(t *testing.T) {
+	w := newWorld(t)
+	w.ci.pause()
+	held, cancelled, edited, other := w.open("a"), w.open("b"), w.open("c"), w.open("d")
+	w.approve(held, cancelled, edited)
+	innocent := edited.say("reviewer", "Nice")
+	w.api("reviewer", "PATCH", "/issues/comments/"+itoa(innocent), map[string]string{"body": "/hold"}, nil)
+	w.later()
+	late := w.withheld(func() {
+		held.say("reviewer", "/hold\n/priority high")
+		cancelled.say("reviewer", "/lgtm cancel")
+		other.say("admin", "/freeze the release")
+	})
+
+	w.ci.resume()
+
+	edited.wantCheck("frozen")
+	held.wantLabels("lgtm", "approved", "do-not-merge/hold")
+	cancelled.wantLabels("approved")
+	other.say("admin", "/unfreeze")
+	w.deliver(late...)
+	w.wantMerged(edited)
+	held.wantLabels("lgtm", "approved", "do-not-merge/hold", "queue/high")
+	w.wantOpen(held, cancelled)
+}
+
+func TestALateDeliveryUndoesNoLaterStop(t *testing.T) {
+	w := ownedWorld(t)
+	w.ci.pause()
+	unlabelled := w.propose(draft{files: files{"tools/a": "1"}})
+	cancelled := w.propose(draft{files: files{"docs/a.md": "1"}})
+	held := w.propose(draft{files: files{"a": "1"}, author: "outsider", fork: true})
+	unlabelled.label("reviewer", "lgtm")
+	w.later()
+	late := w.withheld(func() {
+		unlabelled.say("admin", "/lgtm")
+		cancelled.label("editor", "approved")
+		held.say("reviewer", "/hold not yet")
+	})
+	w.later()
+	unlabelled.unlabel("admin", "lgtm")
+	cancelled.say("editor", "/approve cancel")
+	held.say("outsider", "/unhold")
+	w.quiet()
+
+	w.deliver(late...)
+
+	unlabelled.wantLabels("approved")
+	cancelled.wantLabels()
+	held.wantLabels("do-not-merge/hold")
+}
+
+func TestStopsThatAnAuthorCannotGetAround(t *testing.T) {
+	w := newWorld(t, withRules("commands: {review_is_lgtm: true}"))
+	w.gh.AddUser("triager", sandbox.RoleTriage)
+	w.ci.pause()
+	held := w.propose(draft{files: files{"a": "1"}, author: "triager", fork: true})
+	closed, dismissed := w.open("b"), w.open("c")
+	held.say("reviewer", "/hold\n/queue")
+	w.approve(closed)
+	dismissed.review("reviewer", "APPROVE", "")
+	w.quiet()
+
+	held.unlabel("triager", "do-not-merge/hold")
+	closed.edit("state", "closed")
+	w.quiet()
+	closed.say("reviewer", "/lgtm cancel")
+	w.quiet()
+	closed.edit("state", "open")
+	var reviews []struct{ ID int64 }
+	w.api("admin", "GET", dismissed.pull("/reviews"), nil, &reviews)
+	w.api("admin", "PUT", dismissed.pull("/reviews/"+itoa(reviews[0].ID)+"/dismissals"), map[string]string{"message": "No"}, nil)
+
+	held.wantComment("@triager", "was put back", "the hold is not yours")
+	closed.wantLabels("approved")
+	dismissed.wantLabels()
+	w.ci.resume()
+	w.wantOpen(held, closed, dismissed)
+}
+
+func TestOneThatCannotBeReadIsNotBuiltAndHoldsUpNobodyElse(t *testing.T) {
+	w := newWorld(t, withFaults(), withResync(), withRules("slots: 1\nmax_batch: 1"))
+	w.ci.pause()
+	running, withdrawn, well := w.open("a"), w.open("withdrawn"), w.open("c")
+	w.approve(running, withdrawn, well)
+	well.wantCheck("Queued")
+	w.gh.Intercept(func(c sandbox.Call) sandbox.Fault {
+		if c.App && (strings.HasSuffix(c.Path, running.pull("")) || strings.HasSuffix(c.Path, withdrawn.pull(""))) {
+			return sandbox.Fault{Status: http.StatusInternalServerError}
+		}
+		return sandbox.Fault{}
+	})
+	withdrawn.unlabel("reviewer", "lgtm")
+	w.ok(w.gh.Drain(t.Context()))
+
+	w.ci.resume()
+
+	w.wantMerged(well)
+	running.wantCheck("could not be read", "Calls to GitHub have been failing")
+	w.ci.wantNeverRan("withdrawn")
+}

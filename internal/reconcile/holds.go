@@ -1,0 +1,70 @@
+package reconcile
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/submit-queue/submit-queue/internal/command"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// lastWordOnHold is lastWord, but for an author without write access, whose word yields to a
+// writer's later one and never overrides a writer's earlier one.
+func lastWordOnHold(pr *pull, who command.Actor, w store.Word) bool {
+	if who.Role >= queue.RoleWrite {
+		return lastWord(pr, topicHold, w)
+	}
+	return !w.Before(pr.Words[topicHold]) && lastWord(pr, topicOwnHold, w)
+}
+
+func obeyHold(o *order, c command.Command) {
+	pr, writer := o.pr, o.who.Role >= queue.RoleWrite
+	// An author must not take over a writer's hold, or they could lift it.
+	if !writer && !o.who.OwnsHold || !lastWordOnHold(pr, o.who, o.word()) {
+		return
+	}
+	pr.Hold = nil
+	if !c.Cancel {
+		pr.Hold = &queue.Hold{By: o.Actor, Reason: c.Reason, Writer: writer}
+	}
+	setLabel(pr, queue.LabelHold, !c.Cancel)
+}
+
+// hearHoldLabel notes who put the hold label on by hand.
+func (p *pass) hearHoldLabel(ctx context.Context, pr *pull, e event) error {
+	who, err := p.actor(ctx, pr, e.Actor)
+	if err == nil && lastWordOnHold(pr, who, e.word()) {
+		pr.Hold = &queue.Hold{By: e.Actor, Writer: who.Role >= queue.RoleWrite}
+	}
+	return err
+}
+
+// settleHold takes the removal of the hold label as that person's /unhold. GitHub lets people
+// with the triage role remove labels, and they may not lift a writer's hold.
+func (p *pass) settleHold(ctx context.Context, q *branch, pr *pull) error {
+	if pr.Hold == nil || pr.HasLabel(queue.LabelHold) {
+		return nil
+	}
+	last, err := p.lastLabelling(ctx, pr, queue.LabelHold)
+	if err != nil {
+		return err
+	}
+	if last.Kind == queue.ActivityUnlabeled && !last.By.Is(p.bot) {
+		who, err := p.actor(ctx, pr, last.By)
+		if err != nil {
+			return err
+		}
+		who.OwnsHold = pr.Hold.By.Is(last.By)
+		refusal := mayLabel(q, command.Command{Name: command.NameHold, Cancel: true}, who)
+		if refusal != "" && pr.Hold.Writer && !isBot(last.By) {
+			setLabel(pr, queue.LabelHold, true)
+			comment(pr, "unhold-"+strconv.FormatInt(last.At.Unix(), 10), view.Reply(last.By, []string{view.LabelRestored(queue.LabelHold, refusal)}))
+			return nil
+		}
+		lastWordOnHold(pr, who, store.Word{At: last.At})
+	}
+	pr.Hold = nil
+	return nil
+}
