@@ -3,6 +3,7 @@ package queue
 import (
 	"slices"
 
+	"github.com/submit-queue/submit-queue/queue/internal/belief"
 	"github.com/submit-queue/submit-queue/queue/internal/schedule"
 )
 
@@ -25,6 +26,7 @@ func (p *planner) newBoard(fix *planNode) *planBoard {
 			MaxBatch:   p.MaxBatch,
 			Flake:      learned.Flakiness(),
 			Arrivals:   learned.ArrivalsPerRun(),
+			Crowding:   p.crowding(),
 			Conviction: p.conviction(),
 		},
 	}
@@ -78,7 +80,22 @@ func (p *planner) boardPRs() []schedule.PR {
 			prs[i].Record = schedule.Extend(prs[i].Record, uint64(f.Candidate))
 		}
 	}
+	// More failures than the memory holds would be forgotten and then repeated, so those at hand are
+	// cleared up first.
+	if p.crowding() > schedule.Crowded {
+		for i, e := range p.queue {
+			prs[i].Barred = prs[i].Barred || prs[i].Record == 0 && !prs[i].Cleared && p.priority(e) < PriorityHigh
+		}
+	}
 	return prs
+}
+
+// crowding is the share of the memory that is taken by failures which further runs could explain.
+func (p *planner) crowding() float64 {
+	open := deleteShared(p.memory.Failures, func(f failedRun) bool {
+		return slices.ContainsFunc(f.Suspects, func(m Member) bool { return p.awaiting[m.PR] })
+	})
+	return float64(len(open)) / belief.MostFailures
 }
 
 // byTurn returns the candidates in the order in which they get their chance to land.

@@ -55,13 +55,14 @@ func (p *planner) soloOf(m Member) *planNode {
 func (p *planner) yields(n *planNode) bool {
 	patience := p.atLeastASecond(schedule.Patience)
 	deadline := instantOf(n.Ended).add(patience)
+	jumps := slices.ContainsFunc(p.nodes, func(above *planNode) bool { return above.live() && above.on(n) && p.jumps(above) })
 	var board *planBoard
 	for _, rival := range p.nodes {
 		if !rival.live() || rival.on(n) || n.on(rival) {
 			continue
 		}
 		// A hedge against the runs ahead of it lands only if they fail.
-		jumps, rivalJumps := p.jumps(n), p.jumps(rival)
+		rivalJumps := p.jumps(rival)
 		if jumps && !rivalJumps && rival.ID < n.ID && !p.suspected(rival.members...) {
 			n.yielding = true
 			return true

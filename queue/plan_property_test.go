@@ -11,12 +11,17 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
+// seedsWanted lets SUBMIT_QUEUE_TEST_SEEDS ask for a longer search.
+func seedsWanted() int {
+	seeds, _ := strconv.Atoi(os.Getenv("SUBMIT_QUEUE_TEST_SEEDS"))
+	return seeds
+}
+
 // The rig checks each decision: only passed descendants of the tip land, the slots are never
 // exceeded, planning settles, and a restart changes nothing. Here it meets all that a server can do
-// to a queue, after which the queue must empty. SUBMIT_QUEUE_TEST_SEEDS plays more seeds.
+// to a queue, after which the queue must empty.
 func TestThePlannerKeepsItsContractInAnyOrderOfEvents(t *testing.T) {
-	seeds, _ := strconv.Atoi(os.Getenv("SUBMIT_QUEUE_TEST_SEEDS"))
-	for seed := range max(seeds, 30) {
+	for seed := range max(seedsWanted(), 30) {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(uint64(seed), 0))
 			r := newRig(t, 1+rng.IntN(5))
@@ -81,7 +86,7 @@ func disturb(r *rig, rng *rand.Rand) {
 }
 
 func TestWhileAllIsGreenPRsLandInArrivalOrder(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(max(seedsWanted(), 20)) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		r := newRig(t, 1+rng.IntN(6))
 		for pr := queue.Number(1); pr < 30 || len(r.Entries) > 0; {

@@ -74,6 +74,8 @@ type Board struct {
 	Flake float64
 	// Arrivals is how many pull requests arrive in one run length.
 	Arrivals float64
+	// Crowding is how full the memory of unexplained failures is, from 0 to 1.
+	Crowding float64
 	// Conviction is the odds at which a pull request is ejected.
 	Conviction float64
 
@@ -91,6 +93,9 @@ const fewestWorlds = belief.Worlds / 4
 // Prepare must be called once the exported fields are set, before any other method.
 func (b *Board) Prepare() {
 	b.lesson = newLessons(b.Flake)
+	if b.Crowding > Crowded {
+		b.MaxBatch = min(b.MaxBatch, max(2, int(crowdedBatch*(1-b.Crowding))))
+	}
 	b.possible = belief.All()
 	for _, r := range b.Runs {
 		b.assess(r)
@@ -169,7 +174,7 @@ func (b *Board) Fill(free int, seed uint64) []*Run {
 		}
 		r.PRs = append(r.PRs, r.Batch...)
 		b.assess(r)
-		planned = insert(planned, r)
+		planned = b.insert(planned, r)
 		f.add(r)
 		seed++
 	}
@@ -212,17 +217,22 @@ func (b *Board) Outweighs(rival, passed *Run) bool {
 
 // insert adds r to the planned runs. Where it repeats part of a sibling, it goes beneath that one
 // instead of beside it: the same two trees are tested, and neither's landing spoils the other.
-func insert(planned []*Run, r *Run) []*Run {
+func (b *Board) insert(planned []*Run, r *Run) []*Run {
 	inBatch := func(p int) bool { return slices.Contains(r.Batch, p) }
 	for i, sibling := range planned {
 		if sibling.Parent != r.Parent {
 			continue
 		}
 		rest := slices.DeleteFunc(slices.Clone(sibling.Batch), inBatch)
-		if len(rest) > 0 && len(rest) == len(sibling.Batch)-len(r.Batch) {
+		if len(rest) > 0 && len(rest) == len(sibling.Batch)-len(r.Batch) && b.inOrder(r.Batch, rest) {
 			sibling.Parent, sibling.Batch = r, rest
 			return slices.Insert(planned, i, r)
 		}
 	}
 	return append(planned, r)
+}
+
+// inOrder reports whether landing one batch before another keeps the order of all but suspects.
+func (b *Board) inOrder(first, second []int) bool {
+	return slices.IsSorted(slices.DeleteFunc(slices.Concat(first, second), func(p int) bool { return b.PRs[p].Record != 0 }))
 }

@@ -112,5 +112,5 @@ func (f *forecast) verdictWorth(p int) float64 {
 	if n := f.alone[p]; n > 0 && risk >= (1-risk)*f.Conviction*math.Pow(f.Flake, float64(n)) {
 		return 0 // the runs under way will do
 	}
-	return verdictWorth * risk * f.PRs[p].Weight / float64(1+f.alone[p])
+	return verdictWorth * risk * f.PRs[p].Weight / float64(1+f.alone[p]) / (1 + f.load())
 }

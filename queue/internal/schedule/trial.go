@@ -116,7 +116,7 @@ func (t *trial) worth() float64 {
 	onFailure := taintCost * t.unsuspected * float64(t.parentSound-sound)
 	worth := (1-t.Flake)*onPass - onFailure
 	if t.risk > 0 {
-		worth += bitWorth * t.bits * t.weightedRisk / t.risk
+		worth += bitWorth * (1 + crowdedBit*t.Crowding*t.Crowding) * t.bits * t.weightedRisk / t.risk
 	}
 	return worth * t.unit
 }
