@@ -59,6 +59,9 @@ func describeRun(run view.Run, branch queue.Branch) string {
 	if run.Parent != 0 {
 		parent = fmt.Sprint("candidate ", run.Parent)
 	}
+	if run.Outdated && run.Parent == 0 {
+		parent = "an earlier " + parent
+	}
 	words := []string{fmt.Sprintf("candidate %d on %s:", run.ID, parent)}
 	if run.Purpose != queue.PurposeBatch {
 		words = append(words, string(run.Purpose))

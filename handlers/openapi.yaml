@@ -291,6 +291,7 @@ components:
         purpose: {type: string, enum: [batch, probe, try]}
         state: {type: string, enum: [running, passed, failed, landed, void]}
         parent: {type: integer, format: int64, description: The candidate in flight that it is stacked on.}
+        outdated: {type: boolean, description: "The branch has moved from under it, so its result is only evidence."}
         commit: {type: string}
         batch: {type: array, items: {$ref: "#/components/schemas/Member"}, description: Its own pull requests.}
         pulls: {$ref: "#/components/schemas/Numbers", description: "All that it tests, its ancestors' included."}

@@ -14,6 +14,7 @@ import (
 	"github.com/submit-queue/submit-queue/handlers/internal/live"
 	"github.com/submit-queue/submit-queue/handlers/internal/pages"
 	"github.com/submit-queue/submit-queue/handlers/internal/problem"
+	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/internal/view"
 )
 
@@ -42,7 +43,7 @@ type site struct {
 func newSite(o Options) *site {
 	s := &site{
 		Options: o,
-		reader:  view.Reader{Store: o.Store, GitHubURL: o.Settings.GitHubURL, DryRun: o.Settings.DryRun},
+		reader:  view.Reader{Store: o.Store, Decoded: store.NewDecoded(), GitHubURL: o.Settings.GitHubURL, DryRun: o.Settings.DryRun},
 		guard:   access.New(o.Store, o.GitHub, o.Settings),
 		hub:     live.New(o.Store, o.Stopping),
 	}

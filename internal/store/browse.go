@@ -6,9 +6,12 @@ import (
 	"crypto/sha256"
 	"database/sql"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -67,6 +70,56 @@ func (s *Store) Outline(ctx context.Context, repo queue.RepoID) (Outline, error)
 	}
 	slices.SortFunc(o.Queues, func(a, b *Queue) int { return cmp.Compare(a.Branch, b.Branch) })
 	return o, nil
+}
+
+// Decoded remembers pull requests' records by their stored text. Decoding them is most of the cost
+// of showing a long queue, and few change between two views. It is safe for concurrent use.
+type Decoded struct{ pulls *lru.Cache[digest, *Pull] }
+
+// NewDecoded returns a Decoded that keeps the 5,000 records last used.
+func NewDecoded() Decoded {
+	pulls, _ := lru.New[digest, *Pull](5000) // only a size below 1 fails
+	return Decoded{pulls}
+}
+
+func (d Decoded) scan(rows *sql.Rows) (*Pull, error) {
+	var stored sql.RawBytes
+	if err := rows.Scan(&stored); err != nil {
+		return nil, err
+	}
+	key := digest(sha256.Sum256(stored))
+	if p, ok := d.pulls.Get(key); ok {
+		return p, nil
+	}
+	p := new(Pull)
+	if err := json.Unmarshal(stored, p); err != nil {
+		return nil, err
+	}
+	d.pulls.Add(key, p)
+	return p, nil
+}
+
+// Browse is Read for one branch. The pull requests are shared with other callers, and must not be changed.
+func (s *Store) Browse(ctx context.Context, repo queue.RepoID, branch queue.Branch, decoded Decoded) (State, error) {
+	var state State
+	err := s.view(ctx, func(q querier) (err error) {
+		if state.Repository, _, err = repository(ctx, q, repo); err != nil {
+			return err
+		}
+		if state.Queues, err = records[Queue](ctx, q, `SELECT record FROM queues WHERE repo_id = $1 AND branch = $2`, repo, text(branch)); err != nil {
+			return err
+		}
+		const live = ` WHERE repo_id = $1 AND queue = $2 AND NOT settled ORDER BY `
+		if state.Pulls, err = collect(ctx, q, decoded.scan, `SELECT record FROM pulls`+live+`number`, repo, text(branch)); err != nil {
+			return err
+		}
+		state.Candidates, err = records[Candidate](ctx, q, `SELECT record FROM candidates`+live+`id`, repo, text(branch))
+		return err
+	})
+	if err != nil {
+		return State{}, fmt.Errorf("read a queue of repository %d: %w", repo, err)
+	}
+	return state, nil
 }
 
 // Pulls returns the records of those pull requests that have one, settled or not.

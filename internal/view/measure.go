@@ -44,7 +44,7 @@ func Ago(t, now time.Time) string {
 func Due(t, now time.Time) string {
 	switch {
 	case t.IsZero():
-		return "on hold"
+		return "paused"
 	case t.Sub(now) < 5*time.Second:
 		return "any moment"
 	default:

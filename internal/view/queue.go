@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -97,7 +98,7 @@ type lineup struct {
 }
 
 func (s *Source) lineup(ctx context.Context, branch queue.Branch) (*lineup, error) {
-	state, err := s.reader.Store.Read(ctx, s.outline.Repository.ID)
+	state, err := s.reader.Store.Browse(ctx, s.outline.Repository.ID, branch, s.reader.Decoded)
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +106,20 @@ func (s *Source) lineup(ctx context.Context, branch queue.Branch) (*lineup, erro
 	for _, p := range state.Pulls {
 		l.pulls[p.Number] = p
 	}
+	// A candidate can outlive pull requests in it.
+	var gone []queue.Number
+	for _, c := range state.Candidates {
+		for _, m := range c.Batch {
+			if l.pulls[m.PR] == nil {
+				gone = append(gone, m.PR)
+			}
+		}
+	}
+	settled, err := s.reader.Store.Pulls(ctx, state.Repository.ID, gone...)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(l.pulls, settled)
 	l.snapshot = state.Snapshot(l.record, s.Rules(branch), s.now)
 	l.estimates = queue.Estimate(l.snapshot)
 	l.order = slices.Clone(l.snapshot.Entries)

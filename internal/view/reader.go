@@ -17,6 +17,7 @@ import (
 // Its caller decides who may see a repository.
 type Reader struct {
 	Store     *store.Store
+	Decoded   store.Decoded
 	GitHubURL string
 	DryRun    bool
 }

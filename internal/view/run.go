@@ -15,7 +15,9 @@ type Run struct {
 	State   queue.CandidateState `json:"state"`
 	// Parent is the candidate in flight that it is stacked on. With none it stands on the branch.
 	Parent queue.CandidateID `json:"parent,omitempty"`
-	Commit queue.SHA         `json:"commit"`
+	// Outdated says that the branch has moved from under it, so that its result is only evidence.
+	Outdated bool      `json:"outdated,omitempty"`
+	Commit   queue.SHA `json:"commit"`
 	// Batch holds its own pull requests, and PRs all that it tests, its ancestors' included.
 	Batch   []Member       `json:"batch"`
 	PRs     []queue.Number `json:"pulls"`
@@ -29,7 +31,7 @@ type Run struct {
 	Fault  *Reason `json:"fault,omitempty"`
 }
 
-// Member is a pull request in a batch. Only one that is still open has its title.
+// Member is a pull request in a batch. Only one that is in flight is sure to have its title.
 type Member struct {
 	Number queue.Number `json:"number"`
 	Title  string       `json:"title,omitempty"`
@@ -68,13 +70,16 @@ func (s *Source) usualRun(ctx context.Context, branch queue.Branch) (Seconds, er
 // runs describes the candidates in flight.
 func (l *lineup) runs() []Run {
 	runs := []Run{}
-	inFlight := map[queue.SHA]queue.CandidateID{}
+	inFlight := map[queue.SHA]Run{}
 	for _, c := range l.state.Candidates {
 		if c.Queue != l.record.Branch || c.Dropped || c.State == queue.CandidateLanded {
 			continue
 		}
 		run := l.run(c)
-		run.Parent, inFlight[c.Commit] = inFlight[c.Parent], c.ID
+		parent, stacked := inFlight[c.Parent]
+		run.Parent = parent.ID
+		run.Outdated = parent.Outdated || !stacked && c.Purpose == queue.PurposeBatch && c.Parent != l.snapshot.Tip
+		inFlight[c.Commit] = run
 		runs = append(runs, run)
 	}
 	return runs

@@ -1,3 +1,5 @@
+//go:build unix
+
 package scenario
 
 import (
@@ -8,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -20,9 +23,21 @@ import (
 
 // BenchmarkDashboard fetches each page of a queue of 1,000 pull requests over 100,000 rows of history.
 func BenchmarkDashboard(b *testing.B) {
-	site := &visitor{w: &world{t: b}, root: serveRecords(b, bigQueue(1000, 100_000)), http: http.DefaultClient}
+	options := handlers.Options{Store: storeOf(b, bigQueue(1000, 100_000))}
+	warm := handlers.New(options)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("cold") { // as if the server had just started, or every pull request had changed
+			handlers.New(options).ServeHTTP(w, r)
+		} else {
+			warm.ServeHTTP(w, r)
+		}
+	}))
+	defer server.Close()
+	site := &visitor{w: &world{t: b}, root: server.URL, http: http.DefaultClient}
+	site.shows(widgetsPage)
 	for _, page := range []struct{ name, path, says string }{
 		{"queue", widgetsPage, "#50 by"},
+		{"queue-cold", widgetsPage + "?cold", "#50 by"},
 		{"queue-unpaged", widgetsPage + "?per_page=1000", "#1000 by"},
 		{"queue-json", widgetsAPI + "/queue", `"position":1000`},
 		{"pull", widgetsPage + "/pulls/500", "500 of 1000"},
@@ -32,15 +47,26 @@ func BenchmarkDashboard(b *testing.B) {
 	} {
 		b.Run(page.name, func(b *testing.B) {
 			site.w.t = b
+			before := processorTime(b)
 			for b.Loop() {
 				site.shows(page.path, page.says)
 			}
+			b.ReportMetric((processorTime(b)-before).Seconds()*1000/float64(b.N), "cpu-ms/op")
 		})
 	}
 }
 
-// serveRecords serves the dashboard over these records, with no reconciler to change them.
-func serveRecords(tb testing.TB, records store.Change) (address string) {
+// processorTime is what this process has used on all cores. Unlike the clock, a busy machine hardly changes it.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// storeOf returns a store that holds these records, with no reconciler to change them.
+func storeOf(tb testing.TB, records store.Change) *store.Store {
 	w := &world{t: tb}
 	db, err := store.Open(tb.Context(), storetest.Storage(tb), slog.New(slog.DiscardHandler))
 	w.ok(err)
@@ -60,9 +86,7 @@ func serveRecords(tb testing.TB, records store.Change) (address string) {
 		}
 		return time.Time{}, err
 	}}))
-	server := httptest.NewServer(handlers.New(handlers.Options{Store: db}))
-	tb.Cleanup(server.Close)
-	return server.URL
+	return db
 }
 
 // bigQueue has four stacked candidates of ten, descriptions of 1 KB, and 90 days of history.

@@ -45,7 +45,7 @@ func TestTheQueueShowsWhatRunsWhatWaitsAndWhatIsNotReady(t *testing.T) {
 	if got := lineOf(q.Entries); !strings.HasPrefix(got, "#4 ") || !strings.HasSuffix(got, "#3 queued") || q.Depth != 4 || q.Testing != 2 {
 		t.Errorf("the queue is %s, with %+v", got, q.Summary)
 	}
-	if len(q.Candidates) != 2 || q.Candidates[1].Parent != q.Candidates[0].ID || q.Candidates[0].Parent != 0 {
+	if len(q.Candidates) != 2 || q.Candidates[1].Parent != q.Candidates[0].ID || q.Candidates[0].Parent != 0 || q.Candidates[1].Outdated {
 		t.Errorf("want one candidate stacked on another: %+v", q.Candidates)
 	}
 	if slices.ContainsFunc(q.Entries, func(e view.Entry) bool { return !e.Estimate.After(q.Now) }) {
@@ -126,7 +126,7 @@ func TestWhatHoldsUpAQueueIsABanner(t *testing.T) {
 	wantBanner("invalid_rules")
 	w.approve(w.open("a"))
 	wantBanner("broken")
-	public.shows(widgetsPage, "The rules file is invalid", "The branch is broken", "on hold")
+	public.shows(widgetsPage, "The rules file is invalid", "The branch is broken", "paused")
 	public.shows(widgetsPage+"/badge.svg", "broken")
 
 	w.gh.Intercept(func(c sandbox.Call) sandbox.Fault {
