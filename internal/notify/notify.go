@@ -6,7 +6,6 @@
 package notify
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,8 +24,8 @@ const Lane store.Lane = "notify"
 const (
 	// freshFor keeps a webhook that has just been set up from hearing all of history.
 	freshFor = time.Hour
-	// mostOfAKind bounds a backlog: of more, only the latest are announced.
-	mostOfAKind = 20
+	// mostAtOnce bounds a backlog: of more, only the latest are announced.
+	mostAtOnce = 50
 )
 
 // newsworthy are the moments to announce.
@@ -50,20 +49,20 @@ type Options struct {
 type Notifier struct {
 	Options
 	webhook webhook
-	// news holds the repositories whose lanes are to be woken.
-	news chan queue.RepoID
+	// stirred holds the repositories whose lanes are to be woken.
+	stirred chan queue.RepoID
 }
 
 // New returns a Notifier. It does nothing until Run is called and the store works its Lane.
 func New(o Options) *Notifier {
-	return &Notifier{Options: o, webhook: newWebhook(o.URL), news: make(chan queue.RepoID, 1024)}
+	return &Notifier{Options: o, webhook: newWebhook(o.URL), stirred: make(chan queue.RepoID, 1024)}
 }
 
 // Wake says that something has happened in a repository. It never blocks. Even what is not
 // announced may end a stall, or move its deadline.
 func (n *Notifier) Wake(repo queue.RepoID) {
 	select {
-	case n.news <- repo:
+	case n.stirred <- repo:
 	default: // a lane that has run once runs again at each resync
 	}
 }
@@ -87,7 +86,7 @@ func (n *Notifier) Run(ctx context.Context) {
 	}
 	for {
 		select {
-		case repo := <-n.news:
+		case repo := <-n.stirred:
 			report(n.Store.Wake(ctx, Lane, repo))
 		case <-ctx.Done():
 			return
@@ -119,25 +118,36 @@ func (n *Notifier) Repository(ctx context.Context, lease *store.Lease) (wake tim
 	return wake, err
 }
 
-// announceMoments announces a queue's moments that are later than the last of their kind that was.
-func (n *Notifier) announceMoments(ctx context.Context, lease *store.Lease, s subject) error {
-	var news []store.Moment
+// news returns a queue's fresh moments that are later than the last of their kind to be announced,
+// oldest first.
+func (n *Notifier) news(ctx context.Context, s subject) ([]store.Moment, error) {
+	since, pending := map[store.MomentKind]time.Time{}, false
 	for _, kind := range newsworthy {
 		told, err := n.Store.Checkpoint(ctx, s.checkpoint(string(kind)))
 		if err != nil {
-			return err
+			return nil, err
 		}
-		series := store.Series{Repo: s.repo.ID, Branch: s.queue.Branch, Kind: kind, Since: time.Now().Add(-freshFor)}
-		moments, err := n.Store.Latest(ctx, series, mostOfAKind)
+		since[kind] = slices.MaxFunc([]time.Time{told.Add(time.Millisecond), time.Now().Add(-freshFor)}, time.Time.Compare)
+		latest, err := n.Store.Latest(ctx, store.Series{Repo: s.repo.ID, Branch: s.queue.Branch, Kind: kind, Since: since[kind]}, 1)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		slices.Reverse(moments)
-		news = append(news, slices.DeleteFunc(moments, func(m store.Moment) bool { return !m.At.After(told) })...)
+		pending = pending || len(latest) > 0
 	}
-	slices.SortStableFunc(news, func(a, b store.Moment) int {
-		return cmp.Or(a.At.Compare(b.At), cmp.Compare(s.rank(a), s.rank(b)))
-	})
+	if !pending {
+		return nil, nil
+	}
+	// This read costs more, but only it has all kinds in their order and as of one moment.
+	moments, _, err := n.Store.History(ctx, store.Excerpt{Repo: s.repo.ID, Branch: s.queue.Branch, Kinds: newsworthy, Limit: mostAtOnce})
+	slices.Reverse(moments)
+	return slices.DeleteFunc(moments, func(m store.Moment) bool { return m.At.Before(since[m.Kind]) }), err
+}
+
+func (n *Notifier) announceMoments(ctx context.Context, lease *store.Lease, s subject) error {
+	news, err := n.news(ctx, s)
+	if err != nil {
+		return err
+	}
 	for _, m := range news {
 		if err := n.announce(ctx, lease, s.moment(m), s.checkpoint(string(m.Kind)), m.At); err != nil {
 			return err

@@ -25,14 +25,6 @@ func (s subject) checkpoint(topic string) string {
 	return fmt.Sprintf("announced/%d/%s/%s", s.repo.ID, topic, s.queue.Branch)
 }
 
-// rank orders moments of the same millisecond: one that describes the present came last.
-func (s subject) rank(m store.Moment) int {
-	if m.Kind == store.MomentFrozen && s.queue.Frozen != nil || m.Kind == store.MomentBroken && s.queue.Broken != nil {
-		return 1
-	}
-	return 0
-}
-
 func (s subject) moment(m store.Moment) string {
 	var by string
 	if m.Actor != "" {
