@@ -43,12 +43,21 @@ func TestTheBaselinesKeepTheirStrength(t *testing.T) {
 	}
 }
 
+// The backlog is the cheapest workload to play in full. These are its targets.
 func TestThePlannerBeatsTheTunedTrain(t *testing.T) {
-	w := named(t, "busy")
-	w.PRs = 300
-	ours, tuned := measure(t, w, simulate.Planner, 6), measure(t, w, simulate.Tuned, 6)
-	if ours.P95Wait > 0.85*tuned.P95Wait || ours.CIMinutes > tuned.CIMinutes || ours.Verdict > 1.1*tuned.Verdict {
+	w := named(t, "backlog")
+	ours, tuned := measure(t, w, simulate.Planner, 20), measure(t, w, simulate.Tuned, 20)
+	if ours.P95Wait > 0.8*tuned.P95Wait || ours.CIMinutes > tuned.CIMinutes || ours.Verdict > 1.1*tuned.Verdict || ours.WrongEjections > 0.2 {
 		t.Errorf("planner %+v\ntuned %+v", ours, tuned)
+	}
+}
+
+// More failures than the planner can remember must not make it repeat them without end.
+func TestACrowdedQueueDoesNotThrash(t *testing.T) {
+	w := named(t, "backlog")
+	w.PRs, w.Bad, w.Slots = 300, 0.1, 20
+	if r := measure(t, w, simulate.Planner, 1); r.CIRuns > 3 {
+		t.Errorf("%+v", r)
 	}
 }
 
