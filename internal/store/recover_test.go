@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -143,6 +144,22 @@ func TestNoCallStartsOnceTheLeaseHasRunOut(t *testing.T) {
 	if cause := context.Cause(call); !errors.Is(cause, ErrLeaseLost) {
 		t.Errorf("a call began with %v, want %v", cause, ErrLeaseLost)
 	}
+}
+
+func TestWorkWaitsOutAnOutageAtItsStart(t *testing.T) {
+	onBoth(t, func(t *testing.T, storage config.Storage) {
+		s := open(t, storage)
+		s.timing = hasty
+		s.serve(widgets)
+		rename := func(from, to string) {
+			ok(t, s.write(t.Context(), "rename", func(tx *tx) error { return tx.exec(`ALTER TABLE ` + from + ` RENAME TO ` + to) }))
+		}
+		rename("lanes", "away")
+		runs := s.puppet(LaneQueue, rarely)
+		eventually(t, "it has failed", func() bool { return strings.Contains(s.logs(), "cannot start working") })
+		rename("away", "lanes")
+		next(t, runs).done()
+	})
 }
 
 func TestALongRunKeepsItsLease(t *testing.T) {

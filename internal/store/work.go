@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"runtime/debug"
@@ -12,6 +11,9 @@ import (
 
 // runTimeout is generous: a run may have to clone a large repository.
 const runTimeout = 30 * time.Minute
+
+// startPatience lets Work wait out a restart of the database that began just after Open.
+const startPatience = time.Minute
 
 // timing is how fast replicas notice each other's deaths.
 type timing struct {
@@ -35,15 +37,22 @@ type Worker func(ctx context.Context, l *Lease) (wake time.Time, err error)
 // LanePicks takes part in the resync only while it has unfinished business.
 func (s *Store) Work(ctx context.Context, resync time.Duration, workers map[Lane]Worker) error {
 	r := &runner{Store: s, period: resync, workers: workers}
-	stopped, err := r.start(ctx)
-	if err != nil {
-		if errors.Is(err, context.Canceled) || ctx.Err() != nil {
-			return nil
-		}
-		return fmt.Errorf("start working: %w", err)
-	}
 	sweeps := time.NewTicker(s.timing.sweep)
 	defer sweeps.Stop()
+	stopped, err := r.start(ctx)
+	for began := time.Now(); err != nil; stopped, err = r.start(ctx) {
+		if ctx.Err() == nil {
+			if time.Since(began) > startPatience {
+				return fmt.Errorf("start working: %w", err)
+			}
+			s.log.Warn("cannot start working yet", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-sweeps.C:
+		}
+	}
 	for {
 		select {
 		case <-stopped:
