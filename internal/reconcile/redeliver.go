@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -47,6 +48,7 @@ func (r *Reconciler) redeliver(ctx context.Context) error {
 		return fmt.Errorf("list the missed deliveries: %w", err)
 	}
 	searched, asked := now, 0
+	var errs []error
 	for _, d := range failed {
 		state, _ := r.redeliveries.Get(d.ID)
 		if !slices.Contains(wordyEvents, d.Event) || state.attempts >= maxAttempts {
@@ -55,15 +57,15 @@ func (r *Reconciler) redeliver(ctx context.Context) error {
 		if d.At.Before(searched) {
 			searched = d.At
 		}
-		if asked == maxRedeliveries || now.Before(state.next) {
+		if asked == maxRedeliveries || len(errs) == maxFailures || now.Before(state.next) {
 			continue
 		}
 		r.redeliveries.Add(d.ID, redelivery{state.attempts + 1, now.Add(r.Settings.Resync << state.attempts / 2)})
 		asked++
 		r.Log.Info("asking for a missed delivery", "delivery", d.ID, "event", d.Event)
 		if err := r.GitHub.Redeliver(ctx, d); err != nil {
-			return fmt.Errorf("ask for delivery %s: %w", d.ID, err)
+			errs = append(errs, fmt.Errorf("ask for delivery %s: %w", d.ID, err))
 		}
 	}
-	return r.Store.SetCheckpoint(ctx, searchedCheckpoint, searched)
+	return errors.Join(append(errs, r.Store.SetCheckpoint(ctx, searchedCheckpoint, searched))...)
 }
