@@ -1,9 +1,11 @@
 package faults
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -19,6 +21,8 @@ type trial struct {
 	cluster *cluster
 	repos   []string
 	tally   tally
+	// finished counts the pull requests that people are done with.
+	finished atomic.Int64
 }
 
 func newTrial(t *testing.T, d deployment, repositories int) *trial {
@@ -51,8 +55,9 @@ func (tr *trial) work(stories func(*rand.Rand) story, more func(opened int) bool
 			c.file = fmt.Sprint(c.quality, "-", i)
 			c.pull = tr.open(pick(r, tr.repos...), c.file)
 			if c.play(); ctx.Err() != nil {
-				tr.t.Errorf("%s got stuck in %+v with the labels %v, the check %q and the comments %+v", c.pull, c.story, c.read().Labels, c.check(), c.thread())
+				tr.t.Errorf("%s got stuck in %+v with the labels %v, the check %q and the comments %q", c.pull, c.story, c.read().Labels, c.check(), fmt.Sprint(c.thread()))
 			}
+			tr.finished.Add(1)
 			return ctx.Err()
 		})
 	}
@@ -78,14 +83,14 @@ func TestThePromisesHoldInAStorm(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			tr := newTrial(t, d, repositories)
-			s := &storm{hub: tr.hub, cluster: tr.cluster, repos: tr.repos, tally: &tr.tally, long: long, rand: rand.New(rand.NewPCG(*seed, 1<<32))}
+			s := &storm{trial: tr, long: long, rand: rand.New(rand.NewPCG(*seed, 1<<32))}
 			raging, calm := context.WithCancel(t.Context())
 			start, done := time.Now(), make(chan struct{})
 			go func() {
 				defer close(done)
 				defer calm()
 				tr.work(anyStory, func(opened int) bool {
-					if opened >= pulls && s.weathered.Load() {
+					if opened >= cmp.Or(*prs, pulls) && s.weathered.Load() {
 						calm()
 					}
 					return raging.Err() == nil

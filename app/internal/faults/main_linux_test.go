@@ -16,6 +16,7 @@ const moduleRoot = "../../.."
 var (
 	length = flag.String("faults", "", `run real processes: "quick" or "long"`)
 	seed   = flag.Uint64("seed", 1, "decides the pull requests and the faults")
+	prs    = flag.Int("prs", 0, "the least number of pull requests on each database, instead of the usual")
 	logs   = flag.String("logs", "", "a folder in which to keep the servers' logs")
 )
 

@@ -20,10 +20,7 @@ import (
 
 // A storm makes things go wrong: a steady drizzle on calls and deliveries, and one blow after another.
 type storm struct {
-	hub
-	*cluster
-	repos []string
-	tally *tally
+	*trial
 	// long adds the faults that take the server half a minute or more to get over.
 	long bool
 
@@ -68,24 +65,17 @@ func (s *storm) rage(ctx context.Context) {
 	defer s.revive()
 	defer s.Observe(sandbox.Observer{Exchange: s.spring})()
 	defer s.disarm()
-	gap := 500 * time.Millisecond
-	if s.long {
-		gap = 3 * time.Second
-	}
 	for blows := s.blows(); ctx.Err() == nil; s.weathered.Store(true) {
 		s.rand.Shuffle(len(blows), func(i, j int) { blows[i], blows[j] = blows[j], blows[i] })
 		for _, b := range blows {
-			if !pause(ctx, gap) {
+			if !s.lull(ctx) {
 				return
 			}
-			s.revive()
 			if b.strike(ctx); b.name != "" {
 				s.tally.add("fault: " + b.name)
 			}
 		}
-		for s.armed() && pause(ctx, gap) {
-			s.revive()
-		}
+		s.until(ctx, func() bool { return !s.armed() })
 		if !s.long {
 			s.weathered.Store(true)
 			<-ctx.Done()
@@ -93,8 +83,26 @@ func (s *storm) rage(ctx context.Context) {
 	}
 }
 
+// lull is the time between two blows. In a long run it lasts until a few more pull requests are
+// finished, so that a slow machine meets as many blows for each as a fast one.
+func (s *storm) lull(ctx context.Context) bool {
+	const between = 6
+	before := s.finished.Load()
+	return s.until(ctx, func() bool { return !s.long || s.finished.Load() >= before+between })
+}
+
+// until plays the supervisor while it waits, and reports whether ctx outlasted the wait.
+func (s *storm) until(ctx context.Context, done func() bool) bool {
+	for pause(ctx, 500*time.Millisecond) {
+		if s.revive(); done() {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *storm) revive() {
-	for _, r := range s.replicas {
+	for _, r := range s.cluster.replicas {
 		if !r.alive() {
 			r.start()
 		}
@@ -117,7 +125,7 @@ func (s *storm) blows() []blow {
 	for _, a := range ambushes {
 		all = append(all, blow{strike: func(context.Context) { s.arm(a) }})
 	}
-	if s.database != nil {
+	if s.cluster.database != nil {
 		all = append(all, blow{"database crashed and restarted", s.restartDatabase})
 	}
 	if s.long {
@@ -126,7 +134,7 @@ func (s *storm) blows() []blow {
 	return all
 }
 
-func (s *storm) victim() *replica { return pick(s.rand, s.replicas...) }
+func (s *storm) victim() *replica { return pick(s.rand, s.cluster.replicas...) }
 
 func (s *storm) arm(a ambush) {
 	s.mu.Lock()
@@ -150,10 +158,10 @@ func (s *storm) spring(e sandbox.Exchange) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	i := slices.IndexFunc(s.ambushes, func(a ambush) bool { return a.match(e.Call) })
-	if i < 0 || e.Status >= http.StatusMultipleChoices || s.sender(e).address() == "" {
+	if i < 0 || e.Status >= http.StatusMultipleChoices || s.cluster.sender(e).address() == "" {
 		return
 	}
-	s.sender(e).kill()
+	s.cluster.sender(e).kill()
 	s.tally.add("fault: kill -9 just after " + s.ambushes[i].after)
 	s.ambushes = slices.Delete(s.ambushes, i, i+1)
 }
@@ -195,9 +203,9 @@ func (s *storm) exhaust(ctx context.Context) {
 }
 
 func (s *storm) restartDatabase(ctx context.Context) {
-	s.database.crash()
+	s.cluster.database.crash()
 	pause(ctx, time.Second)
-	s.database.start()
+	s.cluster.database.start()
 }
 
 func (s *storm) hotfix() files { return files{"hotfix": fmt.Sprintln(s.rand.Uint64())} }
