@@ -28,6 +28,7 @@ const (
 	BlockedReviews          BlockerKind = "reviews"           // Count: how many more
 	BlockedChangesRequested BlockerKind = "changes_requested" // People
 	BlockedLastPush         BlockerKind = "last_push_review"
+	BlockedDecision         BlockerKind = "review_decision"
 	BlockedCodeOwners       BlockerKind = "code_owners"
 	BlockedConversations    BlockerKind = "conversations" // Count
 	BlockedUnsigned         BlockerKind = "unsigned"      // Names: commits
@@ -53,21 +54,22 @@ const (
 
 // Faults of the set-up, which blame nobody.
 const (
-	FaultNoQueue     BlockerKind = "no_queue" // Names: the branch
-	FaultNoRules     BlockerKind = "no_rules"
-	FaultNoChecks    BlockerKind = "no_checks"
-	FaultNotStarted  BlockerKind = "check_not_started" // Names
-	FaultCancelled   BlockerKind = "check_cancelled"   // Names; URL
-	FaultSkipped     BlockerKind = "check_skipped"     // Names; URL
-	FaultWorkflows   BlockerKind = "workflows_permission"
-	FaultRefused     BlockerKind = "branch_refused" // Detail: GitHub's words
-	FaultUnknownRule BlockerKind = "unknown_rule"   // Names
-	FaultBarred      BlockerKind = "barred"         // Names
-	FaultBypass      BlockerKind = "needs_bypass"
-	FaultUpToDate    BlockerKind = "up_to_date"
-	FaultSignatures  BlockerKind = "cannot_sign"
-	FaultMethod      BlockerKind = "method_forbidden" // Names: the method
-	FaultNativeStack BlockerKind = "native_stack"
+	FaultNoQueue        BlockerKind = "no_queue" // Names: the branch
+	FaultNoRules        BlockerKind = "no_rules"
+	FaultNoChecks       BlockerKind = "no_checks"
+	FaultNotStarted     BlockerKind = "check_not_started"      // Names
+	FaultHeadNotStarted BlockerKind = "head_check_not_started" // Names
+	FaultCancelled      BlockerKind = "check_cancelled"        // Names; URL
+	FaultSkipped        BlockerKind = "check_skipped"          // Names; URL
+	FaultWorkflows      BlockerKind = "workflows_permission"
+	FaultRefused        BlockerKind = "branch_refused" // Detail: GitHub's words
+	FaultUnknownRule    BlockerKind = "unknown_rule"   // Names
+	FaultBarred         BlockerKind = "barred"         // Names
+	FaultBypass         BlockerKind = "needs_bypass"
+	FaultUpToDate       BlockerKind = "up_to_date"
+	FaultSignatures     BlockerKind = "cannot_sign"
+	FaultMethod         BlockerKind = "method_forbidden" // Names: the method
+	FaultNativeStack    BlockerKind = "native_stack"
 )
 
 // Blocker gives the ejection as the reason that keeps its head out.

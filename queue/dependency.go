@@ -29,7 +29,10 @@ func (p PullRequest) DependsOn() (numbers []Number, foreign []string) {
 			if !strings.ContainsAny(word, "#/") {
 				continue
 			}
-			digits := strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(word), sibling), "#")
+			digits := strings.TrimPrefix(strings.ToLower(word), sibling)
+			if repo, rest, ok := strings.Cut(digits, "#"); ok && (repo == "" || strings.Contains(repo, "/") && strings.HasSuffix(sibling, "/"+repo+"/pull/")) {
+				digits = rest
+			}
 			n, err := strconv.ParseInt(digits, 10, 32)
 			switch {
 			case err == nil && slices.Contains(numbers, Number(n)):

@@ -62,25 +62,26 @@ func (g Gate) reviewBlockers(r *Record) []Blocker {
 			approvals++
 		}
 	}
+	// GitHub's decision is read where we cannot count: only it knows who pushed, who is in a code
+	// owners' team, and whose App's review counts.
+	decision := r.Vetting.Decision
 	var all []Blocker
 	if objectors != nil {
 		all = append(all, Blocker{Kind: BlockedChangesRequested, People: objectors})
 	}
-	if approvals < p.Reviews {
+	if approvals < p.Reviews && decision != DecisionApproved {
 		all = append(all, Blocker{Kind: BlockedReviews, Count: p.Reviews - approvals})
 	}
-	// Only GitHub knows who pushed and who is in a code owners' team.
-	switch decision := r.Vetting.Decision; {
-	case all != nil:
+	switch {
+	case all != nil, decision == DecisionApproved:
 	case p.LastPush && ofHead == 0:
 		all = append(all, Blocker{Kind: BlockedLastPush})
-	case !p.CodeOwners && !p.LastPush, decision == DecisionApproved:
-	case decision == "":
-		all = append(all, Blocker{Kind: FaultUnknownRule, Names: []string{"review by code owners or of the last push, on which GitHub gives no decision"}})
-	case p.CodeOwners:
+	case decision == DecisionWanting && p.CodeOwners:
 		all = append(all, Blocker{Kind: BlockedCodeOwners})
-	default:
-		all = append(all, Blocker{Kind: BlockedLastPush})
+	case decision == DecisionWanting:
+		all = append(all, Blocker{Kind: BlockedDecision})
+	case (p.CodeOwners || p.LastPush) && p.BypassReviews: // without a bypass, GitHub refuses the merge itself
+		all = append(all, Blocker{Kind: FaultUnknownRule, Names: []string{"review by code owners or of the last push, on which GitHub gives no decision"}})
 	}
 	return all
 }

@@ -208,14 +208,19 @@ func (g Gate) checkBlockers(r *Record, way config.Landing) (all []Blocker, deadl
 	if len(pending) == 0 {
 		return all, time.Time{}
 	}
+	kind := BlockedCheckPending
 	// The wait matters only from the approval on.
 	if since := r.Approvals.Latest(); !since.IsZero() {
-		for _, c := range pending {
+		for _, c := range r.Checks {
 			since = later(since, c.Updated)
 		}
-		if deadline = since.Add(g.Rules.Checks.Timeout); !g.Now.Before(deadline) {
-			return append(all, Blocker{Kind: BlockedCheckOverdue, Names: names(pending)}), time.Time{}
+		late, wait := BlockedCheckOverdue, g.Rules.Checks.Timeout
+		if len(inState(r.Checks, CheckPending)) == 0 && firstStarted(pending).IsZero() {
+			late, wait = FaultHeadNotStarted, min(wait, g.Rules.Checks.StartTimeout)
+		}
+		if deadline = since.Add(wait); !g.Now.Before(deadline) {
+			kind, deadline = late, time.Time{}
 		}
 	}
-	return append(all, Blocker{Kind: BlockedCheckPending, Names: names(pending)}), deadline
+	return append(all, Blocker{Kind: kind, Names: names(pending)}), deadline
 }

@@ -58,8 +58,11 @@ func TestWhatAPullRequestLacks(t *testing.T) {
 		"a hold, though no rule": {rules: "labels: {blocking: []}", change: func(r *Record) { r.Labels = append(r.Labels, LabelHold) }, want: []BlockerKind{BlockedHold}},
 		"owners, but implicit only": {rules: "labels: {required: approved}", want: []BlockerKind{BlockedUnverified},
 			change: func(r *Record) { r.Coverage, r.Approvals = &Coverage{}, nil }},
-		"a milestone":      {rules: "milestone: {required: true}", change: func(*Record) {}, want: []BlockerKind{BlockedMilestone}},
-		"an overdue check": {change: func(r *Record) { r.Checks = nil; r.Approvals[0].At, r.Approvals[1].At = second(-7200), second(-7200) }, want: []BlockerKind{BlockedCheckOverdue}},
+		"a milestone": {rules: "milestone: {required: true}", change: func(*Record) {}, want: []BlockerKind{BlockedMilestone}},
+		"an overdue check": {change: func(r *Record) {
+			r.Checks = []Check{{Name: "ci", State: CheckPending, Started: second(-7200)}}
+			r.Approvals[0].At, r.Approvals[1].At = second(-7200), second(-7200)
+		}, want: []BlockerKind{BlockedCheckOverdue}},
 		"two methods":      {change: func(r *Record) { r.Labels = append(r.Labels, "tide/merge-method-squash", "queue/merge-method-rebase") }, want: []BlockerKind{BlockedMethods}},
 		"a branch's check": {protection: Protection{Checks: []RequiredCheck{{Name: "cla"}}}, change: func(*Record) {}, want: []BlockerKind{BlockedCheckPending}},
 		"a comment keeps a verdict": {protection: Protection{Reviews: 1},
@@ -72,8 +75,11 @@ func TestWhatAPullRequestLacks(t *testing.T) {
 			change: func(r *Record) {
 				r.Reviews = []Review{review("a", ReviewApproved, r.Head), review("b", ReviewChangesRequested, "old")}
 			}},
-		"code owners unknown": {protection: Protection{CodeOwners: true}, change: func(*Record) {}, want: []BlockerKind{FaultUnknownRule}},
-		"linear history":      {protection: Protection{LinearHistory: true}, change: func(*Record) {}, want: []BlockerKind{FaultMethod}},
+		"code owners unknown":        {protection: Protection{CodeOwners: true, BypassReviews: true}, change: func(*Record) {}, want: []BlockerKind{FaultUnknownRule}},
+		"code owners left to GitHub": {protection: Protection{PullRequest: true, CodeOwners: true}, change: func(*Record) {}},
+		"an App's approval":          {protection: Protection{Reviews: 1}, change: func(r *Record) { r.Vetting.Decision = DecisionApproved }},
+		"a check that never started": {change: func(r *Record) { r.Checks = nil; r.Approvals[0].At, r.Approvals[1].At = second(-300), second(-300) }, want: []BlockerKind{FaultHeadNotStarted}},
+		"linear history":             {protection: Protection{LinearHistory: true}, change: func(*Record) {}, want: []BlockerKind{FaultMethod}},
 	} {
 		g := gateOf(t, "checks: {queue: ci}\n"+c.rules)
 		g.Protection = c.protection
@@ -148,7 +154,7 @@ func TestWaitingForAnotherPullRequest(t *testing.T) {
 func TestReadingDependencies(t *testing.T) {
 	r := readyRecord(1)
 	r.Body = "depends-on: #2, #3 and #2.\r\n- Depends-On: https://github.example/o/r/pull/4\r\nDepends-On: other/repo#5\n" +
-		"<!--\nDepends-On: #6\n-->\n```\nDepends-On: #7\n```\nIt says Depends-On: #8\nDepends-On: #9 (needs 2 reviews)"
+		"<!--\nDepends-On: #6\n-->\n```\nDepends-On: #7\n```\nIt says Depends-On: #8\nDepends-On: O/r#9 (needs 2 reviews)"
 	numbers, foreign := r.DependsOn()
 	if !slices.Equal(numbers, []Number{2, 3, 4, 9}) || !slices.Equal(foreign, []string{"other/repo#5"}) {
 		t.Errorf("got %v and %v", numbers, foreign)

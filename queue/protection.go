@@ -23,6 +23,8 @@ type Protection struct {
 
 	// BypassPullRequest is true when the App may push although PullRequest is set.
 	BypassPullRequest bool `json:"bypass_pull_request,omitempty"`
+	// BypassReviews is true when some rule about reviews would not stop the App's merge.
+	BypassReviews bool `json:"bypass_reviews,omitempty"`
 	// BypassUpToDate is true when the App may merge a pull request that is behind.
 	BypassUpToDate bool `json:"bypass_up_to_date,omitempty"`
 	// Barred names the rules that keep the App from moving the branch in any way,

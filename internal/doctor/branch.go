@@ -78,7 +78,7 @@ func (e *exam) checkBranch(ctx context.Context) (err error) {
 			e.add(Fail, "Set merge.landing to auto, or "+bypass+".", "%s requires pull requests, so the App cannot fast-forward it", branch)
 		}
 	}
-	if p := e.gate.Protection; p.Reviews == 0 && (p.CodeOwners || p.LastPush) {
+	if p := e.gate.Protection; p.Reviews == 0 && p.BypassReviews && (p.CodeOwners || p.LastPush) {
 		e.add(Warn, "Require at least one approving review in that rule.",
 			"%s asks for a review by code owners or of the last push but for no approvals; GitHub may then give no review decision, and a pull request without one does not merge", branch)
 	}

@@ -63,8 +63,9 @@ func addOnce[T comparable](items *[]T, item T) {
 func (s *protectionSum) forbid(method config.Method) { addOnce(&s.Forbidden, method) }
 func (s *protectionSum) unknown(rule string)         { addOnce(&s.Unknown, rule) }
 
-func (s *protectionSum) requirePull(mayPush bool) {
+func (s *protectionSum) requirePull(mayPush, mayMerge bool) {
 	s.PullRequest = true
+	s.BypassReviews = s.BypassReviews || mayMerge
 	s.pushBlocked = s.pushBlocked || !mayPush
 }
 
@@ -162,7 +163,7 @@ func (r *Repo) addClassic(ctx context.Context, sum *protectionSum, branch queue.
 	}
 	sum.requireChecks(classic.Checks.required(), classic.Checks.Strict, false)
 	if reviews := classic.Reviews; reviews != nil {
-		sum.requirePull(allows(reviews.Bypass))
+		sum.requirePull(allows(reviews.Bypass), allows(reviews.Bypass))
 		sum.requireReviews(reviews.Count, reviews.Fresh, reviews.LastPush, reviews.CodeOwners)
 	}
 	if classic.Restrictions != nil && !allows(*classic.Restrictions) {
@@ -179,4 +180,19 @@ func (r *Repo) addClassic(ctx context.Context, sum *protectionSum, branch queue.
 func notOnPlan(err error) bool {
 	refused := refusal(err, http.StatusForbidden)
 	return refused != nil && mentions(refused.Message, "upgrade to github")
+}
+
+// LongLived reports whether a branch is protected as one that is meant to stay, such as develop.
+// Rules that often cover every branch, such as signed commits, do not make it so.
+func (r *Repo) LongLived(ctx context.Context, branch queue.Branch) (bool, error) {
+	rules, err := r.Rules(ctx, branch)
+	if err != nil && refusal(err, http.StatusForbidden) == nil {
+		return false, err
+	}
+	if slices.ContainsFunc(rules, func(rule Rule) bool { return rule.Type == "deletion" || rule.Type == "pull_request" }) {
+		return true, nil
+	}
+	var classic protectionSum
+	err = r.addClassic(ctx, &classic, branch, len(rules) > 0)
+	return classic.PullRequest || classic.Locked || len(classic.Checks)+len(classic.Barred) > 0, err
 }

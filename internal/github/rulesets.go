@@ -108,7 +108,7 @@ func (s *protectionSum) addRule(rule Rule) {
 		case BypassNever:
 			addOnce(&s.Barred, rule.String())
 		case BypassPullRequests:
-			s.requirePull(false)
+			s.requirePull(false, false)
 		}
 	case "commit_message_pattern", "commit_author_email_pattern", "committer_email_pattern":
 		// GitHub enforces these on whatever we land, unless we bypass them.
@@ -140,7 +140,7 @@ func (s *protectionSum) addPullRule(rule Rule) (understood bool) {
 	if len(rule.parameters) > 0 && json.Unmarshal(rule.parameters, &p) != nil {
 		return false
 	}
-	s.requirePull(rule.Bypass == BypassAlways)
+	s.requirePull(rule.Bypass == BypassAlways, rule.Bypass != BypassNever)
 	s.requireReviews(p.Count, p.Fresh, p.LastPush, p.CodeOwners)
 	s.Conversations = s.Conversations || p.Conversations
 	for _, method := range methods {

@@ -26,8 +26,13 @@ func (p *pass) advance(ctx context.Context, q *branch) error {
 		p.assess(q)
 		return p.sweep(ctx)
 	}
-	if err := p.resumeLanding(ctx, q); err != nil {
-		return fmt.Errorf("resume the landing on %s: %w", q.Branch, err)
+	if c := p.candidate(func(c *store.Candidate) bool { return c.Queue == q.Branch && c.Landing != nil }); c != nil {
+		if !p.due(c.Retry.At) {
+			return nil
+		}
+		if err := p.resumeLanding(ctx, q, c); err != nil {
+			return fmt.Errorf("resume the landing on %s: %w", q.Branch, err)
+		}
 	}
 	p.readRuns(ctx, q)
 
@@ -47,6 +52,8 @@ func (p *pass) advance(ctx context.Context, q *branch) error {
 		}
 		var err error
 		switch {
+		case d.Land != 0 && !p.due(p.candidate(withID(d.Land)).Retry.At):
+			return nil
 		case d.Land != 0 && d.Land != confirmed:
 			// The planner decides again once everything that the landing rests on has been read afresh.
 			var ok bool

@@ -122,7 +122,7 @@ func (p *pass) sentence(q *branch, c *store.Candidate, pr *pull) queue.Message {
 	return m
 }
 
-// message gives the whole merge message. A squash credits all but the first author of its commits.
+// message gives the whole merge message. A squash credits the authors of its commits.
 func (p *pass) message(ctx context.Context, q *branch, c *store.Candidate, pr *pull) (queue.Message, error) {
 	m := p.sentence(q, c, pr)
 	if m.Method != config.MethodSquash {
@@ -146,7 +146,10 @@ func (p *pass) message(ctx context.Context, q *branch, c *store.Candidate, pr *p
 			}
 		}
 	}
-	m.CoAuthors = authors[min(1, len(authors)):]
+	// GitHub makes the pull request's author the squash's, and that may not be the first commit's.
+	if m.CoAuthors = authors; pr.Way != config.LandingAPI || len(authors) == 1 {
+		m.CoAuthors = authors[min(1, len(authors)):]
+	}
 	return m, nil
 }
 

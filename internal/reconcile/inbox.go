@@ -166,9 +166,10 @@ func (p *pass) markForResync() {
 		}
 		for _, b := range pr.Blockers {
 			switch b.Kind {
-			case queue.BlockedCheckPending, queue.BlockedCheckOverdue, queue.BlockedCheckFailed:
+			case queue.BlockedCheckPending, queue.BlockedCheckOverdue, queue.BlockedCheckFailed, queue.FaultHeadNotStarted:
 				pr.Stale.Checks = true
-			case queue.BlockedConversations, queue.BlockedCodeOwners, queue.BlockedLastPush, queue.BlockedReviews, queue.BlockedChangesRequested:
+			case queue.BlockedConversations, queue.BlockedCodeOwners, queue.BlockedLastPush, queue.BlockedDecision,
+				queue.BlockedReviews, queue.BlockedChangesRequested:
 				pr.Stale.Reviews = true
 			case queue.BlockedDependency, queue.BlockedDeadDependency:
 				pr.Stale.Dependencies = true

@@ -19,6 +19,15 @@ func sameLabel(name string) func(string) bool {
 	return func(other string) bool { return strings.EqualFold(name, other) }
 }
 
+// withLabel gives the labels with or without one.
+func withLabel(labels []string, name string, on bool) []string {
+	labels = slices.DeleteFunc(slices.Clone(labels), sameLabel(name))
+	if on {
+		labels = append(labels, name)
+	}
+	return labels
+}
+
 // setLabel puts a label on or takes it off: at once in the record, and on GitHub through the outbox.
 func setLabel(pr *pull, name string, on bool) {
 	if pr.HasLabel(name) == on {

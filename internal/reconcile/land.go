@@ -15,6 +15,8 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
+const maxPushRetries = 2
+
 // A landing is a passed candidate on its way to the branch, with its ancestors.
 type landing struct {
 	q     *branch
@@ -191,9 +193,12 @@ func (p *pass) fastForward(ctx context.Context, l landing) error {
 	case errors.Is(err, git.ErrMoved):
 		_, err := p.recoverFastForward(ctx, l)
 		return err
+	case isRefused && c.Vouched && c.Retry.Count < maxPushRetries: // our check may not have taken effect yet
+		c.Landing = nil
+		p.retryLater(c, err)
 	case isRefused && q.rules.Merge.Landing == config.LandingAuto:
 		p.log.Warn("GitHub refused a fast-forward, so the queue lands through the merge API", "branch", q.Branch, "reason", refused.Reason)
-		c.Landing, q.PushRefused = nil, true
+		c.Landing, c.Retry, q.PushRefused = nil, store.LandingRetry{}, time.Now()
 	case isRefused:
 		p.abandon(l, l.steps, &queue.Blocker{Kind: queue.FaultRefused, Detail: refused.Reason})
 	case lost, errors.Is(err, git.ErrNotFastForward):
@@ -202,6 +207,12 @@ func (p *pass) fastForward(ctx context.Context, l landing) error {
 		return fmt.Errorf("move %s to %s: %w", q.Branch, c.Commit, err)
 	}
 	return nil
+}
+
+// retryLater puts off a landing, for twice as long each time.
+func (p *pass) retryLater(c *store.Candidate, cause error) {
+	c.Retry = store.LandingRetry{Count: c.Retry.Count + 1, Cause: cause.Error(), At: time.Now().Add(time.Second << c.Retry.Count)}
+	p.wakeAt(c.Retry.At)
 }
 
 // abandon voids a landing's candidate, and holds the heads of some steps for a set-up fault.
@@ -216,11 +227,7 @@ func (p *pass) abandon(l landing, steps []landingStep, fault *queue.Blocker) {
 }
 
 // resumeLanding finds out how far a landing got whose outcome was never recorded.
-func (p *pass) resumeLanding(ctx context.Context, q *branch) error {
-	c := p.candidate(func(c *store.Candidate) bool { return c.Queue == q.Branch && c.Landing != nil })
-	if c == nil {
-		return nil
-	}
+func (p *pass) resumeLanding(ctx context.Context, q *branch, c *store.Candidate) error {
 	l := p.landing(q, c)
 	if c.Landing.Way == config.LandingAPI {
 		return p.resumeMerges(ctx, l)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/internal/view"
@@ -38,17 +40,19 @@ func (p *pass) mergeEach(ctx context.Context, l landing) error {
 		if err != nil {
 			return err
 		}
-		if tip != lastTip(progress) {
-			return p.interrupt(ctx, l, view.StoppedMoved)
-		}
 		if err := p.lease.Held(); err != nil {
 			return err
 		}
-		commit, err := p.repo.Merge(ctx, pr.Number, github.MergeRequest{
-			Head: step.Head, Method: step.Method, Title: message.Subject(), Message: message.Body(),
-		})
-		if err != nil {
-			return p.mergeFailed(ctx, l, err)
+		var commit queue.SHA
+		if tip == lastTip(progress) {
+			request := github.MergeRequest{Head: step.Head, Method: step.Method, Title: message.Subject(), Message: message.Body()}
+			if commit, err = p.repo.Merge(ctx, pr.Number, request); err != nil {
+				return p.mergeFailed(ctx, l, err)
+			}
+		} else if commit, err = p.mergedAs(ctx, l); err != nil {
+			return err
+		} else if commit == "" {
+			return p.interrupt(ctx, l, view.StoppedMoved)
 		}
 		if ok, err := p.verify(ctx, l, commit); err != nil || !ok {
 			return err
@@ -74,7 +78,7 @@ func (p *pass) verify(ctx context.Context, l landing, sha queue.SHA) (bool, erro
 		return false, err
 	}
 	tested := l.steps[len(progress.Merged)].Tree
-	progress.Merged, progress.Faults = append(progress.Merged, sha), 0
+	progress.Merged, l.top.Retry = append(progress.Merged, sha), store.LandingRetry{}
 	if commit.Tree != tested {
 		return false, p.interrupt(ctx, l, view.StoppedTree)
 	}
@@ -105,8 +109,7 @@ func (p *pass) mergeFailed(ctx context.Context, l landing, err error) error {
 		}
 		return nil
 	case !limited:
-		progress.Faults++
-		progress.Cause = err.Error()
+		p.retryLater(l.top, err)
 	}
 	return fmt.Errorf("merge pull request %d: %w", pr.Number, err)
 }
@@ -134,15 +137,14 @@ func (p *pass) resumeMerges(ctx context.Context, l landing) error {
 	ctx = github.Urgent(ctx)
 	progress := l.top.Landing
 	for len(progress.Merged) < len(l.steps) {
-		step := l.steps[len(progress.Merged)]
-		live, err := p.repo.Pull(ctx, step.PR)
+		commit, err := p.mergedAs(ctx, l)
 		if err != nil {
 			return err
 		}
-		if live.State != queue.PullMerged || live.Head != step.Head {
+		if commit == "" {
 			break
 		}
-		if ok, err := p.verify(ctx, l, live.MergeCommit); err != nil {
+		if ok, err := p.verify(ctx, l, commit); err != nil {
 			return err
 		} else if !ok {
 			p.afterLanding(ctx)
@@ -155,9 +157,9 @@ func (p *pass) resumeMerges(ctx context.Context, l landing) error {
 			return errors.Join(err, errors.New("its pull requests could not be read again"))
 		}
 		p.assess(l.q)
-		if pr := p.holder(rest[0].Member); progress.Faults >= maxMergeFaults && pr != nil {
+		if pr := p.holder(rest[0].Member); l.top.Retry.Count >= maxMergeFaults && pr != nil {
 			err := p.stopMerges(ctx, l, view.StoppedFaults)
-			hold(pr, queue.Blocker{Kind: queue.FaultRefused, Detail: progress.Cause})
+			hold(pr, queue.Blocker{Kind: queue.FaultRefused, Detail: l.top.Retry.Cause})
 			return err
 		}
 		if !p.qualifies(l, rest) {
@@ -165,6 +167,28 @@ func (p *pass) resumeMerges(ctx context.Context, l landing) error {
 		}
 	}
 	return p.finishLanding(ctx, l)
+}
+
+// mergedAs gives the commit in which a landing's next step has merged after all, or "". GitHub may
+// fail a merge call after it has moved the branch, and then leave the pull request open.
+func (p *pass) mergedAs(ctx context.Context, l landing) (queue.SHA, error) {
+	step := l.steps[len(l.top.Landing.Merged)]
+	live, err := p.repo.Pull(ctx, step.PR)
+	if err != nil || live.State == queue.PullMerged && live.Head == step.Head {
+		return live.MergeCommit, err
+	}
+	tip, err := p.mirror.Tip(ctx, l.q.Branch)
+	if err != nil {
+		return "", err
+	}
+	commits, err := p.mirror.Range(ctx, lastTip(l.top.Landing), tip)
+	if i := slices.IndexFunc(commits, func(c git.Commit) bool { return c.Tree == step.Tree && c.SHA != step.Head }); i >= 0 {
+		return commits[i].SHA, nil
+	}
+	if _, rewritten := errors.AsType[*git.MissingError](err); rewritten {
+		return "", nil
+	}
+	return "", err
 }
 
 func (p *pass) stopMerges(ctx context.Context, l landing, cause string) error {

@@ -161,13 +161,17 @@ func (p *pass) retarget(ctx context.Context, pr *pull, base queue.Branch) error 
 	return p.reread(pr, err)
 }
 
-// deleteHeadBranch spares a branch that has been pushed to since it landed.
+// deleteHeadBranch spares a branch that has been pushed to since it landed, or that is protected
+// by a rule that the App could bypass.
 func (p *pass) deleteHeadBranch(ctx context.Context, pr *pull) error {
 	tip, err := p.mirror.Tip(ctx, pr.HeadBranch)
 	if errors.Is(err, git.ErrNoBranch) {
 		return nil
 	}
 	if err != nil || tip != pr.Head {
+		return err
+	}
+	if longLived, err := p.repo.LongLived(ctx, pr.HeadBranch); err != nil || longLived {
 		return err
 	}
 	return p.mirror.Delete(ctx, pr.HeadBranch)

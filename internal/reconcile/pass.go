@@ -248,7 +248,7 @@ func (p *pass) queue(name queue.Branch) *branch {
 
 func (p *pass) gate(q *branch) queue.Gate {
 	return queue.Gate{
-		Now: time.Now(), Rules: q.rules, Protection: q.Protection, Frozen: q.Frozen != nil, PushRefused: q.PushRefused, NoRules: !p.ledger.Rules.Valid,
+		Now: time.Now(), Rules: q.rules, Protection: q.Protection, Frozen: q.Frozen != nil, PushRefused: time.Since(q.PushRefused) < faultRetry, NoRules: !p.ledger.Rules.Valid,
 		DefaultBranch: q.Branch == p.state.Repository.DefaultBranch,
 	}
 }

@@ -60,7 +60,7 @@ func (p *pass) owedReport(pr *pull) (github.CheckReport, bool) {
 	concerned := pr.Live() && (pr.Queue != "" && pr.Parent == 0 || slices.ContainsFunc(p.rulesOf(pr).Labels.Required, pr.HasLabel))
 	// A doubt is settled within seconds, so it is not worth a write.
 	assessed := pr.Stage != "" && (pr.Stage != store.StageWaiting || len(pr.Blockers) > 0 && pr.Doubted.IsZero())
-	if !assessed || !shown && !concerned && pr.Receipt == nil {
+	if !assessed || p.isLanding(pr) || !shown && !concerned && pr.Receipt == nil {
 		return github.CheckReport{}, false
 	}
 	report := checkReport(p.status(pr), p.pageOf(pr))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/github"
@@ -83,7 +84,7 @@ func (p *pass) editsRules(q *branch, files []string) bool {
 
 // conditionsChanged reads again whatever was ignored under a queue's old rules or protection.
 func (p *pass) conditionsChanged(q *branch) {
-	q.PushRefused = false
+	q.PushRefused = time.Time{}
 	p.forgiveFaults(q)
 	for pr := range p.pullsOf(q) {
 		pr.Stale.Checks, pr.Stale.Reviews = true, true

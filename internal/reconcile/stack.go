@@ -19,7 +19,7 @@ func (p *pass) route() {
 	for _, pr := range p.state.Pulls {
 		// One that was merged by hand counts until conclude has retargeted what stood on it.
 		pending := pr.Live() || pr.State == queue.PullMerged && pr.Stage != store.StageMerged
-		if pending && !pr.Fork && parents[pr.HeadBranch] == nil {
+		if pending && !pr.Fork && parents[pr.HeadBranch] == nil && (pr.LongLived == nil || !*pr.LongLived) {
 			parents[pr.HeadBranch] = pr
 		}
 	}
@@ -33,6 +33,11 @@ func (p *pass) route() {
 	for _, pr := range p.state.Pulls {
 		if !pr.Live() || pr.Stack.Retarget != "" && !serves(pr.Base) {
 			continue
+		}
+		// With "delete head branches" on, GitHub retargets as soon as we merge the parent, which may
+		// be before the rest of its batch has landed.
+		if parent := p.pulls[pr.Parent]; parent != nil && parent.State == queue.PullMerged && pr.Base == parent.Base && p.isLanding(parent) {
+			follow(pr, parent)
 		}
 		was := pr.Queue
 		pr.Queue, pr.Parent = "", 0
@@ -53,6 +58,21 @@ func (p *pass) route() {
 			pr.Stale.Change, pr.Stale.Checks, pr.Stale.Reviews = true, true, true
 		}
 	}
+}
+
+// readParents finds out which of the branches that others are based on are there to stay, and
+// reports whether any is.
+func (p *pass) readParents(ctx context.Context) (found bool) {
+	for _, pr := range p.state.Pulls {
+		if parent := p.pulls[pr.Parent]; pr.Live() && parent != nil && parent.LongLived == nil {
+			longLived, err := p.repo.LongLived(ctx, parent.HeadBranch)
+			if !p.note(err) {
+				break
+			}
+			parent.LongLived, found = &longLived, found || longLived
+		}
+	}
+	return found
 }
 
 // noteRange remembers which commits a stacked pull request showed when it was approved: its
@@ -89,15 +109,20 @@ func (p *pass) noteRange(ctx context.Context, pr *pull) error {
 // too if its branch is to be deleted, which would close them.
 func (p *pass) restack(parent *pull) {
 	for _, child := range p.allPulls() {
-		if !child.Live() || child.Parent != parent.Number || child.NativeStack ||
+		if !child.Live() || child.Parent != parent.Number || child.NativeStack || parent.LongLived == nil ||
 			len(child.Approvals) == 0 && !p.rulesOf(parent).Merge.DeleteBranch {
 			continue
 		}
-		child.Stack.Base, child.Stack.Retarget, child.Stack.Landed = child.Base, parent.Base, nil
-		if parent.Change.Head == parent.Head {
-			child.Stack.Landed = parent.Change.Commits
-		}
+		follow(child.Pull, parent)
 		child.Outbox = append(child.Outbox, store.Write{Kind: store.WriteRetarget, Text: string(parent.Base)})
+	}
+}
+
+// follow notes that a stacked pull request is moving to the base of its parent, which has merged.
+func follow(child *store.Pull, parent *pull) {
+	child.Stack.Base, child.Stack.Retarget, child.Stack.Landed = parent.HeadBranch, parent.Base, nil
+	if parent.Change.Head == parent.Head {
+		child.Stack.Landed = parent.Change.Commits
 	}
 }
 

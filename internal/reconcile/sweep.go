@@ -50,7 +50,8 @@ func (p *pass) sweep(ctx context.Context) error {
 
 // misvouched reports whether our check may stand as a success on a commit that is not landing.
 func misvouched(c *store.Candidate) bool {
-	return c.Vouched && c.Landing == nil && c.State != queue.CandidateLanded
+	retrying := c.Retry.Count > 0 && c.State == queue.CandidatePassed && !c.Dropped
+	return c.Vouched && c.Landing == nil && c.State != queue.CandidateLanded && !retrying
 }
 
 func (p *pass) silence(ctx context.Context, c *store.Candidate) error {

@@ -33,7 +33,8 @@ type Candidate struct {
 	// Flaked says that it failed through nobody's fault.
 	Flaked bool `json:"flaked,omitempty"`
 	// Landing is set from just before the branch is touched until the outcome is recorded.
-	Landing *Landing `json:"landing,omitempty"`
+	Landing *Landing     `json:"landing,omitempty"`
+	Retry   LandingRetry `json:"retry,omitzero"`
 	// Vouched says that our check may stand as a success on its commit.
 	Vouched bool `json:"vouched,omitempty"`
 
@@ -67,8 +68,12 @@ type Landing struct {
 	From queue.SHA `json:"from"`
 	// Merged holds the commit that the merge API made for each step so far.
 	Merged []queue.SHA `json:"merged,omitempty"`
-	// Faults counts the merge calls that failed for no clear reason since the last that worked,
-	// and Cause is how the latest did.
-	Faults int    `json:"faults,omitempty"`
-	Cause  string `json:"cause,omitempty"`
+}
+
+// LandingRetry counts the attempts in a row at landing that failed for a reason that may pass.
+type LandingRetry struct {
+	Count int    `json:"count"`
+	Cause string `json:"cause"`
+	// At is the earliest time for the next.
+	At time.Time `json:"at"`
 }

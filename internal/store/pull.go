@@ -44,6 +44,9 @@ type Pull struct {
 	Stale PullStale `json:"stale,omitzero"`
 	// AuthorRole is read only where the author may count as an owner.
 	AuthorRole queue.Role `json:"author_role,omitempty"`
+	// LongLived says whether its head branch is one like develop, on which nothing counts as
+	// stacked. It is nil until another pull request is based on that branch.
+	LongLived *bool `json:"long_lived,omitempty"`
 	// Conflicted says that needs-rebase is on by our doing.
 	Conflicted bool `json:"conflicted,omitempty"`
 	// Failures counts the passes in a row that could not read it, though they could its repository.

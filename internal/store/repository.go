@@ -95,8 +95,8 @@ type Queue struct {
 	Twin Twin `json:"twin,omitzero"`
 	// Unverified is a tip that an interrupted landing left, until it has been probed.
 	Unverified queue.SHA `json:"unverified,omitempty"`
-	// PushRefused says that a fast-forward was refused under the present protection.
-	PushRefused bool `json:"push_refused,omitempty"`
+	// PushRefused is when a fast-forward was last refused under the present protection.
+	PushRefused time.Time `json:"push_refused,omitzero"`
 
 	// Freeze is the one that a person asked for, and FreezeWord their last word on it.
 	Freeze     *queue.Freeze `json:"freeze,omitempty"`

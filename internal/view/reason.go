@@ -138,6 +138,8 @@ func ruleLack(b queue.Blocker) (brief, text string) {
 		return "changes requested", Codes(b.People) + " requested changes in a review. They must approve, or the review be dismissed."
 	case queue.BlockedLastPush:
 		return "needs a review of the last push", "The branch requires an approving review of the last push, by someone who did not make it."
+	case queue.BlockedDecision:
+		return "needs a review", "GitHub says that its reviews do not yet satisfy the branch's rules. Its merge box shows what is missing."
 	case queue.BlockedCodeOwners:
 		return "needs a code owner's review", "The branch requires an approving review from the code owners of the changed files."
 	case queue.BlockedConversations:
@@ -207,6 +209,8 @@ func fault(b queue.Blocker) (brief, text string) {
 		return "no checks are named", "no checks are named, so nothing can merge. Add `checks: {queue: [NAME]}` to " + rulesFile + " on the default branch, or give the branch required checks."
 	case queue.FaultNotStarted:
 		return names + " never started", names + " never started on its candidate. Make CI run on pushes to `submit-queue/**` with no path filter, and check the name in `checks.queue`; if CI is only slow to report, raise `checks.start_timeout`. " + thenRetry
+	case queue.FaultHeadNotStarted:
+		return "waiting for " + names + ", which never started", names + " never started on its head. Check the name in " + rulesFile + ", and that CI runs on this pull request: a fork's workflows may need approval. For a check that runs only on candidates, set `checks.pull_request`."
 	case queue.FaultCancelled:
 		return names + " was cancelled", names + " was cancelled on its candidate by someone else. Give each `submit-queue/**` branch its own concurrency group. " + thenRetry
 	case queue.FaultSkipped:

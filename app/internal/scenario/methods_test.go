@@ -61,7 +61,7 @@ func TestEachMethodLandsAsTestedAndShowsAsMerged(t *testing.T) {
 	}
 	squash := history[0]
 	opening := fmt.Sprintf("Add a (%s)\n\nAutomatic merge from submit-queue (batch tested with PRs 1, 2, 3)", squashed)
-	if !strings.HasPrefix(squash.Message, opening) || !strings.Contains(squash.Message, "Co-authored-by: reviewer") || !squash.Verified {
+	if !strings.HasPrefix(squash.Message, opening) || !containsAll(squash.Message, []string{"Co-authored-by: writer", "Co-authored-by: reviewer"}) || !squash.Verified {
 		t.Errorf("the squash is %+v", squash)
 	}
 	squashed.wantComment("Tested commit: "+batch.sha, "Landed: "+squash.SHA)
@@ -95,7 +95,6 @@ func TestCandidatesStackedOnAnAPILandingStayValid(t *testing.T) {
 }
 
 func TestARefusalInMidBatchEjectsThatOneAndTheBranchIsTested(t *testing.T) {
-	// GitHub says the same while it is still computing, so the first refusal is retried.
 	w := newWorld(t, withFaults(), withRules("slots: 1\nmerge: {landing: api}"))
 	first, refused, last := w.open("a"), w.open("b"), w.open("c")
 	w.gh.Intercept(func(c sandbox.Call) sandbox.Fault {
@@ -140,9 +139,13 @@ func TestASurpriseInTheTreeStopsTheLanding(t *testing.T) {
 
 func TestAnAPILandingGoesOnAfterPassingFaults(t *testing.T) {
 	w := newWorld(t, withFaults(), withRules("slots: 1\nmerge: {method: squash}"))
+	w.api("admin", "PATCH", "", map[string]bool{"delete_branch_on_merge": true}, nil)
 	first, second := w.open("a"), w.open("b")
+	stacked := w.propose(draft{files: files{"c": "1"}, base: first.branch})
+	w.approve(stacked)
+	w.later()
 	w.failOnce(merges(first), sandbox.Fault{Status: http.StatusBadGateway, AfterWork: true})
-	w.failOnce(merges(second), sandbox.Fault{Status: http.StatusMethodNotAllowed, Message: "Base branch was modified. Review and try the merge again."})
+	w.failOnce(merges(second), sandbox.BaseWasModified())
 	batch := w.batchOf(first, second)
 
 	w.ci.finish(batch, passIf(true))
@@ -155,6 +158,8 @@ func TestAnAPILandingGoesOnAfterPassingFaults(t *testing.T) {
 		}
 		p.wantComments(1)
 	}
+	w.ci.resume()
+	w.wantMerged(stacked) // which GitHub retargeted while the landing was paused
 }
 
 func TestAPushedSquashIsClosedAndNeverMergedTwice(t *testing.T) {
@@ -205,5 +210,24 @@ func TestANewMethodVoidsWhatWasBuiltWithTheOld(t *testing.T) {
 	w.wantMerged(p)
 	if tip := w.history("main")[1]; len(tip.Parents) != 1 {
 		t.Errorf("it landed as %+v", tip)
+	}
+}
+
+func TestASquashThatGitHubMakesAndForgetsIsNotMergedTwice(t *testing.T) {
+	w := newWorld(t, withFaults(), withResync(), withRules("merge: {method: squash}"))
+	p := w.open("a")
+	var once sync.Once
+	w.gh.Intercept(func(c sandbox.Call) (fault sandbox.Fault) {
+		if merges(p)(c) {
+			once.Do(func() { w.commit("main", p.files); fault.Status = http.StatusBadGateway })
+		}
+		return fault
+	})
+
+	w.approve(p)
+
+	p.wantComment("has not marked it as merged")
+	if n := len(w.history("main")); n != 2 {
+		t.Errorf("main has %d commits, want 2", n)
 	}
 }

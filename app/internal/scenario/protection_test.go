@@ -197,3 +197,24 @@ func TestWithoutTheWorkflowsPermissionOnlyThatPullRequestIsHeld(t *testing.T) {
 	editor.wantCheck("lacks the `workflows` write permission")
 	editor.wantComments(0)
 }
+
+func TestAnAppsObjectionCountsAndALaggingCheckDoesNotEndFastForwards(t *testing.T) {
+	w := newWorld(t, withOnlyRules(""))
+	_, guard := w.gh.AddApp("guard")
+	w.protect(`"required_status_checks": {"strict": true, "contexts": ["ci", "Submit Queue"]}`)
+	w.ruleset("main", "always", pullRequestRule(1, false, false))
+	w.ci.pause()
+	p := w.open("a")
+	p.review("reviewer", "APPROVE", "")
+	p.review(guard, "REQUEST_CHANGES", "No")
+	w.approve(p)
+	p.wantCheck("GitHub says that its reviews do not yet satisfy")
+
+	p.review(guard, "APPROVE", "")
+	w.ci.await(1)
+	w.quiet()
+	w.failOnce(posts("/check-runs"), sandbox.Fault{Status: http.StatusCreated}) // taken, to no effect
+	w.ci.resume()
+
+	p.wantComment("by fast-forward")
+}

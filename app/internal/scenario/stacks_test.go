@@ -79,3 +79,23 @@ func TestANativeStackGetsAClearRefusal(t *testing.T) {
 	bottom.wantCheck("native stacks", "Unstack it")
 	w.wantOpen(bottom, top)
 }
+
+func TestAProtectedHeadBranchIsNoStackAndIsNeverDeleted(t *testing.T) {
+	w := newWorld(t, withRules("merge: {delete_branch: true}"))
+	p := w.propose(draft{files: files{"a": "1"}, branch: "develop"})
+	w.ruleset("develop", "always", `{"type": "deletion"}`)
+	feature := w.propose(draft{files: files{"b": "1"}, base: "develop"})
+	w.approve(feature, p)
+	w.wantMerged(p)
+	feature.wantCheck("`develop` has no queue")
+
+	feature.edit("state", "closed")
+	p = w.propose(draft{files: files{"c": "1"}, branch: "staging"})
+	w.ruleset("staging", "always", `{"type": "deletion"}`)
+	w.approve(p)
+	w.wantMerged(p)
+
+	if w.quiet(); w.tip("develop") == "" || w.tip("staging") == "" {
+		t.Errorf("only %v are left", w.gh.Branches(widgets))
+	}
+}
