@@ -34,7 +34,7 @@ func TestProtection(t *testing.T) {
 			want: queue.Protection{
 				Checks: []queue.RequiredCheck{{Name: "a"}, {Name: "b", App: 9}}, UpToDate: true, PullRequest: true, Reviews: 2,
 				FreshReviews: true, LastPush: true, CodeOwners: true, Conversations: true, LinearHistory: true, Signatures: true,
-				Locked: true, BypassPullRequest: true, Barred: []string{"a restriction on who can push"},
+				Locked: true, BypassPullRequest: true, BypassReviews: true, Barred: []string{"a restriction on who can push"},
 			},
 		},
 		"up to date with no checks means nothing": {classic: answer(200, `{"required_status_checks":{"strict":true}}`)},
@@ -48,15 +48,15 @@ func TestProtection(t *testing.T) {
 		},
 		"a bypass for pull requests allows no push": {
 			rules: pullRule + "," + strictRule, ruleset: `,"current_user_can_bypass":"pull_requests_only"`,
-			want: queue.Protection{PullRequest: true, Reviews: 1, Checks: ci, UpToDate: true, Forbidden: noRebase, BypassUpToDate: true},
+			want: queue.Protection{PullRequest: true, Reviews: 1, Checks: ci, UpToDate: true, Forbidden: noRebase, BypassReviews: true, BypassUpToDate: true},
 		},
 		"a bypass found among the actors": {
 			rules: pullRule + `,{"type":"merge_queue","ruleset_id":1}`, ruleset: `,"bypass_actors":[{"actor_id":42,"actor_type":"Integration","bypass_mode":"exempt"}]`,
-			want: queue.Protection{PullRequest: true, Reviews: 1, Forbidden: noRebase, BypassPullRequest: true},
+			want: queue.Protection{PullRequest: true, Reviews: 1, Forbidden: noRebase, BypassPullRequest: true, BypassReviews: true},
 		},
 		"every source must grant the bypass": {
 			rules: pullRule, ruleset: `,"current_user_can_bypass":"always"`, classic: answer(200, `{"required_pull_request_reviews":{}}`),
-			want: queue.Protection{PullRequest: true, Reviews: 1, Forbidden: noRebase},
+			want: queue.Protection{PullRequest: true, Reviews: 1, Forbidden: noRebase, BypassReviews: true},
 		},
 		"rules in the way": {
 			rules: `{"type":"merge_queue","ruleset_id":1},{"type":"new_in_2030","ruleset_id":1},{"type":"commit_message_pattern","ruleset_id":1}`,
