@@ -4,7 +4,8 @@ import "slices"
 
 // allocate shares out the slots: to a critical fix, a probe, some tries, batches, and more tries.
 func (p *planner) allocate() {
-	for p.free() < 0 && p.preempt() {
+	for p.free() < 0 { // the slots were reduced
+		p.preempt()
 	}
 	fix := p.startFix()
 	var board *planBoard
@@ -57,8 +58,8 @@ func (p *planner) startedBatch() bool {
 }
 
 // preempt cancels the run that can best be spared: the newest batch, else a try, else a probe, else
-// a critical fix. It reports whether there was one.
-func (p *planner) preempt() bool {
+// a critical fix.
+func (p *planner) preempt() {
 	for _, spare := range []func(*planNode) bool{
 		func(n *planNode) bool { return n.Purpose == PurposeBatch && !slices.ContainsFunc(n.Batch, p.critical) },
 		func(n *planNode) bool { return n.Purpose == PurposeTry },
@@ -68,11 +69,10 @@ func (p *planner) preempt() bool {
 		for _, n := range slices.Backward(p.nodes) {
 			if n.running() && spare(n) {
 				p.drop(n)
-				return true
+				return
 			}
 		}
 	}
-	return false
 }
 
 // startFix gives the first critical fix a run of its own. It returns that run if it is under way.

@@ -11,7 +11,8 @@ import (
 // judge ejects the heads that the evidence convicts, and finds out whether the tip needs a probe.
 func (p *planner) judge() {
 	h := &p.memory.Health
-	for h.Broken == nil && p.ejectOne() {
+	for more := h.Broken == nil; more; {
+		more = p.ejectOne()
 	}
 	p.wantsProbe = p.wantsProbe || p.Unverified && !h.Verified ||
 		h.Broken != nil && (len(p.queue) > 0 || h.Setbacks == 0) ||

@@ -63,8 +63,8 @@ func disturb(r *rig, rng *rand.Rand) {
 	case event < 22:
 		if running := r.running(); len(running) > 0 {
 			c := running[rng.IntN(len(running))]
-			real := r.ci(c, r.trees[c.Commit])
-			r.end(c.ID, []queue.CandidateState{real, real, real, real, queue.CandidateFailed, queue.CandidateVoid}[rng.IntN(6)])
+			earned := r.ci(c, r.trees[c.Commit])
+			r.end(c.ID, []queue.CandidateState{earned, earned, earned, earned, queue.CandidateFailed, queue.CandidateVoid}[rng.IntN(6)])
 		}
 	case event == 22:
 		r.remove(pr)

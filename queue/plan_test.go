@@ -343,3 +343,19 @@ func TestEstimatesFollowTheQueue(t *testing.T) {
 	r.Frozen = true
 	r.same("estimates in a freeze", len(queue.Estimate(r.Snapshot)), 0)
 }
+
+// If this changes, change the example in docs/scheduling.md.
+func TestTheWorkedExample(t *testing.T) {
+	r := newRig(t, 4)
+	r.ci = failing(3)
+	r.add(1, 2, 3, 4, 5)
+	r.drain()
+	r.same("runs", r.story(), []string{
+		"batch[#1 #2 #3]", "batch[#4 #5]", "batch[#1 #4 #5]", "batch[#2 #4 #5]", "batch[#3]", "batch[#3]", "batch[#2]",
+	})
+	var convicting []queue.CandidateID
+	for _, run := range r.ejected[0].Runs {
+		convicting = append(convicting, run.Candidate)
+	}
+	r.same("the runs that convict #3", convicting, []queue.CandidateID{1, 2, 5})
+}

@@ -125,7 +125,8 @@ func (t *train) react(w *world, ended *run) {
 		// If what it stood on has failed too, it proves nothing.
 		return !slices.Contains(t.cars, r.parent)
 	})
-	for w.free() > 0 && t.startOne(w) {
+	for more := true; more && w.free() > 0; {
+		more = t.startOne(w)
 	}
 }
 

@@ -39,7 +39,9 @@ func (f *forecast) best() option {
 	var best option
 	for _, o := range options[:min(len(options), mostRefined)] {
 		for range refinements {
-			f.refine(&o)
+			if !f.refine(&o) {
+				break
+			}
 		}
 		if best.batch == nil || o.worth > best.worth {
 			best = o
@@ -178,16 +180,22 @@ func (f *forecast) poolRisks(prs []ranked, worlds *belief.Mask) {
 }
 
 // refine tries taking each suspect out of an option, or putting it in. A prefix of one order cannot
-// see that two suspects are better tested apart.
-func (f *forecast) refine(o *option) {
-	try := func(batch []int) {
+// see that two suspects are better tested apart. It reports whether the option changed.
+func (f *forecast) refine(o *option) (changed bool) {
+	build := func(batch []int) trial {
 		t := f.newTrial(o.parent)
 		for _, p := range batch {
 			t.add(p)
 		}
-		if worth := t.worth() / t.slotTime(); worth > o.worth*margin && !f.repeats(o.parent, batch) {
-			o.batch, o.worth = batch, worth
+		return t
+	}
+	adopt := func(t *trial, batch []int) bool {
+		worth := t.worth() / t.slotTime()
+		better := worth > o.worth*margin && !f.repeats(o.parent, batch)
+		if better {
+			o.batch, o.worth, changed = batch, worth, true
 		}
+		return better
 	}
 	// Of neighbours with one record the earlier go first, so only the edge of each group may move.
 	held := f.held(o.parent)
@@ -195,15 +203,25 @@ func (f *forecast) refine(o *option) {
 	alike := func(p, q int) bool { return q >= 0 && q < len(f.PRs) && f.record[p] == f.record[q] }
 	for p := len(f.PRs) - 1; p >= 0; p-- {
 		if f.PRs[p].Record != 0 && len(o.batch) > 1 && in(p) && (!alike(p, p+1) || !in(p+1)) {
-			try(slices.DeleteFunc(slices.Clone(o.batch), func(q int) bool { return q == p }))
+			batch := slices.DeleteFunc(slices.Clone(o.batch), func(q int) bool { return q == p })
+			t := build(batch)
+			adopt(&t, batch)
 		}
 	}
+	base := build(o.batch)
+	spare := make([]stake, len(base.stakes))
 	for p := range f.PRs {
 		open := f.PRs[p].Record != 0 && !f.PRs[p].Barred && !held[p]
 		if open && len(o.batch) < f.MaxBatch && !in(p) && (!alike(p, p-1) || in(p-1)) {
-			try(append(slices.Clone(o.batch), p))
+			t := base
+			t.stakes = spare
+			copy(t.stakes, base.stakes)
+			if t.add(p); adopt(&t, append(slices.Clip(o.batch), p)) {
+				base, spare = t, base.stakes
+			}
 		}
 	}
+	return changed
 }
 
 // held says which pull requests are in a run already.
