@@ -60,7 +60,7 @@ func TestAPrivateRepositoryAnswersAsAnUnknownOneDoes(t *testing.T) {
 
 func TestAStreamEndsWhenAccessDoes(t *testing.T) {
 	var door frontDoor
-	w := newWorld(t, door.option(), withResync())
+	w := newWorld(t, door.option(), withResync(), withFaults()) // the App is removed, perhaps during a reconcile
 	door.leadTo(w)
 	browser, _ := w.signIn("reviewer", "")
 	const events = widgetsAPI + "/events"
