@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -137,8 +138,11 @@ func (e *commandError) Error() string {
 	if e.stderr == "" {
 		return fmt.Sprintf("git %s: %v", e.name, e.cause)
 	}
-	return fmt.Sprintf("git %s: %v: %s", e.name, e.cause, oneLine(e.stderr))
+	return fmt.Sprintf("git %s: %v: %s", e.name, e.cause, oneLine(warning.ReplaceAllString(e.stderr, "")))
 }
+
+// warning matches the lines that would bury an error's cause, such as those on push negotiation.
+var warning = regexp.MustCompile(`(?m)^warning: .*$`)
 
 func (e *commandError) Unwrap() error { return e.cause }
 

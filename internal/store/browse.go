@@ -153,6 +153,7 @@ func (s *Store) Version(ctx context.Context, repo queue.RepoID) (string, error) 
 	}, `SELECT record || ledger FROM repositories WHERE id = $1 AND served
 		UNION ALL SELECT record FROM queues WHERE repo_id = $1
 		UNION ALL `+saves+`pulls WHERE repo_id = $1 AND NOT settled
+		UNION ALL `+saves+`picks WHERE repo_id = $1 AND NOT settled
 		UNION ALL `+saves+`candidates WHERE repo_id = $1 AND NOT settled`, repo)
 	if err != nil {
 		return "", fmt.Errorf("read the version of repository %d: %w", repo, err)
