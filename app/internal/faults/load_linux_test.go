@@ -145,7 +145,7 @@ func (r *replica) usage() (seconds, megabytes float64) {
 	return (number(stat[userTicks]) + number(stat[systemTicks])) / ticksPerSecond, number(fields("status", "VmHWM:")[0]) * 1024 / 1e6
 }
 
-const landings = 15
+const landings = 9
 
 // BenchmarkLanding measures from the last green check to the moved branch.
 func BenchmarkLanding(b *testing.B) {

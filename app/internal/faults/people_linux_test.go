@@ -103,7 +103,7 @@ func (c *cast) play() {
 func (c *cast) dawdle(most time.Duration) { pause(c.ctx, time.Duration(c.rand.Int64N(int64(most)))) }
 
 func (c *cast) await(done func() bool) {
-	for pause(c.ctx, 500*time.Millisecond) {
+	for pause(c.ctx, time.Second) {
 		if done() {
 			return
 		}

@@ -262,6 +262,7 @@ func (s *storm) spoilCalls(ctx context.Context, d *dice) func(sandbox.Call) sand
 
 func (s *storm) spoilDeliveries(d *dice) func(sandbox.Delivery) sandbox.Fate {
 	return func(sandbox.Delivery) (f sandbox.Fate) {
+		f.Delay = time.Millisecond // so that they go side by side, as GitHub's do, and not in one line
 		switch d.roll(25) {
 		case 0:
 			f.Drop = true
