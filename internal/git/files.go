@@ -117,7 +117,7 @@ func nextBlob(r *bufio.Reader, limit int) (string, error) {
 		return "", err
 	}
 	size, err := strconv.Atoi(strings.TrimSpace(header))
-	if err != nil {
+	if err != nil || size < 0 {
 		return "", errors.New(strings.TrimSpace(header))
 	}
 	content := make([]byte, min(size-1, limit)+1)
