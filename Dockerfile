@@ -21,6 +21,6 @@ WORKDIR /data
 ENV SUBMIT_QUEUE_DATA_DIR=/data
 VOLUME /data
 EXPOSE 8080
-HEALTHCHECK --timeout=5s CMD curl --fail --silent http://127.0.0.1:${PORT:-8080}/readyz || exit 1
+HEALTHCHECK --timeout=5s CMD curl --fail --silent --noproxy '*' http://127.0.0.1:${PORT:-8080}/readyz || exit 1
 ENTRYPOINT ["tini", "--", "submit-queue"]
 CMD ["serve"]

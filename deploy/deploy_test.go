@@ -329,3 +329,10 @@ func must(t *testing.T, err error) {
 		t.Fatal(err)
 	}
 }
+
+// Docker hands a configured proxy to every container, and curl would ask it for loopback too.
+func TestTheImagesHealthCheckBypassesAProxy(t *testing.T) {
+	if check := find(t, read(t, "../Dockerfile"), `(?m)^HEALTHCHECK (.+)`)[0]; !strings.Contains(check, "--noproxy '*'") {
+		t.Errorf("the health check is %q", check)
+	}
+}
