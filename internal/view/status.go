@@ -120,6 +120,7 @@ func RulesNotes(ledger store.Ledger) []Reason {
 	return []Reason{{Kind: "invalid_rules", Brief: "the rules file is invalid", Text: text + ": " + Code(ledger.Rules.Error) + "."}}
 }
 
+// troubleNotes leaves out the cause, which may name the server's hosts and paths: anyone may read a check.
 func troubleNotes(ledger store.Ledger) []Reason {
 	t := ledger.Trouble
 	if t == nil || !t.Lasting {
@@ -127,7 +128,8 @@ func troubleNotes(ledger store.Ledger) []Reason {
 	}
 	return []Reason{{
 		Kind: "trouble", Brief: "calls to GitHub are failing",
-		Text: "Calls to GitHub have been failing since " + clock(t.Since) + ", which may hold up the queue: " + Code(t.Cause) + ". It keeps trying.",
+		Text: "Calls to GitHub have been failing since " + clock(t.Since) + ", which may hold up the queue. It keeps trying. " +
+			"The server's log has the cause, and the dashboard shows it to people with write access.",
 	}}
 }
 

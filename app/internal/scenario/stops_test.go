@@ -113,7 +113,7 @@ func TestOneThatCannotBeReadIsNotBuiltAndHoldsUpNobodyElse(t *testing.T) {
 	well.wantCheck("Queued")
 	w.gh.Intercept(func(c sandbox.Call) sandbox.Fault {
 		if c.App && (strings.HasSuffix(c.Path, running.pull("")) || strings.HasSuffix(c.Path, withdrawn.pull(""))) {
-			return sandbox.Fault{Status: http.StatusInternalServerError}
+			return sandbox.Fault{Status: http.StatusInternalServerError, Message: "for insiders"}
 		}
 		return sandbox.Fault{}
 	})
@@ -123,6 +123,11 @@ func TestOneThatCannotBeReadIsNotBuiltAndHoldsUpNobodyElse(t *testing.T) {
 	w.ci.resume()
 
 	w.wantMerged(well)
-	running.wantCheck("could not be read", "Calls to GitHub have been failing")
+	running.wantCheck("could not be read", "Calls to GitHub have been failing", "The server's log has the cause")
+	pull, cause := widgetsAPI+"/pulls/"+running.String()[1:], "for insiders"
+	w.visitor("writer").shows(pull, cause)
+	if public := w.visitor("").shows(pull); strings.Contains(public, cause) || strings.Count(public, `"trouble"`) != 1 {
+		t.Errorf("the public should hear of the trouble once, without its cause: %s", public)
+	}
 	w.ci.wantNeverRan("withdrawn")
 }
