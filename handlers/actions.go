@@ -1,15 +1,23 @@
 package handlers
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
+	"time"
 
 	"github.com/submit-queue/submit-queue/handlers/internal/action"
 	"github.com/submit-queue/submit-queue/handlers/internal/pages"
 	"github.com/submit-queue/submit-queue/handlers/internal/problem"
+	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/queue"
 )
+
+// branchPatience is how long a freeze waits to hear that its branch exists.
+const branchPatience = 3 * time.Second
 
 func (s *site) freeze(v *visit) error {
 	var asked struct {
@@ -30,7 +38,22 @@ func (s *site) freeze(v *visit) error {
 	if err != nil {
 		return err
 	}
+	if s.misspelt(v) {
+		return problem.New(http.StatusNotFound, "There is no branch %s, so nothing was frozen. Check its name.", view.Code(string(v.branch)))
+	}
 	return s.actOnQueue(v, freeze)
+}
+
+// misspelt reports whether a writer has named a branch that fits the rules but does not exist.
+// When GitHub cannot say, the name is believed: a freeze must work in an outage.
+func (s *site) misspelt(v *visit) bool {
+	if v.grant.Role < queue.RoleWrite || v.branch == v.grant.Repository.DefaultBranch {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(github.Urgent(v.r.Context()), branchPatience)
+	defer cancel()
+	_, err := s.GitHub.Repo(v.grant.Repository).Tip(ctx, v.branch)
+	return errors.Is(err, github.ErrNotFound)
 }
 
 func (s *site) unfreeze(v *visit) error {

@@ -170,6 +170,11 @@ func (s *Source) Banners(branch queue.Branch) []Reason {
 	banners := slices.Concat(s.repositoryBanners(), QueueNotes(s.QueueRecord(branch)), RulesNotes(s.outline.Repository.Ledger))
 	if !s.Serves(branch) {
 		banners = append(banners, Reason{Kind: string(queue.FaultNoQueue), Brief: "no queue", Text: noQueue(branch)})
+	} else if !slices.Contains(s.Branches(), branch) {
+		banners = append(banners, Reason{
+			Kind: "unknown_branch", Brief: "the branch is unknown",
+			Text: "The queue has no record of " + Code(string(branch)) + ". Check its name. A new branch is known from its first pull request on.",
+		})
 	}
 	return append([]Reason{}, banners...)
 }

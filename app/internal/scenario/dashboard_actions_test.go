@@ -21,6 +21,10 @@ func TestFreezingThroughTheAPI(t *testing.T) {
 	admin.want(http.StatusBadRequest, freeze, `{"reason": " "}`, "needs a reason")
 	admin.want(http.StatusBadRequest, freeze, `{"reason": "x", "for": "2h"}`, "unknown field")
 	admin.want(http.StatusBadRequest, freeze, `{"reason": "`+strings.Repeat("x", 501)+`"}`, "500 characters")
+	admin.want(http.StatusNotFound, freeze+"?branch=release-typo", `{"reason": "x"}`, "no branch `release-typo`")
+	admin.shows(widgetsAPI+"/queue?branch=release-typo", "no record of `release-typo`")
+	w.cut("release-1")
+	admin.want(http.StatusOK, freeze+"?branch=release-1", `{"reason": "x"}`, "`release-1` is frozen")
 	for _, duration := range []string{"soon", "0s", "-1h", "2h and", "cancel", "400d"} {
 		admin.want(http.StatusBadRequest, freeze, `{"reason": "x", "duration": "`+duration+`"}`, "between a second and a year")
 	}
