@@ -53,7 +53,7 @@ func (s *site) queuePage(v *visit) error {
 		return err
 	}
 	page := v.frame(fmt.Sprintf("%s (%d)", v.branch, q.Depth), v.branch, q)
-	page.Events = v.eventsPath()
+	page.Events, page.Banners = v.eventsPath(), q.Banners
 	freeze, err := action.Freeze(v.branch, "", "any reason")
 	if err != nil {
 		return err

@@ -80,8 +80,35 @@ func (s *Source) Queue(ctx context.Context, branch queue.Branch, page Page) (Que
 		return Queue{}, err
 	}
 	merges, err := s.reader.Store.Latest(ctx, s.series(branch, store.MomentMerged, time.Time{}), recentMerges)
+	if err != nil {
+		return Queue{}, err
+	}
 	q.Landed = events(merges)
-	return q, err
+	if i := slices.IndexFunc(q.Banners, func(r Reason) bool { return r.Kind == "broken" }); i >= 0 && q.Tip != "" {
+		last, err := s.lastChange(ctx, q.Tip, merges)
+		if err != nil {
+			return Queue{}, err
+		}
+		q.Banners[i].Text += " Its last commit is " + last + "."
+	}
+	return q, nil
+}
+
+// lastChange says where to start looking on a broken branch: its tip and, if one of these merges
+// made that, whose pull request it was.
+func (s *Source) lastChange(ctx context.Context, tip queue.SHA, merges []store.Moment) (string, error) {
+	text := Code(tip.Short())
+	i := slices.IndexFunc(merges, func(m store.Moment) bool { return m.Commit == tip })
+	if i < 0 {
+		return text, nil
+	}
+	n := merges[i].PR
+	text += ", from " + n.String()
+	pulls, err := s.reader.Store.Pulls(ctx, s.outline.Repository.ID, n)
+	if p := pulls[n]; p != nil {
+		text += " by " + Code(string(p.Author))
+	}
+	return text, err
 }
 
 // lineup is one queue's live records, read at one moment and put in order.

@@ -127,6 +127,7 @@ func TestWhatHoldsUpAQueueIsABanner(t *testing.T) {
 	w.approve(w.open("a"))
 	wantBanner("broken")
 	public.shows(widgetsPage, "The rules file is invalid", "The branch is broken", "paused")
+	public.shows(widgetsPage, "Its last commit is <code>"+w.tip("main")[:7])
 	public.shows(widgetsPage+"/badge.svg", "broken")
 
 	w.gh.Intercept(func(c sandbox.Call) sandbox.Fault {
