@@ -19,6 +19,8 @@ type Entry struct {
 	// Note is empty when it has none, or says that it needs none.
 	Note           string `json:"note"`
 	ActionRequired bool   `json:"action_required"`
+	// Copied says that the commit is a cherry-pick, which kept the original's message.
+	Copied bool `json:"-"`
 }
 
 var (
@@ -26,12 +28,15 @@ var (
 	squashSubject = regexp.MustCompile(`^(?:(.*) )?\(#(\d{1,9})\)$`)
 	// sentence matches ours and each of the original's, whatever follows its first words.
 	sentence = regexp.MustCompile(`^(?:Automatic merge from submit-queue|Auto commit by PR queue bot).*`)
+	// pickedFrom matches what "git cherry-pick -x" adds, and git's list of conflicts if that was left in.
+	pickedFrom = regexp.MustCompile(`(?:\n\(cherry picked from commit [0-9a-f]+\))+(?:\n+#.*)*\s*$`)
 )
 
 // FromMessage reads a merge or squash message. It reports false for any other commit's.
 func FromMessage(commit queue.SHA, message string) (Entry, bool) {
 	message = queue.Defuse(message)
-	subject, body, _ := strings.Cut(message, "\n")
+	original := pickedFrom.ReplaceAllString(message, "")
+	subject, body, _ := strings.Cut(original, "\n")
 	body = strings.TrimSpace(sentence.ReplaceAllString(strings.TrimSpace(body), ""))
 
 	var number, title string
@@ -46,7 +51,7 @@ func FromMessage(commit queue.SHA, message string) (Entry, bool) {
 	if err != nil {
 		return Entry{}, false
 	}
-	e := Entry{Number: queue.Number(n), Commit: commit, Title: strings.TrimSpace(title)}
+	e := Entry{Number: queue.Number(n), Commit: commit, Title: strings.TrimSpace(title), Copied: original != message}
 	note := Note(body)
 	if label := labelOf(note); label != LabelNone {
 		e.Note, e.ActionRequired = note, label == LabelActionRequired
@@ -58,11 +63,19 @@ func FromMessage(commit queue.SHA, message string) (Entry, bool) {
 var coAuthors = regexp.MustCompile(`(?:\nCo-authored-by: .*)+$`)
 
 // Arrange returns the entries that have a note: required actions first, otherwise in the order
-// given, and a note that a pull request brought twice only once. The result is never nil.
+// given, and a note that a pull request brought twice only once. A cherry-picked commit's note is
+// left out when a pull request, such as the pick's own, has it too. The result is never nil.
 func Arrange(entries []Entry) []Entry {
+	told := map[string]bool{}
+	for _, e := range entries {
+		told[e.Note] = told[e.Note] || !e.Copied
+	}
 	notes := []Entry{}
 	seen := map[Entry]bool{}
 	for _, e := range entries {
+		if e.Copied && told[e.Note] {
+			continue
+		}
 		if key := (Entry{Number: e.Number, Note: e.Note}); e.Note != "" && !seen[key] {
 			seen[key] = true
 			notes = append(notes, e)

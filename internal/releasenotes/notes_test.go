@@ -111,6 +111,22 @@ func TestMarkdownPutsRequiredActionsFirst(t *testing.T) {
 	}
 }
 
+func TestAPicksNoteIsListedOnce(t *testing.T) {
+	const picked = "\n\n(cherry picked from commit 5b6e6cd)\n"
+	var entries []Entry
+	for _, message := range []string{
+		"Merge pull request #1 from ann/x\n\nFix\n\n" + block("Fixed.") + picked + "\n# Conflicts:\n#\tREADME.md\n",
+		"Tune (#2)\n\n```release-note\nOnly the copy has this." + picked,
+		"Merge pull request #3 from ann/y\n\n[release-1] Fix\n\n" + block("Fixed."),
+	} {
+		e, _ := FromMessage("c", message)
+		entries = append(entries, e)
+	}
+	if diff := cmp.Diff("## Changes\n\n- Only the copy has this. (#2)\n- Fixed. (#3)\n", Markdown(Arrange(entries))); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func FuzzFromMessage(f *testing.F) {
 	f.Add("Title", block("Action required: x"), true)
 	f.Add("(#1)", "**Release note**: ~~~\nx", false)
