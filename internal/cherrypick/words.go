@@ -15,6 +15,9 @@ import (
 // RefusedUnmerged follows a /revert of a pull request that has not merged.
 const RefusedUnmerged = "had no effect, because this pull request has not merged. `/hold` keeps an open one from merging."
 
+// RefusedRevertCancel follows a /revert whose whole reason is "cancel".
+const RefusedRevertCancel = "had no effect. To withdraw a revert, close its pull request."
+
 const (
 	// commentMarker comes first, where it survives the clipping of a long comment.
 	commentMarker  = "<!-- submit-queue picks -->"

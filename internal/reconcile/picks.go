@@ -44,6 +44,9 @@ func (p *pass) obeyCherryPick(o *order, c command.Command) (refusal string) {
 }
 
 func (p *pass) obeyRevert(o *order, c command.Command) (refusal string) {
+	if strings.EqualFold(c.Reason, "cancel") { // as other commands are undone, so it must not open a revert
+		return cherrypick.RefusedRevertCancel
+	}
 	if outcomeOf(o.pr) != queue.PullMerged {
 		return cherrypick.RefusedUnmerged
 	}

@@ -18,6 +18,8 @@ func TestARevertUndoesExactlyWhatLandedAndGoesThroughTheQueue(t *testing.T) {
 	p.wantComment("Automatic merge")
 	w.commit("main", files{"later": "1"})
 
+	p.say("writer", "/revert cancel")
+	p.wantComment("To withdraw a revert, close its pull request")
 	p.say("writer", "/revert broke @everyone's login [skip ci]")
 	p.wantComment("is open")
 	p.say("reviewer", "/revert")
