@@ -76,7 +76,10 @@ paths:
       - $ref: "#/components/parameters/repo"
     get:
       operationId: getPicks
-      summary: The cherry-picks and reverts that have not landed, by branch.
+      summary: The cherry-picks and reverts that have not landed, by branch. A page holds some originals, each with all its picks.
+      parameters:
+        - $ref: "#/components/parameters/page"
+        - {name: per_page, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1000}}
       responses:
         "200": {description: The picks., content: {application/json: {schema: {$ref: "#/components/schemas/Picks"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -406,6 +409,7 @@ components:
       properties:
         repository: {$ref: "#/components/schemas/Repository"}
         branches: {type: array, items: {$ref: "#/components/schemas/BranchPicks"}}
+        next_page: {type: integer}
     BranchPicks:
       type: object
       required: [branch, picks]

@@ -1,11 +1,22 @@
 package handlers
 
-import "github.com/submit-queue/submit-queue/handlers/internal/pages"
+import (
+	"github.com/submit-queue/submit-queue/handlers/internal/pages"
+	"github.com/submit-queue/submit-queue/internal/view"
+)
 
-func picksJSON(v *visit) error { return v.json(v.source.Picks(v.r.Context())) }
+func (v *visit) picks() (view.Picks, error) {
+	page, err := v.page(largestPage)
+	if err != nil {
+		return view.Picks{}, err
+	}
+	return v.source.Picks(v.r.Context(), page)
+}
+
+func picksJSON(v *visit) error { return v.json(v.picks()) }
 
 func (s *site) picksPage(v *visit) error {
-	picks, err := v.source.Picks(v.r.Context())
+	picks, err := v.picks()
 	if err != nil {
 		return err
 	}

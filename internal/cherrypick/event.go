@@ -103,7 +103,9 @@ func follow(picks *store.Picks, e Event) {
 	for _, pick := range picks.Targets {
 		known := pick.PR == e.Pull.Number
 		unclaimed := pick.PR == 0 || pick.State == store.PickClosed || pick.State == store.PickCancelled
-		fits := pick.HeadBranch == e.HeadBranch && pick.Branch == e.Pull.Base && e.Pull.State != queue.PullClosed
+		// Asking again about a conflict suggests a new name, while a person may be at work under an earlier one.
+		named := pick.HeadBranch == e.HeadBranch || pick.State == store.PickConflict && isNameOf(e.HeadBranch, picks.Source.Number, pick)
+		fits := named && pick.Branch == e.Pull.Base && e.Pull.State != queue.PullClosed
 		cancelled := pick.State == store.PickCancelling && e.Pull.State != queue.PullMerged ||
 			pick.State == store.PickCancelled && e.Pull.State == queue.PullClosed
 		if (known || unclaimed && fits) && !cancelled && pick.State != store.PickLanded {

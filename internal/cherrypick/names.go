@@ -32,6 +32,16 @@ func headBranch(source queue.Number, pick *store.Pick, n int) queue.Branch {
 	return queue.Branch(fmt.Sprintf("cherry-pick-%d%s-to-%s", source, version, pick.Branch))
 }
 
+// isNameOf reports whether head is any of the names for a pick's branch.
+func isNameOf(head queue.Branch, source queue.Number, pick *store.Pick) bool {
+	for n := 1; n <= maxNames; n++ {
+		if head == headBranch(source, pick, n) {
+			return true
+		}
+	}
+	return false
+}
+
 var headBranchName = regexp.MustCompile(`^(?:cherry-pick-(\d{1,9})(?:-v\d+)?-to-.+|revert-(\d{1,9})(?:-v\d+)?)$`)
 
 // SourceOf returns the pull request that a branch is named as a pick or a revert of, or 0.

@@ -15,6 +15,7 @@ import (
 type Picks struct {
 	Repository Repository    `json:"repository"`
 	Branches   []BranchPicks `json:"branches"`
+	NextPage   int           `json:"next_page,omitempty"`
 }
 
 // BranchPicks are those that are headed for one branch, by their originals' numbers.
@@ -37,14 +38,17 @@ type Pick struct {
 	AskedAt time.Time    `json:"asked_at"`
 }
 
-// Picks lists what has yet to land on every branch, with or without a queue.
-func (s *Source) Picks(ctx context.Context) (Picks, error) {
+// Picks lists what has yet to land on every branch, with or without a queue. A page holds some
+// originals, each with all its picks.
+func (s *Source) Picks(ctx context.Context, page Page) (Picks, error) {
 	records, err := s.reader.Store.Picks(ctx, s.outline.Repository.ID)
 	if err != nil {
 		return Picks{}, err
 	}
+	records = slices.DeleteFunc(records, func(r *store.Picks) bool { return len(r.Outstanding()) == 0 })
+	from, to := page.Bounds(len(records))
 	byBranch := map[queue.Branch][]Pick{}
-	for _, r := range records {
+	for _, r := range records[from:to] {
 		for _, p := range r.Outstanding() {
 			byBranch[p.Branch] = append(byBranch[p.Branch], Pick{
 				Number: r.Source.Number, Title: r.Source.Title, URL: r.Source.URL, Revert: p.Revert,
@@ -52,7 +56,7 @@ func (s *Source) Picks(ctx context.Context) (Picks, error) {
 			})
 		}
 	}
-	all := Picks{Repository: s.Repository(), Branches: []BranchPicks{}}
+	all := Picks{Repository: s.Repository(), Branches: []BranchPicks{}, NextPage: page.Next(len(records))}
 	for _, branch := range slices.Sorted(maps.Keys(byBranch)) {
 		all.Branches = append(all.Branches, BranchPicks{branch, byBranch[branch]})
 	}

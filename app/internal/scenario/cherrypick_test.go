@@ -131,6 +131,11 @@ func TestAPickAskedForBeforeTheMergeGoesThroughItsBranchsQueue(t *testing.T) {
 	if next := pick.awaitPick("release-0"); next.title != "[release-0] Add a" {
 		t.Errorf("the pick of a pick is called %q", next.title)
 	}
+
+	p.say("writer", "/cherry-pick release-0")
+	p.awaitPick("release-0")
+	w.wantServed(widgetsAPI+"/picks?per_page=1", `"title":"Add a"`, `"next_page":2`)
+	w.wantServed(widgetsAPI+"/picks?per_page=1&page=2", `"picks":[{"number":2,`)
 }
 
 func TestPicksHoldExactlyWhatTheQueueLanded(t *testing.T) {
@@ -239,6 +244,8 @@ func TestAConflictOpensNothingAndItsCommandsFinishThePick(t *testing.T) {
 	w.wantServed("/repos/"+widgets+"/picks", "lts/it&#39;s-$1", "&lt;b&gt;Bold", "<code>README.md</code>", "/pulls/2")
 	w.wantServed("/help/cherry-picks", "/cherry-pick cancel")
 	w.finishByHand(comment, "echo both > README.md; git add README.md")
+	p.say("reviewer", "/cherry-pick "+odd)
+	p.wantComment("it conflicts, @reviewer", "-v2-to-")
 	w.api("writer", "POST", "/pulls", map[string]string{"title": "By hand", "head": p.pickBranch(odd), "base": odd}, nil)
 	byHand := p.awaitPick(odd)
 	p.wantComment(byHand.String() + " is open")
