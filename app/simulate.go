@@ -17,7 +17,7 @@ import (
 
 type simulateCmd struct {
 	Workload []string `placeholder:"NAME" xor:"source" help:"Play quiet, busy, flaky, monorepo, backlog or outage. The default is all six."`
-	History  string   `placeholder:"PATH" xor:"source,rate" help:"Replay the merge times of a local git repository, for each number of slots."`
+	History  *string  `placeholder:"PATH" xor:"source,rate" help:"Replay the merge times of a local git repository, for each number of slots."`
 	Speedup  *float64 `placeholder:"FACTOR" help:"Replay the history so many times faster, to plan for growth."`
 
 	Rate          *float64 `group:"Custom workload" placeholder:"N" xor:"rate" help:"PRs an hour (12)."`
@@ -33,6 +33,9 @@ type simulateCmd struct {
 	JSON      bool         `name:"json" help:"Print JSON instead of a table."`
 	HTML      optionalFile `name:"html" help:"Write a self-contained report with charts: to a file with --html FILE, or else to standard output."`
 }
+
+// maxMinutes keeps a length of time from overflowing before the workload has checked it.
+const maxMinutes = 365 * 24 * 60
 
 // optionalFile is a flag that may be followed by a path.
 type optionalFile struct {
@@ -60,10 +63,14 @@ func (c *simulateCmd) Validate() error {
 	switch {
 	case c.Seeds < 1 || c.Seeds > 10_000:
 		return fmt.Errorf("--seeds is %d; give 1 to 10000", c.Seeds)
-	case c.Speedup != nil && c.History == "":
+	case c.History != nil && *c.History == "":
+		return errors.New("--history is empty; give the folder of a git repository, such as the current one")
+	case c.Speedup != nil && c.History == nil:
 		return errors.New("--speedup needs --history; use --rate for a generated workload")
 	case c.Speedup != nil && !(*c.Speedup > 0):
 		return fmt.Errorf("--speedup is %g; give a factor above 0", *c.Speedup)
+	case givenOr(c.CIMinutes, 0) > maxMinutes || givenOr(c.OutageMinutes, 0) > maxMinutes:
+		return errors.New("--ci-minutes or --outage-minutes is over a year; give it in minutes")
 	case c.JSON && c.HTML.set && c.HTML.path == "":
 		return errors.New("--json and --html would both write to standard output; give --html a file")
 	}
@@ -71,6 +78,9 @@ func (c *simulateCmd) Validate() error {
 		if _, err := os.Stat(dir); err != nil {
 			return fmt.Errorf("--html needs a folder that exists: %w", err)
 		}
+	}
+	if info, err := os.Stat(c.HTML.path); err == nil && info.IsDir() {
+		return fmt.Errorf("--html names the folder %s; give a file, such as report.html", c.HTML.path)
 	}
 	_, err := c.workloads()
 	return err
@@ -97,7 +107,7 @@ func (c *simulateCmd) Run(ctx context.Context, out streams) error {
 // workloads returns the named workloads with the custom flags applied. With no name, those flags and
 // --history start from the busy one.
 func (c *simulateCmd) workloads() ([]simulate.Workload, error) {
-	custom := c.History != "" || c.Rate != nil || c.Bad != nil || c.Flake != nil || c.Slots != nil ||
+	custom := c.History != nil || c.Rate != nil || c.Bad != nil || c.Flake != nil || c.Slots != nil ||
 		c.PRs != nil || c.CIMinutes != nil || c.OutageMinutes != nil
 	names := c.Workload
 	if len(names) == 0 {
@@ -136,8 +146,8 @@ func givenOr[T any](flag *T, fallback T) T {
 
 func (c *simulateCmd) play(ctx context.Context, w simulate.Workload, progress *simulateProgress) (simulate.Section, error) {
 	strategies, slots := simulate.Strategies(), []int{w.Slots}
-	if c.History != "" {
-		arrivals, err := simulate.History(ctx, c.History, w.PRs, givenOr(c.Speedup, 1))
+	if c.History != nil {
+		arrivals, err := simulate.History(ctx, *c.History, w.PRs, givenOr(c.Speedup, 1))
 		if err != nil {
 			return simulate.Section{}, err
 		}

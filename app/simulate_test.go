@@ -88,6 +88,9 @@ func TestSimulateExplainsBadFlags(t *testing.T) {
 		"--seeds 0":               "--seeds is 0",
 		"--speedup 2":             "needs --history",
 		"--history . --rate 3":    "can't be used together",
+		"--history=":              "--history is empty",
+		"--html=.":                "give a file",
+		"--ci-minutes 1e30":       "over a year",
 		"--json --html":           "give --html a file",
 		"--html=missing/out.html": "a folder that exists",
 	} {

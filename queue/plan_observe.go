@@ -52,6 +52,9 @@ func (p *planner) noteTime() {
 // noteMoves records the landings, and any other move of the branch.
 func (p *planner) noteMoves() {
 	m := &p.memory
+	if n := len(m.Moves); n > 0 && m.Moves[n-1].Commit != p.Tip && m.Health.Green == 0 {
+		m.Health.Barrier = p.NextID // the tip that is left may have been broken
+	}
 	move := func(to SHA, batch []Member) {
 		height := 1
 		if len(m.Moves) > 0 {

@@ -84,3 +84,13 @@ func TestAWaitingPickSleepsWhileItsSourceIsClosed(t *testing.T) {
 		t.Errorf("after the merge it is %s", state)
 	}
 }
+
+func FuzzSourceOf(f *testing.F) {
+	f.Add("cherry-pick-12-v2-to-release/1")
+	f.Add("revert-999999999")
+	f.Fuzz(func(t *testing.T, head string) {
+		if n := SourceOf(queue.Branch(head)); n < 0 || n > 0 && !strings.Contains(head, strings.TrimPrefix(n.String(), "#")) {
+			t.Errorf("got %d", n)
+		}
+	})
+}

@@ -105,3 +105,13 @@ func TestTheManualListsAllThatTheManifestAsksFor(t *testing.T) {
 		}
 	}
 }
+
+func FuzzParseLocation(f *testing.F) {
+	f.Add("git@github.example:acme/widgets.git")
+	f.Add("https://user:secret@github.example/acme/widgets/")
+	f.Fuzz(func(t *testing.T, text string) {
+		if l, err := ParseLocation(text); err == nil && (l.Owner == "" || l.Name == "" || strings.ContainsAny(string(l.Owner)+l.Name, "/?#% \n")) {
+			t.Errorf("got %+v", l)
+		}
+	})
+}

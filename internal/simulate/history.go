@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -25,6 +26,10 @@ func History(ctx context.Context, dir string, limit int, speedup float64) ([]tim
 	const commitsPerChange = 20 // how far back to read
 	git := exec.CommandContext(ctx, "git", "-C", dir, "log", "--first-parent", "--no-show-signature", "-z",
 		"--max-count="+strconv.Itoa(limit*commitsPerChange), "--format=%ct%n%P%n%s", "HEAD", "--")
+	// In a git hook these would override the folder that was asked for.
+	git.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "GIT_DIR=") || strings.HasPrefix(v, "GIT_WORK_TREE=")
+	})
 	log, err := git.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
 		return nil, fmt.Errorf("read the history of %s: %s; give a git repository with commits", dir, bytes.TrimSpace(failed.Stderr))
@@ -47,8 +52,8 @@ func History(ctx context.Context, dir string, limit int, speedup float64) ([]tim
 		}
 		previousPlain = plain
 	}
-	if len(seconds) == 0 {
-		return nil, fmt.Errorf("%s has no dated commits to replay", dir)
+	if len(seconds) < min(2, limit) {
+		return nil, fmt.Errorf("%s has too few commits to replay; if it is a shallow clone, run git fetch --unshallow", dir)
 	}
 	slices.Sort(seconds)
 
