@@ -351,11 +351,11 @@ func TestTheWorkedExample(t *testing.T) {
 	r.add(1, 2, 3, 4, 5)
 	r.drain()
 	r.same("runs", r.story(), []string{
-		"batch[#1 #2 #3]", "batch[#4 #5]", "batch[#1 #4 #5]", "batch[#2 #4 #5]", "batch[#3]", "batch[#3]", "batch[#2]",
+		"batch[#1 #2 #3]", "batch[#4 #5]", "batch[#1 #4 #5]", "batch[#2 #4 #5]", "batch[#3]", "batch[#3]", "batch[#2]", "batch[#3]",
 	})
 	var convicting []queue.CandidateID
 	for _, run := range r.ejected[0].Runs {
 		convicting = append(convicting, run.Candidate)
 	}
-	r.same("the runs that convict #3", convicting, []queue.CandidateID{1, 2, 5})
+	r.same("the runs that convict #3", convicting, []queue.CandidateID{1, 2, 5, 6, 8})
 }

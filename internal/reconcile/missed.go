@@ -30,7 +30,8 @@ func brakes(c command.Command) bool {
 
 func (p *pass) noteDelivered(id queue.CommentID) {
 	if ids := p.ledger.Comments.Delivered; id != 0 && !slices.Contains(ids, id) {
-		p.ledger.Comments.Delivered = append(ids[max(0, len(ids)-maxDelivered+1):], id)
+		ids = append(ids, id)
+		p.ledger.Comments.Delivered = ids[max(0, len(ids)-maxDelivered):]
 	}
 }
 
