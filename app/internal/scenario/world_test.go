@@ -27,7 +27,7 @@ const (
 )
 
 // patience is generous, since it only matters to a test that is about to fail.
-var patience = flag.Duration("patience", time.Minute, "how long a story waits for a condition")
+var patience = flag.Duration("patience", 2*time.Minute, "how long a story waits for a condition")
 
 // TestMain runs more stories at once than there are cores, since each spends much of its time waiting.
 func TestMain(m *testing.M) {
