@@ -46,6 +46,9 @@ func (p *pass) start(ctx context.Context, q *branch, s queue.Start) (built bool,
 	if contained, ok := errors.AsType[*git.ContainedError](err); ok {
 		return false, p.conflicted(ctx, q, s.Purpose, stack[:len(below)+contained.Index+1], &git.ConflictError{})
 	}
+	if missing, ok := errors.AsType[*git.MissingError](err); ok && p.writeOff(q, missing.SHAs) {
+		return false, nil
+	}
 	if err != nil {
 		return false, fmt.Errorf("build candidate %d: %w", s.ID, err)
 	}
@@ -65,6 +68,27 @@ func (p *pass) start(ctx context.Context, q *branch, s queue.Start) (built bool,
 	p.state.Candidates = append(p.state.Candidates, c)
 	q.progressed()
 	return true, nil
+}
+
+// writeOff takes commits that went with a mirror out of the planner's sight, and reports whether it
+// found any: a candidate that was never pushed, or a head that GitHub no longer has.
+func (p *pass) writeOff(q *branch, lost []queue.SHA) (found bool) {
+	for c := range p.candidatesOf(q) {
+		if slices.Contains(lost, c.Commit) && (c.State == queue.CandidateRunning || c.State == queue.CandidatePassed) {
+			p.end(q, c, queue.CandidateVoid)
+			found = true
+		}
+	}
+	for pr := range p.pullsOf(q) {
+		if slices.Contains(lost, pr.Change.Head) {
+			pr.Change, found = queue.Change{}, true
+			pr.Stale.Pull = true
+		}
+	}
+	if found {
+		p.wakeAt(time.Now())
+	}
+	return found
 }
 
 // build makes the candidate's commits. Each run needs a commit that has never been tested, or
