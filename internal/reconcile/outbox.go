@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// flushTime is how long a pass writes before it looks for a green candidate again.
+	// flushTime is the least time for which a pass writes before it looks for a green candidate again.
 	flushTime = 500 * time.Millisecond
 	// maxWriteFailures is the number of attempts after which a write is given up.
 	maxWriteFailures = 100
@@ -45,7 +45,8 @@ func (p *pass) flush(ctx context.Context) error {
 	if err := p.commitTo(ctx); err != nil {
 		return err
 	}
-	deadline := time.Now().Add(flushTime)
+	// Writes get as long as the rest of the pass took, or a busy queue would never get round to them.
+	deadline := time.Now().Add(max(flushTime, time.Since(p.began)))
 	p.each(owed, func(pr *pull) error {
 		if time.Now().After(deadline) {
 			p.wakeAt(deadline)

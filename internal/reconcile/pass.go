@@ -44,6 +44,7 @@ type pass struct {
 	idleInspections int
 	// unsaved holds what the next save writes beside the records.
 	unsaved store.Change
+	began   time.Time
 	wake    time.Time
 	errs    []error
 }
@@ -79,7 +80,7 @@ func (r *Reconciler) begin(ctx context.Context, lease *store.Lease) (*pass, erro
 	}
 	repo := r.GitHub.Repo(state.Repository.Repository)
 	p := &pass{
-		Reconciler: r, lease: lease, repo: repo, mirror: r.mirror(repo), bot: bot, state: state,
+		Reconciler: r, lease: lease, repo: repo, mirror: r.mirror(repo), bot: bot, state: state, began: time.Now(),
 		log:     r.Log.With("repository", state.Repository.FullName()),
 		queues:  map[queue.Branch]*branch{},
 		pulls:   make(map[queue.Number]*pull, len(state.Pulls)),

@@ -43,7 +43,7 @@ func newTrial(t *testing.T, d deployment, repositories int) *trial {
 // work opens pull requests for as long as more says so, and sees each to its end. It opens no more
 // once one has got stuck.
 func (tr *trial) work(stories func(*rand.Rand) story, more func(opened int) bool) {
-	const openPerRepository, stuckAfter = 6, 2 * patience
+	const openPerRepository, stuckAfter = 6, 4 * patience
 	people, stuck := errgroup.WithContext(tr.t.Context())
 	people.SetLimit(openPerRepository * len(tr.repos))
 	for i := 0; stuck.Err() == nil && more(i); i++ {
