@@ -92,17 +92,18 @@ func (l *load) fill(repos ...string) {
 	})
 }
 
-// land passes a candidate that stands on the branch, and returns how long the branch took to move.
+// land passes the oldest candidate that stands on the branch, and returns how long the branch took
+// to move. A younger one might be a hedge, which waits for the result of the older.
 func (l *load) land(repo string) time.Duration {
 	var candidate string
 	eventually(l.t, patience, "a candidate stands on the branch", func() bool {
-		for _, branch := range slices.DeleteFunc(l.Branches(repo), func(b string) bool { return !isCandidate(b) }) {
+		branches := slices.DeleteFunc(l.Branches(repo), func(b string) bool { return !isCandidate(b) })
+		slices.SortStableFunc(branches, func(a, b string) int { return len(a) - len(b) }) // by id
+		return slices.ContainsFunc(branches, func(branch string) bool {
 			c, _ := l.Lookup(repo, branch)
-			if c.SHA != l.tip(repo) && len(c.Parents) == 2 && l.Contains(repo, c.SHA, "main") && (candidate == "" || l.Contains(repo, candidate, c.SHA)) {
-				candidate = c.SHA
-			}
-		}
-		return candidate != ""
+			candidate = c.SHA
+			return c.SHA != l.tip(repo) && len(c.Parents) == 2 && l.Contains(repo, c.SHA, "main")
+		})
 	})
 	var moved time.Time
 	green := time.Now()
