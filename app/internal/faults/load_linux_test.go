@@ -16,7 +16,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/sandbox"
 )
 
-// A load is a server with default settings, whose queues are kept at one length. CI stays silent
+// A load is a server with default settings, whose queues are kept at one length. CI keeps running
 // until a benchmark has it report.
 type load struct {
 	hub
@@ -42,6 +42,10 @@ func newLoad(b *testing.B, d deployment, repositories, length int) *load {
 	}
 	l.Observe(sandbox.Observer{Exchange: l.watch})
 	l.OnRefUpdate(func(u sandbox.RefUpdate) {
+		if isCandidate(u.Ref) && u.New != "" && l.t.Context().Err() == nil {
+			// Otherwise the run would be given up as never started. It fails only as the sandbox closes.
+			_ = l.Do("admin", "POST", "/repos/"+u.Repo+"/statuses/"+u.New, map[string]string{"context": "ci", "state": "pending"}, nil)
+		}
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if u.Ref == mainRef {
@@ -105,6 +109,7 @@ func (l *load) land(repo string) time.Duration {
 			return c.SHA != l.tip(repo) && len(c.Parents) == 2 && l.Contains(repo, c.SHA, "main")
 		})
 	})
+	must(l.t, l.Drain(l.t.Context())) // so that CI has started
 	var moved time.Time
 	green := time.Now()
 	l.report(repo, candidate, true)
