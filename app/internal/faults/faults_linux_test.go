@@ -40,16 +40,18 @@ func newTrial(t *testing.T, d deployment, repositories int) *trial {
 	return tr
 }
 
-// work opens pull requests for as long as more says so, and sees each to its end. It opens no more
-// once one has got stuck.
+// work opens pull requests for as long as more says so, and sees each to its end. It gives up when
+// none has ended for a long time, which a slow machine alone does not bring about.
 func (tr *trial) work(stories func(*rand.Rand) story, more func(opened int) bool) {
-	const openPerRepository, stuckAfter = 6, 4 * patience
-	people, stuck := errgroup.WithContext(tr.t.Context())
+	const openPerRepository, stuckAfter = 6, 2 * patience
+	ctx, giveUp := context.WithCancel(tr.t.Context())
+	defer giveUp()
+	watchdog := time.AfterFunc(stuckAfter, giveUp)
+	defer watchdog.Stop()
+	var people errgroup.Group
 	people.SetLimit(openPerRepository * len(tr.repos))
-	for i := 0; stuck.Err() == nil && more(i); i++ {
+	for i := 0; ctx.Err() == nil && more(i); i++ {
 		people.Go(func() error {
-			ctx, cancel := context.WithTimeout(tr.t.Context(), stuckAfter)
-			defer cancel()
 			r := rand.New(rand.NewPCG(*seed, uint64(i)))
 			c := &cast{story: stories(r), ctx: ctx, rand: r, tally: &tr.tally}
 			c.file = fmt.Sprint(c.quality, "-", i)
@@ -58,7 +60,8 @@ func (tr *trial) work(stories func(*rand.Rand) story, more func(opened int) bool
 				tr.t.Errorf("%s got stuck in %+v with the labels %v, the check %q and the comments %q", c.pull, c.story, c.read().Labels, c.check(), fmt.Sprint(c.thread()))
 			}
 			tr.finished.Add(1)
-			return ctx.Err()
+			watchdog.Reset(stuckAfter)
+			return nil
 		})
 	}
 	_ = people.Wait() // each has told its own
