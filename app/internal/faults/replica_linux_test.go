@@ -57,9 +57,8 @@ func TestAKilledReplicasQueueMovesAgain(t *testing.T) {
 	first := tr.open(tr.repos[0], "a").approve()
 	killed()
 
-	second := tr.open(tr.repos[0], "b").approve()
-	t.Log("the next pull request merged after", eventually(t, takeover, "the other replica lands", second.merged))
-	eventually(t, patience, "the landing that was cut short has its receipt", first.hasReceipt)
+	t.Log("it was replaced after", eventually(t, takeover, "the other replica finishes the landing", first.hasReceipt))
+	eventually(t, patience, "it lands another", tr.open(tr.repos[0], "b").approve().merged)
 	tr.wantNoViolation()
 }
 
