@@ -37,8 +37,13 @@ func (n *newcomer) answerDeliveries(status int) {
 
 func (n *newcomer) addRuleset(include string, rules ...map[string]any) {
 	n.t.Helper()
+	n.addRulesetWith([]map[string]any{}, include, rules...)
+}
+
+func (n *newcomer) addRulesetWith(bypass []map[string]any, include string, rules ...map[string]any) {
+	n.t.Helper()
 	n.admin("POST", "/rulesets", map[string]any{
-		"name": "guard", "enforcement": "active", "rules": rules,
+		"name": "guard", "enforcement": "active", "rules": rules, "bypass_actors": bypass,
 		"conditions": map[string]any{"ref_name": map[string]any{"include": []string{include}, "exclude": []string{}}},
 	})
 }
@@ -86,9 +91,10 @@ func TestDoctorNamesTheFix(t *testing.T) {
 			},
 			exitOK, []string{"a pull request does not trigger", "checks.pull_request"},
 		},
-		"code owners alone": {
+		"code owners alone, with a bypass": {
 			func(n *newcomer) {
-				n.addRuleset("~DEFAULT_BRANCH", map[string]any{"type": "pull_request", "parameters": map[string]any{
+				bypass := []map[string]any{{"actor_id": n.AppID(), "actor_type": "Integration", "bypass_mode": "always"}}
+				n.addRulesetWith(bypass, "~DEFAULT_BRANCH", map[string]any{"type": "pull_request", "parameters": map[string]any{
 					"required_approving_review_count": 0, "require_code_owner_review": true, "require_last_push_approval": false,
 					"dismiss_stale_reviews_on_push": false, "required_review_thread_resolution": false,
 				}})
