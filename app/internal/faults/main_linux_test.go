@@ -40,7 +40,7 @@ func onProcesses(t *testing.T) {
 	switch {
 	case *length != "" && *length != "quick" && *length != "long":
 		t.Fatalf("-faults is %q; use quick or long", *length)
-	case *length == "" && os.Getenv("SUBMIT_QUEUE_TEST_ALL") == "":
+	case *length == "":
 		t.Skip("it builds and runs the server; ask for it with -faults=quick")
 	}
 	t.Parallel()

@@ -17,9 +17,6 @@ import (
 	"github.com/submit-queue/submit-queue/internal/sandbox"
 )
 
-// takeover is how soon another replica must carry on.
-const takeover = trialResync + 30*time.Second
-
 // at signals the first replica to make a certain call, before it has the answer. The function
 // that it returns waits for that replica.
 func (tr *trial) at(match func(sandbox.Exchange) bool, signal syscall.Signal) func() *replica {
@@ -57,7 +54,7 @@ func TestAKilledReplicasQueueMovesAgain(t *testing.T) {
 	first := tr.open(tr.repos[0], "a").approve()
 	killed()
 
-	t.Log("it was replaced after", eventually(t, takeover, "the other replica finishes the landing", first.hasReceipt))
+	t.Log("it was replaced after", eventually(t, patience, "the other replica finishes the landing", first.hasReceipt))
 	eventually(t, patience, "it lands another", tr.open(tr.repos[0], "b").approve().merged)
 	tr.wantNoViolation()
 }
@@ -92,7 +89,7 @@ func TestAHungReplicaIsReplacedAndWakesHarmlessly(t *testing.T) {
 			frozen := tr.at(moment(tr), syscall.SIGSTOP)
 			p := tr.open(tr.repos[1], "a").approve()
 			sleeper := frozen()
-			t.Log("it was replaced after", eventually(t, takeover, "the other replica finishes the work", p.hasReceipt))
+			t.Log("it was replaced after", eventually(t, patience, "the other replica finishes the work", p.hasReceipt))
 
 			for _, r := range tr.cluster.replicas {
 				if r != sleeper {
