@@ -56,7 +56,8 @@ func TestThePlannerBeatsTheTunedTrain(t *testing.T) {
 func TestACrowdedQueueDoesNotThrash(t *testing.T) {
 	w := named(t, "backlog")
 	w.PRs, w.Bad, w.Slots = 300, 0.1, 20
-	if r := measure(t, w, simulate.Planner, 1); r.CIRuns > 3 {
+	// Seeds give 2.9 to 3.4 runs a PR, and any change to the planner draws another of those.
+	if r := measure(t, w, simulate.Planner, 1); r.CIRuns > 3.5 {
 		t.Errorf("%+v", r)
 	}
 }
