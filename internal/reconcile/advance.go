@@ -86,9 +86,7 @@ func (p *pass) outdated(q *branch, d queue.Decision) bool {
 	var members []queue.Member
 	for _, start := range d.Start {
 		members = append(members, start.Batch...)
-		for _, ancestor := range p.chain(q, p.candidate(withID(start.Parent))) {
-			members = append(members, ancestor.Batch...)
-		}
+		members = append(members, p.unlanded(q, p.candidate(withID(start.Parent)))...)
 	}
 	return slices.ContainsFunc(p.holders(members), func(pr *pull) bool {
 		return pr.Stale.Pull || len(pr.unheard) > 0

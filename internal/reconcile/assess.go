@@ -41,7 +41,7 @@ func (p *pass) assess(q *branch) {
 	testing := map[queue.Number]bool{}
 	for c := range p.candidatesOf(q) {
 		for _, n := range c.PRs {
-			testing[n] = testing[n] || c.Pushed && c.Purpose == queue.PurposeBatch && (c.State == queue.CandidateRunning || c.State == queue.CandidatePassed)
+			testing[n] = testing[n] || c.Pushed && c.Purpose == queue.PurposeBatch && hopeful(c)
 		}
 	}
 	// Those that arrive together line up in the order of their approval.

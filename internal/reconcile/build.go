@@ -22,14 +22,11 @@ func (p *pass) start(ctx context.Context, q *branch, s queue.Start) (built bool,
 		ID: s.ID, Purpose: s.Purpose, State: queue.CandidateRunning, Parent: q.TestedTip(), Batch: s.Batch, Started: time.Now(),
 	}}
 	onto := q.Tip
-	var below []queue.Member
 	parent := p.candidate(withID(s.Parent))
 	if parent != nil {
 		c.Parent, onto = parent.Commit, parent.Commit
-		for _, ancestor := range p.chain(q, parent) {
-			below = append(below, ancestor.Batch...)
-		}
 	}
+	below := p.unlanded(q, parent)
 	stack := slices.Concat(below, s.Batch)
 	for _, m := range stack {
 		// The planner sees to this too, but a push here runs the code with the repository's secrets.
@@ -74,7 +71,7 @@ func (p *pass) start(ctx context.Context, q *branch, s queue.Start) (built bool,
 // found any: a candidate that was never pushed, or a head that GitHub no longer has.
 func (p *pass) writeOff(q *branch, lost []queue.SHA) (found bool) {
 	for c := range p.candidatesOf(q) {
-		if slices.Contains(lost, c.Commit) && (c.State == queue.CandidateRunning || c.State == queue.CandidatePassed) {
+		if slices.Contains(lost, c.Commit) && hopeful(c) {
 			p.end(q, c, queue.CandidateVoid)
 			found = true
 		}
@@ -186,6 +183,15 @@ func (p *pass) chain(q *branch, c *store.Candidate) []*store.Candidate {
 	}
 	slices.Reverse(chain)
 	return chain
+}
+
+// unlanded gives the members of a candidate's chain, in merge order.
+func (p *pass) unlanded(q *branch, c *store.Candidate) []queue.Member {
+	var members []queue.Member
+	for _, link := range p.chain(q, c) {
+		members = append(members, link.Batch...)
+	}
+	return members
 }
 
 // push hands the candidates that CI has not seen to CI, and reports whether there were any.

@@ -54,10 +54,7 @@ func (p *pass) confirm(ctx context.Context, q *branch, c *store.Candidate) (bool
 	p.ledger.Stale.MergeBlockers = true
 	q.Stale = store.QueueStale{Tip: true, Protection: true}
 	p.queue(p.state.Repository.DefaultBranch).Stale.Tip = true
-	var heads []queue.Member
-	for _, step := range p.landing(q, c).steps {
-		heads = append(heads, step.Member)
-	}
+	heads := p.unlanded(q, c)
 	members := p.holders(heads)
 	for _, pr := range members {
 		pr.Stale.Pull, pr.Stale.Checks, pr.Stale.Reviews, pr.Stale.Roles = true, true, true, true
@@ -102,8 +99,7 @@ func (p *pass) current(q *branch, pulls []*pull) bool {
 // asked for, and all that stand on them. The planner knows nothing of methods.
 func (p *pass) voidRemethoded(q *branch) {
 	for c := range p.candidatesOf(q) {
-		hopeful := c.Purpose == queue.PurposeBatch && (c.State == queue.CandidateRunning || c.State == queue.CandidatePassed)
-		if hopeful && slices.ContainsFunc(p.landing(q, c).steps, func(step landingStep) bool {
+		if c.Purpose == queue.PurposeBatch && hopeful(c) && slices.ContainsFunc(p.landing(q, c).steps, func(step landingStep) bool {
 			pr := p.holder(step.Member)
 			return pr != nil && pr.Method != step.Method
 		}) {

@@ -77,6 +77,11 @@ func (p *pass) judge(q *branch, c *store.Candidate, checks []queue.Check) {
 	}
 }
 
+// hopeful reports whether a candidate is running, or has passed and not yet landed.
+func hopeful(c *store.Candidate) bool {
+	return c.State == queue.CandidateRunning || c.State == queue.CandidatePassed
+}
+
 // end gives a candidate its final state. A run that was still going gets cancelled.
 func (p *pass) end(q *branch, c *store.Candidate, state queue.CandidateState) {
 	running := c.State == queue.CandidateRunning
