@@ -30,6 +30,9 @@ type clone struct {
 	fetching   chan struct{} // held to fetch commits, the only thing that writes refs
 	generation atomic.Uint64 // counts the times that the folder was discarded
 	grown      atomic.Bool   // commits were fetched since tidy last looked
+
+	verifying  sync.Mutex
+	nextVerify time.Time
 }
 
 // head is written last and removed first, so it marks a whole clone. Its time is that of the last use.

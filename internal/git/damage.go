@@ -1,6 +1,7 @@
 package git
 
 import (
+	"context"
 	"errors"
 	"regexp"
 )
@@ -18,6 +19,20 @@ var (
 		`(unable to|could not|failed to|cannot) (read|parse|unpack)|not a (valid|tree) |invalid (revision|object)|` +
 		`not something we can merge|missing (blob|tree|commit|object)|collecting merge info failed`)
 )
+
+// diagnose returns the damage to the mirror that may have caused err, if there is any. git words
+// some damage just as it does a broken transfer, so where its words leave doubt the files decide.
+func (c *clone) diagnose(ctx context.Context, err error) (damage error) {
+	_, failed := errors.AsType[*commandError](err)
+	switch {
+	case damaged(err):
+		return err
+	case failed, errors.Is(err, errRejected):
+		return c.verify(ctx)
+	default:
+		return nil
+	}
+}
 
 // damaged reports whether err shows that the mirror's files are at fault.
 func damaged(err error) bool {

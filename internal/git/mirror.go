@@ -54,8 +54,8 @@ func (m *Mirror) do(ctx context.Context, needs []queue.SHA, op func() error) err
 		return err
 	}
 	generation, err := m.attempt(ctx, needs, op)
-	if damaged(err) {
-		slog.WarnContext(ctx, "replacing a damaged mirror", "dir", m.clone.dir, "error", err)
+	if damage := m.clone.diagnose(ctx, err); damage != nil {
+		slog.WarnContext(ctx, "replacing a damaged mirror", "dir", m.clone.dir, "error", damage)
 		if err := m.clone.discard(generation); err != nil {
 			return fmt.Errorf("discard a damaged mirror: %w", err)
 		}
@@ -63,7 +63,7 @@ func (m *Mirror) do(ctx context.Context, needs []queue.SHA, op func() error) err
 	}
 	if err := m.clone.tidy(ctx); err != nil && ctx.Err() == nil {
 		slog.WarnContext(ctx, "could not tidy a mirror", "dir", m.clone.dir, "error", err)
-		if damaged(err) {
+		if m.clone.diagnose(ctx, err) != nil {
 			_ = m.clone.discard(generation) // the next fetch leads here again
 		}
 	}

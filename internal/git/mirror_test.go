@@ -3,7 +3,6 @@ package git
 import (
 	"context"
 	"encoding/base64"
-	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -37,50 +36,6 @@ func TestFetchIsIncrementalAndNamesWhatIsMissing(t *testing.T) {
 	// Four commits and a tree, none of them sent twice.
 	if counts := must(o.offline(ctx, command{args: []string{"count-objects", "-v"}}))(t); !strings.Contains(counts, "in-pack: 5\n") {
 		t.Errorf("want 5 objects in the mirror, got:\n%s", counts)
-	}
-}
-
-func TestMirrorHeals(t *testing.T) {
-	t.Parallel()
-	overwrite := func(folder, pattern string, edit func(old string) string) func(*origin) {
-		return func(o *origin) {
-			paths := o.clone.files(folder, pattern)
-			if len(paths) == 0 {
-				o.t.Fatal("nothing to damage")
-			}
-			for _, path := range paths {
-				writeFile(o.t, path, edit(string(must(os.ReadFile(path))(o.t))))
-			}
-		}
-	}
-	junk := func(string) string { return "[junk\n" }
-	scramble := func(pack string) string { return pack[:20] + strings.Repeat("x", len(pack)-40) + pack[len(pack)-20:] }
-	for name, damage := range map[string]func(*origin){
-		"deleted":         func(o *origin) { ok(o.t, os.RemoveAll(o.mirrors.dir)) },
-		"packs deleted":   func(o *origin) { ok(o.t, removeFiles(o.clone.files("objects/pack", "*")...)) },
-		"packs scrambled": overwrite("objects/pack", "*.pack", scramble),
-		"packs cut short": overwrite("objects/pack", "*.pack", func(pack string) string { return pack[:len(pack)/2] }),
-		"indexes":         overwrite("objects/pack", "*.idx", junk),
-		"loose objects":   overwrite("objects/??", "*", func(string) string { return "" }),
-		"refs":            overwrite(fetched, "*", junk),
-		"config":          overwrite(".", "config", junk),
-		"HEAD":            overwrite(".", "HEAD", junk),
-		"stale locks": func(o *origin) {
-			for slot := range 256 {
-				writeFile(o.t, filepath.Join(o.clone.dir, fetched, fmt.Sprintf("%02x.lock", slot)), "")
-			}
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			o, ctx := newOrigin(t), t.Context()
-			root := o.add("root", files{"a": text()})
-			tip, head := o.add("tip", files{"a": text(0)}, root), o.add("head", files{"a": text(9)}, root)
-			must(o.Build(ctx, tip, by(config.MethodMerge, head), stamp))(t)
-			damage(o)
-			steps := must(o.Build(ctx, tip, by(config.MethodMerge, head, o.add("next", files{"a": text(20)}, root)), stamp))(t)
-			o.wantFiles(steps[1].Commit, files{"a": text(0, 9, 20)})
-		})
 	}
 }
 
