@@ -1,14 +1,12 @@
 package faults
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox"
@@ -20,6 +18,9 @@ type rule string
 const (
 	onlyTested   rule = "only tested code lands"
 	onlyApproved rule = "only approved code runs"
+	stillWanted  rule = "nothing lands once it is withdrawn or held"
+	approvalKept rule = "no approval is lost"
+	fairBlame    rule = "no good pull request is ejected"
 	mergedOnce   rule = "every good pull request merges once"
 	obeyedOnce   rule = "every command takes effect once"
 	saidOnce     rule = "no comment is repeated"
@@ -35,86 +36,16 @@ func (v violations) add(r rule, format string, args ...any) {
 
 // An auditor judges the bot by the sandbox alone: it knows neither the server's records nor what
 // the people meant to do.
-type auditor struct {
-	hub
-
-	mu sync.Mutex
-	// granted has the time of each first grant. GitHub's own records go by
-	// the second, and do not say which head a label or a comment was for.
-	granted map[grant]time.Time
-}
-
-// A grant is a label, a command or a passed check that a commit or a pull request was given.
-type grant struct{ to, what string }
-
-const passed = "a passed check"
-
-// grantsOf says what each command gives to the head that it is written on.
-var grantsOf = map[string][]string{"/lgtm": {"lgtm"}, "/approve": {"approved"}, "/queue": requiredLabels, "/try": {"/try"}}
-
-var (
-	statusPath = regexp.MustCompile(`^/repos/.+/statuses/(\w+)$`)
-	issuePath  = regexp.MustCompile(`^/repos/(.+)/issues/(\d+)/(?:labels|comments)$`)
-)
+type auditor struct{ *witness }
 
 // newAuditor must be called before anything is approved or tested.
-func newAuditor(h hub) *auditor {
-	a := &auditor{hub: h, granted: map[grant]time.Time{}}
-	h.Intercept(func(c sandbox.Call) sandbox.Fault {
-		if !c.App && c.Write() {
-			a.witness(c)
-		}
-		return sandbox.Fault{}
-	})
-	return a
-}
-
-func (a *auditor) witness(c sandbox.Call) {
-	var request struct {
-		State, Body string
-		Labels      []string
-	}
-	if json.Unmarshal(c.Body, &request) != nil {
-		return
-	}
-	if m := statusPath.FindStringSubmatch(c.Path); m != nil && request.State == "success" {
-		a.grant(m[1], passed)
-	}
-	if m := issuePath.FindStringSubmatch(c.Path); m != nil && c.Who == "reviewer" {
-		head, _ := a.Lookup(m[1], "refs/pull/"+m[2]+"/head")
-		a.grant(head.SHA, request.Labels...)
-		for command := range strings.FieldsSeq(request.Body) {
-			a.grant(head.SHA, grantsOf[command]...)
-			a.grant(m[1]+"#"+m[2], command)
-		}
-	}
-}
-
-func (a *auditor) grant(to string, things ...string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, what := range things {
-		if g := (grant{to, what}); a.granted[g].IsZero() {
-			a.granted[g] = time.Now()
-		}
-	}
-}
-
-// had reports whether all these things had been granted by then.
-func (a *auditor) had(to string, by time.Time, things ...string) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return !slices.ContainsFunc(things, func(what string) bool {
-		at, ok := a.granted[grant{to, what}]
-		return !ok || at.After(by)
-	})
-}
+func newAuditor(h hub) *auditor { return &auditor{newWitness(h)} }
 
 // audit checks every rule. Those about what must happen hold only once the bot has had its time.
 func (a *auditor) audit(repos ...string) violations {
 	v := violations{}
 	for _, repo := range repos {
-		b := &books{auditor: a, found: v, repo: repo, threads: map[int]thread{}, landed: map[string][]time.Time{}}
+		b := &books{auditor: a, found: v, repo: repo, threads: map[int]thread{}, ran: map[string][]time.Time{}, landed: map[string][]landing{}}
 		pulls := list[livePull](a.hub, "/repos/"+repo+"/pulls?state=all")
 		for _, live := range pulls {
 			b.threads[live.Number] = b.pull(live.Number).thread()
@@ -122,6 +53,9 @@ func (a *auditor) audit(repos ...string) violations {
 		b.checkMoves()
 		for _, live := range pulls {
 			b.checkMerged(live)
+			b.checkWanted(live)
+			b.checkApprovalKept(live)
+			b.checkEjections(live)
 			b.checkCommands(live)
 			b.checkComments(live.Number)
 		}
@@ -140,9 +74,13 @@ type books struct {
 	found   violations
 	repo    string
 	threads map[int]thread
-	// landed has the times at which the bot merged each head.
-	landed map[string][]time.Time
+	// ran has the times at which the bot pushed each head in a batch, and landed each time that it merged one.
+	ran    map[string][]time.Time
+	landed map[string][]landing
 }
+
+// A landing has the time at which the branch moved, and that at which the commit behind it passed.
+type landing struct{ green, moved time.Time }
 
 func (b *books) pull(number int) *pull { return &pull{hub: b.hub, repo: b.repo, number: number} }
 
@@ -159,65 +97,93 @@ func (b *books) checkMoves() {
 		if u.Repo != b.repo || u.New == "" {
 			continue
 		}
-		if u.Who == b.BotLogin() {
-			b.checkBrought(u, onBranch)
-		}
-		if u.Ref != mainRef {
-			continue
-		}
-		onBranch[u.New] = true
 		switch {
 		case u.Who != b.BotLogin():
-		case u.Merge != 0:
-			merges = append(merges, u)
-		case u.Forced:
-			b.found.add(onlyTested, "%s was forced to %s", b.repo, u.New)
-		case !b.had(u.New, u.Time, passed):
-			b.found.add(onlyTested, "%s moved to %s, which had not passed", b.repo, u.New)
+		case u.Ref == mainRef:
+			b.checkLanding(u, b.brought(u, onBranch))
+			if u.Merge != 0 {
+				merges = append(merges, u)
+			}
+		default:
+			b.checkCandidate(u, b.brought(u, onBranch))
+		}
+		if u.Ref == mainRef {
+			onBranch[u.New] = true
 		}
 	}
 	b.checkBatches(merges)
 }
 
-// checkBrought checks each head that an update adds to what the branch has held.
-func (b *books) checkBrought(u sandbox.RefUpdate, onBranch map[string]bool) {
+// brought lists the heads that an update adds to what the branch has held.
+func (b *books) brought(u sandbox.RefUpdate, onBranch map[string]bool) (heads []string) {
 	for c := b.lookup(u.New); len(c.Parents) > 0 && !onBranch[c.SHA]; c = b.lookup(c.Parents[0]) {
 		if u.Ref == mainRef {
 			onBranch[c.SHA] = true
 		}
-		head := c.SHA
 		if len(c.Parents) > 1 {
-			head = c.Parents[1]
-		} else if c.Tree == b.lookup(c.Parents[0]).Tree {
-			continue // a probe
+			heads = append(heads, c.Parents[1])
+		} else if probe := c.Tree == b.lookup(c.Parents[0]).Tree; !probe {
+			heads = append(heads, c.SHA)
 		}
-		tried := u.Ref != mainRef && b.had(head, u.Time, "/try")
-		if !tried && !b.had(head, u.Time, requiredLabels...) {
+	}
+	return heads
+}
+
+func (b *books) checkCandidate(u sandbox.RefUpdate, heads []string) {
+	try := strings.HasPrefix(b.lookup(u.New).Message, "Try pull request")
+	for _, head := range heads {
+		switch {
+		case try && b.had(head, u.Time, "/try"):
+		case b.had(head, u.Time, requiredLabels...):
+			b.ran[head] = append(b.ran[head], u.Time)
+		default:
 			b.found.add(onlyApproved, "%s of %s got %s, which was not approved", u.Ref, b.repo, head)
 		}
-		if u.Ref == mainRef {
-			b.landed[head] = append(b.landed[head], u.Time)
+	}
+}
+
+func (b *books) checkLanding(u sandbox.RefUpdate, heads []string) {
+	tested := u.New
+	if u.Merge != 0 {
+		tested, _ = b.receipt(u)
+	}
+	green, ok := b.passedAt(tested, u.Time)
+	switch {
+	case u.Forced:
+		b.found.add(onlyTested, "%s was forced to %s", b.repo, u.New)
+	case tested == "":
+		b.found.add(onlyTested, "%s was merged as %s without a receipt", b.pull(u.Merge), u.New)
+	case !ok:
+		b.found.add(onlyTested, "%s moved to %s, though %s did not stand as passed", b.repo, u.New, tested)
+	}
+	for _, head := range heads {
+		b.landed[head] = append(b.landed[head], landing{green, u.Time})
+		if !b.had(head, u.Time, requiredLabels...) {
+			b.found.add(onlyApproved, "%s merged %s, which was not approved", b.repo, head)
 		}
 	}
 }
 
 var testedCommit = regexp.MustCompile(`Tested commit: (\w+)`)
 
+// receipt gives the commit that was tested for a merge through the API, if the bot has named one,
+// and whether it says that the batch stopped.
+func (b *books) receipt(merge sandbox.RefUpdate) (tested string, interrupted bool) {
+	for _, c := range b.threads[merge.Merge].with("Landed: " + merge.New) {
+		if m := testedCommit.FindStringSubmatch(c.Body); m != nil {
+			return m[1], strings.Contains(c.Body, "stopped landing halfway")
+		}
+	}
+	return "", false
+}
+
 // checkBatches holds each batch that went through the merge API to the commit that its receipts
-// name: that one had passed, and the batch either ended with its tree or says that it stopped.
+// name: it either ended with that one's tree or says that it stopped.
 func (b *books) checkBatches(merges []sandbox.RefUpdate) {
 	unannounced := map[string]sandbox.RefUpdate{}
 	for _, u := range merges {
-		receipts := b.threads[u.Merge].with("Landed: " + u.New)
-		if len(receipts) == 0 {
-			b.found.add(onlyTested, "%s was merged as %s without a receipt", b.pull(u.Merge), u.New)
-			continue
-		}
-		tested := testedCommit.FindStringSubmatch(receipts[0].Body)
-		if tested == nil || !b.had(tested[1], u.Time, passed) {
-			b.found.add(onlyTested, "%s was merged for a commit that had not passed", b.pull(u.Merge))
-		} else if len(receipts.with("stopped landing halfway")) == 0 {
-			unannounced[tested[1]] = u
+		if tested, interrupted := b.receipt(u); tested != "" && !interrupted {
+			unannounced[tested] = u
 		}
 	}
 	for tested, last := range unannounced {
@@ -230,16 +196,63 @@ func (b *books) checkBatches(merges []sandbox.RefUpdate) {
 // checkMerged holds a good, approved head to have merged once. A pull request that is pushed to
 // just as it lands stays open, and its new head merges too.
 func (b *books) checkMerged(live livePull) {
-	head, p := live.Head.SHA, b.pull(live.Number)
+	head, p, now := live.Head.SHA, b.pull(live.Number), time.Now()
 	switch times := len(b.landed[head]); {
 	case times > 1:
 		b.found.add(mergedOnce, "%s merged %d times", p, times)
 	case times == 1 && live.MergedAt == nil:
 		b.found.add(mergedOnce, "%s landed but does not show as merged", p)
-	case times == 0 && b.had(head, time.Now(), requiredLabels...) &&
-		!slices.ContainsFunc(slices.Collect(maps.Keys(b.Files(b.repo, head))), isBad):
+	case times == 0 && b.had(head, now, requiredLabels...) && b.stoppedBy(live, landing{now, now}) == "" && !b.isBad(head):
 		p.head = head
 		b.found.add(mergedOnce, "%s has not merged; its check says %s", p, strconv.Quote(p.check()))
+	}
+}
+
+func (b *books) isBad(head string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(b.Files(b.repo, head))), isBad)
+}
+
+// stoppedBy names what a pull request was without for the whole of a landing. The bot reads it
+// again after the green run, so it cannot have missed that.
+func (b *books) stoppedBy(live livePull, l landing) string {
+	for _, label := range requiredLabels {
+		if b.without(live.Head.SHA, label, l.green, l.moved) {
+			return label
+		}
+	}
+	if b.without(b.pull(live.Number).String(), leave, l.green, l.moved) {
+		return leave
+	}
+	return ""
+}
+
+func (b *books) checkWanted(live livePull) {
+	for _, l := range b.landed[live.Head.SHA] {
+		if lacked := b.stoppedBy(live, l); lacked != "" {
+			b.found.add(stillWanted, "%s merged without %s", b.pull(live.Number), lacked)
+		}
+	}
+}
+
+// checkApprovalKept allows the bot its doubts about an approval only until it has acted on it.
+func (b *books) checkApprovalKept(live livePull) {
+	head := live.Head.SHA
+	withdrawn := slices.ContainsFunc(requiredLabels, func(label string) bool { return len(b.times(head, label, false)) > 0 })
+	if runs := b.ran[head]; len(runs) > 0 && !withdrawn && slices.ContainsFunc(b.times(head, wantsReviews, true), runs[0].Before) {
+		b.found.add(approvalKept, "%s was tested, and then said to need approval", b.pull(live.Number))
+	}
+}
+
+// checkEjections holds each ejection to a head that can fail, and each /retry to one more turn.
+func (b *books) checkEjections(live livePull) {
+	head, p := live.Head.SHA, b.pull(live.Number)
+	ejections := len(b.threads[live.Number].with(head + " was ejected"))
+	if ejections > 0 && !b.isBad(head) && !isFlaky(strings.TrimPrefix(live.Head.Ref, branchPrefix)) {
+		b.found.add(fairBlame, "%s was ejected", p)
+	}
+	retries := b.times(head, "/retry", true)
+	if turns := len(retries) + len(b.times(head, "lgtm", true)) + len(b.times(head, "approved", true)) - 1; ejections > max(turns, 0) {
+		b.found.add(obeyedOnce, "%s was let in %d times, and ejected %d times", p, turns, ejections)
 	}
 }
 
@@ -276,19 +289,40 @@ func (b *books) checkCommands(live livePull) {
 			b.found.add(obeyedOnce, "%s was given %d times on %s, and took effect %d times", command, accepted[command], p, effects[command])
 		}
 	}
-	for _, at := range b.landed[live.Head.SHA] {
-		if accepted["/hold"] > 0 && !b.had(p.String(), at, "/unhold") {
-			b.found.add(obeyedOnce, "%s merged while it was on hold", p)
+	// A run that was going when the head was ejected may still pass, and land it.
+	turns := slices.Clone(b.ran[live.Head.SHA])
+	for _, l := range b.landed[live.Head.SHA] {
+		turns = append(turns, l.moved)
+	}
+	for _, retried := range b.times(live.Head.SHA, "/retry", true) {
+		if accepted["/retry"] > 0 && !slices.ContainsFunc(turns, retried.Before) {
+			b.found.add(obeyedOnce, "%s had no turn after its /retry", p)
 		}
 	}
 }
 
+var hiddenKey = regexp.MustCompile(`<!-- submit-queue \S+ -->`)
+
+// checkComments goes by what a reader sees. Only replies to different comments may read alike.
 func (b *books) checkComments(number int) {
-	said := map[string]bool{}
-	for _, c := range b.threads[number] {
-		if c.User.Login == b.BotLogin() && said[c.Body] {
-			b.found.add(saidOnce, "%s was told twice: %q", b.pull(number), c.Body)
+	type saying struct {
+		text    string
+		replyTo int64
+	}
+	t, said := b.threads[number], map[saying]bool{}
+	for _, c := range t {
+		if c.User.Login != b.BotLogin() {
+			continue
 		}
-		said[c.Body] = true
+		s := saying{text: hiddenKey.ReplaceAllString(c.Body, "")}
+		for _, asked := range t {
+			if len(thread{c}.repliesTo(asked.ID)) > 0 {
+				s.replyTo = asked.ID
+			}
+		}
+		if said[s] {
+			b.found.add(saidOnce, "%s was told twice: %q", b.pull(number), s.text)
+		}
+		said[s] = true
 	}
 }

@@ -14,6 +14,8 @@ const (
 	widgets   = "acme/widgets"
 	mainRef   = "refs/heads/main"
 	holdLabel = "do-not-merge/hold"
+	// branchPrefix and the name of its file make a pull request's branch.
+	branchPrefix = "add-"
 )
 
 type files = map[string]string
@@ -132,7 +134,7 @@ func isFlaky(file string) bool { return strings.HasPrefix(file, "flaky-") }
 
 // open opens a pull request that adds one file, and whose own CI is green.
 func (h hub) open(repo, file string) *pull {
-	p := &pull{hub: h, repo: repo, branch: "add-" + file}
+	p := &pull{hub: h, repo: repo, branch: branchPrefix + file}
 	p.push(sandbox.Change{Files: files{file: file + "\n"}})
 	var created struct{ Number int }
 	h.api("writer", "POST", "/repos/"+repo+"/pulls", map[string]string{
@@ -162,6 +164,10 @@ func (p *pull) label(labels ...string) {
 	p.api("reviewer", "POST", p.issue("/labels"), map[string][]string{"labels": labels}, nil)
 }
 
+func (p *pull) unlabel(label string) {
+	p.api("reviewer", "DELETE", p.issue("/labels/"+label), nil, nil)
+}
+
 func (p *pull) approve() *pull {
 	p.label(requiredLabels...)
 	return p
@@ -178,7 +184,7 @@ type livePull struct {
 	Number   int
 	State    string
 	MergedAt *time.Time `json:"merged_at"`
-	Head     struct{ SHA string }
+	Head     struct{ SHA, Ref string }
 	Labels   []struct{ Name string }
 }
 

@@ -48,9 +48,14 @@ type story struct {
 	prelude string
 	// pushed has the author push after the approval, by force if forced.
 	pushed, forced bool
+	// regret is how the reviewer stops it for a while, soon after the approval, if at all.
+	regret string
 	// mended has the author fix a bad one once it is ejected, instead of closing it.
 	mended bool
 }
+
+// unlabelling is the regret that takes lgtm off by hand.
+const unlabelling = "unlabel"
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
@@ -63,6 +68,9 @@ func anyStory(r *rand.Rand) story {
 	}
 	if r.IntN(6) == 0 {
 		s.quality = pick(r, "bad", "flaky")
+	}
+	if r.IntN(5) == 0 {
+		s.regret = pick(r, unlabelling, "/lgtm cancel", "/dequeue", "/hold")
 	}
 	return s
 }
@@ -90,14 +98,42 @@ func (c *cast) play() {
 	c.tally.add("pull requests, " + c.quality)
 	c.begin()
 	c.give(requiredLabels)
-	if c.prelude == "/hold" {
+	switch {
+	case c.prelude == "/hold":
 		c.dawdle(2 * time.Second)
 		c.say("/unhold")
-	} else if c.pushed {
+	case c.pushed:
 		c.dawdle(time.Second)
 		c.revise()
+	case c.regret != "":
+		c.dawdle(time.Second)
+		c.reconsider()
 	}
 	c.await(c.tend)
+}
+
+// reconsider stops the pull request for longer than a run takes, and lets it go on unless that came too late.
+func (c *cast) reconsider() {
+	var said int64
+	if c.regret != unlabelling {
+		said = c.say(c.regret)
+	} else if c.Do("reviewer", "DELETE", c.issue("/labels/lgtm"), nil, nil) != nil {
+		return // the bot has not put it on yet
+	}
+	c.tally.add("withdrawals and holds after an approval")
+	c.await(func() bool {
+		live := c.read()
+		return live.State != "open" || said == 0 || c.thread().answered(said) && (c.regret != "/hold" || live.has(holdLabel))
+	})
+	pause(c.ctx, 2*time.Second)
+	switch {
+	case c.read().State != "open":
+	case c.regret == "/hold":
+		c.say("/unhold")
+	default:
+		c.given = nil
+		c.give(requiredLabels)
+	}
 }
 
 func (c *cast) dawdle(most time.Duration) { pause(c.ctx, time.Duration(c.rand.Int64N(int64(most)))) }
