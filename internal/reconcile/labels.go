@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -35,13 +36,53 @@ func setLabel(pr *pull, name string, on bool) {
 	}
 	pr.Labels = withLabel(pr.Labels, name, on)
 	pr.Outbox = slices.DeleteFunc(pr.Outbox, func(w store.Write) bool {
-		return (w.Kind == store.WriteLabel || w.Kind == store.WriteUnlabel) && strings.EqualFold(w.Text, name)
+		return w.Labels() && strings.EqualFold(w.Text, name)
 	})
 	kind := store.WriteUnlabel
 	if on {
 		kind = store.WriteLabel
 	}
-	pr.Outbox = append(pr.Outbox, store.Write{Kind: kind, Text: name})
+	pr.Outbox = append(pr.Outbox, store.Write{Kind: kind, Text: name, After: pr.UpdatedAt})
+}
+
+// writeLabel makes the change at the head of the outbox. The attempt is stored first, since
+// repeating one that went through would undo what a person has done since.
+func (p *pass) writeLabel(ctx context.Context, pr *pull, w store.Write) error {
+	pr.Outbox[0].Tried = true
+	if err := p.savePull(ctx, pr); err != nil {
+		return err
+	}
+	if w.Kind == store.WriteLabel {
+		return p.repo.AddLabels(ctx, pr.Number, w.Text)
+	}
+	return p.repo.RemoveLabel(ctx, pr.Number, w.Text)
+}
+
+// labelInDoubt reports whether the head of the outbox is a change of label that may have been made.
+func (pr *pull) labelInDoubt() bool {
+	return len(pr.Outbox) > 0 && pr.Outbox[0].Labels() && pr.Outbox[0].Tried
+}
+
+// resolveLabel asks GitHub's log whether a change in doubt was made, and has the labels read again.
+func (p *pass) resolveLabel(ctx context.Context, pr *pull) error {
+	if !pr.labelInDoubt() {
+		return nil
+	}
+	pr.Stale.Pull, pr.activity = true, nil
+	// Without a log there is no pull request, which is for readPull to find.
+	if err := p.readActivity(ctx, pr); err != nil && !errors.Is(err, github.ErrNotFound) {
+		return err
+	}
+	w, made := pr.Outbox[0], false
+	for _, a := range pr.activity {
+		if a.By.Is(p.bot) && strings.EqualFold(a.Label, w.Text) && !a.At.Before(w.After) {
+			made = (a.Kind == queue.ActivityLabeled) == (w.Kind == store.WriteLabel)
+		}
+	}
+	if pr.Outbox[0].Tried = false; made {
+		pr.Outbox = pr.Outbox[1:]
+	}
+	return nil
 }
 
 // hearLabel applies a delivery about a label that needs no approval behind it.

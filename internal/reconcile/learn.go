@@ -101,8 +101,8 @@ func (p *pass) listPulls(ctx context.Context) error {
 }
 
 func (p *pass) readPull(ctx context.Context, pr *pull) error {
-	if !pr.Stale.Pull {
-		return nil
+	if err := p.resolveLabel(ctx, pr); err != nil || !pr.Stale.Pull {
+		return err
 	}
 	live, err := p.repo.Pull(ctx, pr.Number)
 	// The API may not know yet of a pull request that has just been announced.
@@ -126,7 +126,7 @@ func (p *pass) absorb(pr *pull, live queue.PullRequest) {
 	was := pr.PullRequest
 	pr.PullRequest, pr.Stale.Pull, pr.read, pr.activity = live, false, true, nil
 	for _, w := range pr.Outbox {
-		if w.Kind == store.WriteLabel || w.Kind == store.WriteUnlabel {
+		if w.Labels() {
 			pr.Labels = withLabel(pr.Labels, w.Text, w.Kind == store.WriteLabel)
 		}
 	}

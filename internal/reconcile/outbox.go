@@ -61,7 +61,7 @@ func (p *pass) flush(ctx context.Context) error {
 }
 
 func (p *pass) drain(ctx context.Context, pr *pull) error {
-	for len(pr.Outbox) > 0 && !p.Settings.DryRun {
+	for len(pr.Outbox) > 0 && !pr.labelInDoubt() && !p.Settings.DryRun {
 		if err := p.lease.Held(); err != nil {
 			return err
 		}
@@ -88,10 +88,8 @@ func (p *pass) drain(ctx context.Context, pr *pull) error {
 
 func (p *pass) write(ctx context.Context, pr *pull, w store.Write) error {
 	switch n := pr.Number; w.Kind {
-	case store.WriteLabel:
-		return p.repo.AddLabels(ctx, n, w.Text)
-	case store.WriteUnlabel:
-		return p.repo.RemoveLabel(ctx, n, w.Text)
+	case store.WriteLabel, store.WriteUnlabel:
+		return p.writeLabel(ctx, pr, w)
 	case store.WriteComment:
 		return p.post(ctx, pr, w, w.Text)
 	case store.WriteStatus:

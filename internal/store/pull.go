@@ -150,8 +150,8 @@ type WriteKind string
 
 // The kinds of write. The comments say which fields of Write are set.
 const (
-	WriteLabel        WriteKind = "label"         // Text
-	WriteUnlabel      WriteKind = "unlabel"       // Text
+	WriteLabel        WriteKind = "label"         // Text, After
+	WriteUnlabel      WriteKind = "unlabel"       // the same
 	WriteComment      WriteKind = "comment"       // Text, Key
 	WriteStatus       WriteKind = "status"        // Text: who asked; Key
 	WriteReaction     WriteKind = "reaction"      // Comment, or none for the description
@@ -173,10 +173,15 @@ type Write struct {
 	Comment queue.CommentID `json:"comment,omitempty"`
 	// Key tells a comment from all others on the pull request.
 	Key string `json:"key,omitempty"`
+	// After is when the pull request had last changed as this was decided, by GitHub's clock.
+	After time.Time `json:"after,omitzero"`
 	// Tried says that it may have been made already, so the next attempt must look first.
 	Tried    bool `json:"tried,omitempty"`
 	Failures int  `json:"failures,omitempty"`
 }
+
+// Labels reports whether it puts a label on or takes one off.
+func (w Write) Labels() bool { return w.Kind == WriteLabel || w.Kind == WriteUnlabel }
 
 // Report is our check run on a head, as GitHub last took it.
 type Report struct {

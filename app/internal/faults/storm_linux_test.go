@@ -55,6 +55,7 @@ var ambushes = []ambush{
 	{"the push to the branch", isLanding},
 	{"a merge through the API", isMerge},
 	{"a comment", isComment},
+	{"a change of label", func(c sandbox.Call) bool { return c.App && c.Write() && strings.Contains(c.Path, "/labels") }},
 	{"the push or deletion of a candidate", func(c sandbox.Call) bool { return slices.ContainsFunc(c.Refs, isCandidate) }},
 }
 

@@ -131,3 +131,57 @@ func TestOneThatCannotBeReadIsNotBuiltAndHoldsUpNobodyElse(t *testing.T) {
 	}
 	w.ci.wantNeverRan("withdrawn")
 }
+
+func TestALabelWhoseAnswerWasLostIsNotWrittenOverALaterStop(t *testing.T) {
+	for name, story := range map[string]struct {
+		before, command, write string
+		stop                   func(*pr)
+		want                   []string
+	}{
+		"an approval": {"/approve", "/lgtm", "/labels", func(p *pr) { p.unlabel("reviewer", "lgtm") }, []string{"approved"}},
+		"a hold": {
+			"/hold\n/queue", "/unhold", "/hold", func(p *pr) { p.label("reviewer", "do-not-merge/hold") },
+			[]string{"lgtm", "approved", "do-not-merge/hold"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, withFaults())
+			w.ci.pause()
+			p := w.open("a")
+			p.say("reviewer", story.before)
+			w.quiet()
+			w.later()
+			w.gh.Tamper(func(d sandbox.Delivery) sandbox.Fate { return sandbox.Fate{Drop: d.Event == "pull_request"} })
+			stopped := make(chan struct{})
+			w.failOnce(posts(story.write), sandbox.Fault{Status: http.StatusBadGateway, AfterWork: true, Then: func() {
+				w.later()
+				story.stop(p)
+				close(stopped)
+			}})
+
+			p.say("reviewer", story.command)
+			<-stopped
+			w.ci.resume()
+
+			p.wantCheck("Not queued")
+			w.wantOpen(p)
+			p.wantLabels(story.want...)
+		})
+	}
+}
+
+func TestALabelThatGitHubNeverGotIsWrittenAgain(t *testing.T) {
+	w := newWorld(t, withFaults())
+	w.ci.pause()
+	p := w.open("a")
+	p.say("reviewer", "/hold")
+	w.quiet()
+	p.unlabel("reviewer", "do-not-merge/hold")
+	w.later()
+	p.say("reviewer", "Wait")
+	w.failOnce(posts("/issues/1/labels"), sandbox.Fault{Status: http.StatusBadGateway})
+
+	p.say("reviewer", "/hold")
+
+	p.wantLabels("do-not-merge/hold")
+}
