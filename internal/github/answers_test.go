@@ -73,7 +73,7 @@ func TestTeamsAreAskedOnlyWithinTheOrganization(t *testing.T) {
 func TestARepositoryThatTookTheNameGivesNoAccess(t *testing.T) {
 	s := newStub(t)
 	s.get("", `{"id":2,"permissions":{"admin":true}}`)
-	equal(t, must(s.app.User("token").CanRead(t.Context(), s.repo.Repository())), false)
+	equal(t, must(s.app.User("token").Role(t.Context(), s.repo.Repository())), queue.RoleNone)
 }
 
 func TestTheManifestCodeStaysOutOfErrors(t *testing.T) {

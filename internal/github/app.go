@@ -2,7 +2,6 @@ package github
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -190,37 +189,4 @@ func (a *App) FindRepository(ctx context.Context, owner queue.Login, name string
 	}
 	found, err := get[repositoryJSON](ctx, a.installation(installation.ID), repoPath(owner, name))
 	return found.repository(installation.ID), err
-}
-
-// locate searches every installation for a repository, starting where it was last seen.
-func (a *App) locate(ctx context.Context, last Repository) (Repository, error) {
-	if found, err := a.locateIn(ctx, last.Installation, last.ID); !errors.Is(err, ErrGone) {
-		return found, err
-	}
-	installations, err := a.Installations(ctx)
-	if err != nil {
-		return Repository{}, err
-	}
-	for _, installation := range installations {
-		if installation.ID == last.Installation || installation.Suspended {
-			continue
-		}
-		if found, err := a.locateIn(ctx, installation.ID, last.ID); !errors.Is(err, ErrGone) {
-			return found, err
-		}
-	}
-	return Repository{}, ErrGone
-}
-
-func (a *App) locateIn(ctx context.Context, installation InstallationID, id RepoID) (Repository, error) {
-	repositories, err := a.Repositories(ctx, installation)
-	if err != nil {
-		return Repository{}, err
-	}
-	for _, repository := range repositories {
-		if repository.ID == id {
-			return repository, nil
-		}
-	}
-	return Repository{}, ErrGone
 }

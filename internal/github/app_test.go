@@ -34,9 +34,9 @@ func TestTheAppFindsItsRepositories(t *testing.T) {
 	outsider, writer := w.app.User("outsider"), w.app.User("writer")
 	equal(t, must(outsider.Login(ctx)), "outsider")
 	equal(t, must(outsider.Role(ctx, repositories[0])), queue.RoleRead)
-	equal(t, must(outsider.CanRead(ctx, repositories[2])), false)
+	equal(t, must(outsider.Role(ctx, repositories[2])), queue.RoleNone)
 	equal(t, must(writer.Role(ctx, repositories[2])), queue.RoleWrite)
-	_, err = w.app.User("expired").CanRead(ctx, repositories[0])
+	_, err = w.app.User("expired").Role(ctx, repositories[0])
 	equal(t, class(err), "refused")
 }
 
@@ -69,18 +69,14 @@ func TestARepositoryIsFollowedByItsID(t *testing.T) {
 	_, err := w.repo.Comment(ctx, 1, "hello")
 	equal(t, class(err), "moved")
 	want.Name = "sprockets"
-	equal(t, must(w.repo.Refresh(ctx)), want)
-
-	ok(t, w.Do("admin", "POST", "/orgs/acme/repos", object{"name": "widgets"}, nil)) // a newcomer takes the name
-	equal(t, must(w.repo.Refresh(ctx)), want)
+	equal(t, must(w.app.Repositories(ctx, want.Installation)), []Repository{want})
 
 	w.AddOrganization("globex")
 	ok(t, w.Do("admin", "POST", "/repos/acme/sprockets/transfer", object{"new_owner": "globex"}, nil))
-	_, err = w.app.Repo(want).Refresh(ctx)
-	equal(t, class(err), "gone")
+	equal(t, len(must(w.app.Repositories(ctx, want.Installation))), 0)
 
 	want.Owner, want.Installation = "globex", InstallationID(w.Install("globex"))
-	equal(t, must(w.repo.Refresh(ctx)), want)
+	equal(t, must(w.app.Repositories(ctx, want.Installation)), []Repository{want})
 	equal(t, must(w.app.Repo(want).Tip(ctx, "main")), w.tip)
 }
 
@@ -100,7 +96,7 @@ func TestAnInstallationComesAndGoes(t *testing.T) {
 	w.Uninstall("acme")
 	equal(t, read(), "gone")
 	again := InstallationID(w.Install("acme"))
-	equal(t, must(w.repo.Refresh(ctx)).Installation, again)
+	equal(t, must(w.app.Repositories(ctx, again))[0].ID, w.repo.Repository().ID)
 }
 
 func TestAnIdleResyncCostsNoBudget(t *testing.T) {
@@ -112,7 +108,7 @@ func TestAnIdleResyncCostsNoBudget(t *testing.T) {
 	resync := func() []any {
 		return []any{
 			must(w.app.Installations(ctx)), must(w.app.Repositories(ctx, w.repo.Repository().Installation)),
-			must(w.repo.Refresh(ctx)), must(w.repo.Tip(ctx, "main")), must(w.repo.OpenPulls(ctx)), must(w.repo.Checks(ctx, w.tip)),
+			must(w.repo.Tip(ctx, "main")), must(w.repo.OpenPulls(ctx)), must(w.repo.Checks(ctx, w.tip)),
 			must(w.repo.Protection(ctx, "main")), must(w.repo.OpenIssues(ctx, "merge-blocker")), must(w.repo.File(ctx, "README", "main", 100)),
 		}
 	}

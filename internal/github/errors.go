@@ -17,7 +17,7 @@ import (
 var (
 	// ErrNotFound means that the thing does not exist, or that the caller may not know of it.
 	ErrNotFound = errors.New("not found on GitHub")
-	// ErrMoved means that the repository was renamed or transferred. [Repo.Refresh] finds it.
+	// ErrMoved means that the repository was renamed or transferred. [App.Repositories] has its new name.
 	ErrMoved = errors.New("the repository was renamed or transferred")
 	// ErrGone means that the installation was suspended or removed.
 	ErrGone = errors.New("the App's installation is suspended or removed")

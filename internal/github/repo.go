@@ -74,22 +74,6 @@ func (r *Repo) path(format string, args ...any) string {
 // isOurs reports whether id is the App that the handle acts as.
 func (r *Repo) isOurs(id queue.AppID) bool { return r.app != nil && id == r.app.id }
 
-// Refresh returns the repository as it is now, following its id through renames and transfers.
-// Make a new handle from the result. It returns [ErrGone] if no installation covers it any more.
-func (r *Repo) Refresh(ctx context.Context) (Repository, error) {
-	found, err := get[repositoryJSON](ctx, r.client, r.path(""))
-	if err == nil && found.ID == r.repository.ID && found.Owner.Login.Is(r.repository.Owner) {
-		return found.repository(r.repository.Installation), nil
-	}
-	if err != nil && !errors.Is(err, ErrMoved) && !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrGone) {
-		return Repository{}, err
-	}
-	if r.app == nil {
-		return Repository{}, ErrNotFound
-	}
-	return r.app.locate(ctx, r.repository)
-}
-
 // URL is the repository's page.
 func (r *Repo) URL() string {
 	return r.client.transport.host.web + "/" + segment(r.repository.Owner) + "/" + segment(r.repository.Name)

@@ -68,12 +68,6 @@ func (u *User) Role(ctx context.Context, repository Repository) (queue.Role, err
 	return queue.RoleRead, nil
 }
 
-// CanRead reports whether GitHub shows the repository to this token.
-func (u *User) CanRead(ctx context.Context, repository Repository) (bool, error) {
-	role, err := u.Role(ctx, repository)
-	return role >= queue.RoleRead, err
-}
-
 // FindRepo returns a handle that acts on a repository as the person.
 func (u *User) FindRepo(ctx context.Context, owner queue.Login, name string) (*Repo, error) {
 	found, err := get[repositoryJSON](ctx, u.client, repoPath(owner, name))
