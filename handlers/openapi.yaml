@@ -212,7 +212,7 @@ components:
       required: [branch, state, depth, testing_count, not_ready_count, merged_last_day, merged_by_hour, median_wait_seconds]
       properties:
         branch: {type: string}
-        state: {type: string, enum: [idle, moving, frozen, broken, troubled], description: "Troubled: GitHub or git is out of reach."}
+        state: {type: string, enum: [idle, moving, stalled, frozen, broken, troubled], description: "Stalled: ready work has gone without progress for too long. Troubled: GitHub or git is out of reach."}
         depth: {type: integer, description: "Queued pull requests, those being tested included."}
         testing_count: {type: integer}
         not_ready_count: {type: integer}

@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/submit-queue/submit-queue/config"
-	"github.com/submit-queue/submit-queue/internal/metrics/stall"
+	"github.com/submit-queue/submit-queue/internal/stall"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -115,7 +115,7 @@ func collectQueue(out chan<- prometheus.Metric, state store.State, q *store.Queu
 		}
 	}
 	repository, branch := label(state.Repository.FullName()), label(q.Branch)
-	watch := stall.Of(state, q, rules)
+	watch := stall.Of(q, state.Candidates, rules)
 	for _, stage := range openStages {
 		out <- pulls.at(stages[stage], repository, branch, string(stage))
 	}

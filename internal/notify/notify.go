@@ -13,7 +13,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/submit-queue/submit-queue/internal/metrics/stall"
+	"github.com/submit-queue/submit-queue/internal/stall"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -109,7 +109,7 @@ func (n *Notifier) Repository(ctx context.Context, lease *store.Lease) (wake tim
 	}
 	for _, q := range state.Queues {
 		s := subject{repo: state.Repository, queue: q, publicURL: n.PublicURL}
-		watch, now := stall.Of(state, q, rules.For(string(q.Branch))), time.Now()
+		watch, now := stall.Of(q, state.Candidates, rules.For(string(q.Branch))), time.Now()
 		if watch.Deadline.After(now) && (wake.IsZero() || watch.Deadline.Before(wake)) {
 			wake = watch.Deadline
 		}

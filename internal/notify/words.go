@@ -7,7 +7,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/submit-queue/submit-queue/internal/metrics/stall"
+	"github.com/submit-queue/submit-queue/internal/stall"
 	"github.com/submit-queue/submit-queue/internal/store"
 )
 
@@ -53,12 +53,8 @@ func (s subject) stalled(watch stall.Watch, now time.Time) string {
 	if trouble := s.repo.Ledger.Trouble; trouble != nil {
 		cause = "The last error was " + quote(trouble.Cause) + "."
 	}
-	lack := "no run has started"
-	if watch.Running {
-		lack = "no run has ended"
-	}
 	idle := now.Sub(watch.Since).Round(time.Second)
-	return s.say("has stalled: pull requests are ready, but %s for %s. %s", lack, idle, cause)
+	return s.say("has stalled: pull requests are ready, but %s for %s. %s", watch.Lack(), idle, cause)
 }
 
 func (s subject) unstalled() string { return s.say("is no longer stalled.") }

@@ -29,10 +29,11 @@ func (s *Store) ServedRepositories(ctx context.Context) ([]*queue.Repository, er
 	return found, nil
 }
 
-// Outline is a repository's State without its pull requests and candidates, which cost the most to read.
+// Outline is a repository's State without its pull requests, which cost the most to read.
 type Outline struct {
 	Repository Repository
 	Queues     []*Queue
+	Candidates []*Candidate
 	// Open counts the open pull requests of each queue at each stage.
 	Open map[queue.Branch]map[Stage]int
 }
@@ -51,6 +52,9 @@ func (s *Store) Outline(ctx context.Context, repo queue.RepoID) (Outline, error)
 			return err
 		}
 		if o.Queues, err = records[Queue](ctx, q, `SELECT record FROM queues WHERE repo_id = $1`, repo); err != nil {
+			return err
+		}
+		if o.Candidates, err = records[Candidate](ctx, q, liveCandidates, repo); err != nil {
 			return err
 		}
 		tallies, err = collect(ctx, q, func(rows *sql.Rows) (t tally, err error) {

@@ -19,6 +19,8 @@ type State struct {
 	Candidates []*Candidate
 }
 
+const liveCandidates = `SELECT record FROM candidates WHERE repo_id = $1 AND NOT settled ORDER BY id`
+
 // Read returns a repository's state as of one moment. It is empty if the repository is unknown.
 func (s *Store) Read(ctx context.Context, repo queue.RepoID) (State, error) {
 	var state State
@@ -32,7 +34,7 @@ func (s *Store) Read(ctx context.Context, repo queue.RepoID) (State, error) {
 		if state.Pulls, err = records[Pull](ctx, q, `SELECT record FROM pulls WHERE repo_id = $1 AND NOT settled ORDER BY number`, repo); err != nil {
 			return err
 		}
-		state.Candidates, err = records[Candidate](ctx, q, `SELECT record FROM candidates WHERE repo_id = $1 AND NOT settled ORDER BY id`, repo)
+		state.Candidates, err = records[Candidate](ctx, q, liveCandidates, repo)
 		return err
 	})
 	if err != nil {

@@ -15,6 +15,7 @@ type Health string
 const (
 	HealthIdle     Health = "idle"
 	HealthMoving   Health = "moving"
+	HealthStalled  Health = "stalled"
 	HealthFrozen   Health = "frozen"
 	HealthBroken   Health = "broken"
 	HealthTroubled Health = "troubled" // GitHub or git is out of reach
@@ -63,6 +64,8 @@ func (s *Source) summary(ctx context.Context, q *store.Queue, open map[store.Sta
 		sum.Health = HealthBroken
 	case q.Frozen != nil:
 		sum.Health = HealthFrozen
+	case s.watch(q).Stalled(s.now):
+		sum.Health = HealthStalled
 	case sum.Depth > 0:
 		sum.Health = HealthMoving
 	}

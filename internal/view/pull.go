@@ -85,6 +85,9 @@ func (s *Source) Pull(ctx context.Context, p *store.Pull) (Pull, error) {
 		Lead: status.Lead, Notes: status.Notes, Banners: s.repositoryBanners(),
 		Timeline: events(newestFirst(moments)), Runs: []Run{}, Receipt: receiptOf(p.Receipt),
 	}
+	if p.Ready() {
+		pull.Banners = append(pull.Banners, s.stallBanners(branch)...)
+	}
 	pull.Notes = slices.DeleteFunc(pull.Notes, func(r Reason) bool { return r.Kind == "trouble" }) // a banner tells of it
 	for _, c := range newestFirst(candidates) {
 		pull.Runs = append(pull.Runs, l.run(c))

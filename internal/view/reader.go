@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/stall"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -125,6 +126,10 @@ func queueOn(queues []*store.Queue, branch queue.Branch) *store.Queue {
 	return &store.Queue{Branch: branch}
 }
 
+func (s *Source) watch(q *store.Queue) stall.Watch {
+	return stall.Of(q, s.outline.Candidates, s.Rules(q.Branch))
+}
+
 // PullRecord is the record of a pull request, or a [MissingError].
 func (s *Source) PullRecord(ctx context.Context, n queue.Number) (*store.Pull, error) {
 	found, err := s.reader.Store.Pulls(ctx, s.outline.Repository.ID, n)
@@ -165,9 +170,20 @@ func (s *Source) repositoryBanners() []Reason {
 	return banners
 }
 
+func (s *Source) stallBanners(branch queue.Branch) []Reason {
+	w := s.watch(s.QueueRecord(branch))
+	if !w.Stalled(s.now) {
+		return nil
+	}
+	return []Reason{{
+		Kind: "stalled", Brief: "the queue has stalled",
+		Text: "Pull requests are ready, but " + w.Lack() + " since " + clock(w.Since) + ". Tell whoever runs this server: its log may say why.",
+	}}
+}
+
 // Banners tells all that holds up a branch's queue.
 func (s *Source) Banners(branch queue.Branch) []Reason {
-	banners := slices.Concat(s.repositoryBanners(), QueueNotes(s.QueueRecord(branch)), RulesNotes(s.outline.Repository.Ledger))
+	banners := slices.Concat(s.repositoryBanners(), s.stallBanners(branch), QueueNotes(s.QueueRecord(branch)), RulesNotes(s.outline.Repository.Ledger))
 	if !s.Serves(branch) {
 		banners = append(banners, Reason{Kind: string(queue.FaultNoQueue), Brief: "no queue", Text: noQueue(branch)})
 	} else if !slices.Contains(s.Branches(), branch) {

@@ -147,6 +147,19 @@ func TestAQueueThatCannotPushIsAnnouncedAsStalled(t *testing.T) {
 	w.wantMetrics(`stalled{.*} 0`, `trouble_seconds{.*} 0`)
 }
 
+func TestAStallWithNoErrorShowsEverywhere(t *testing.T) {
+	w := newWorld(t, withMetrics(), withOnlyRules("checks: {queue: [ci], timeout: 1s}\n"), withSettings(func(s *config.Server) { s.DryRun = true }))
+	w.approve(w.open("a"))
+
+	w.wantMetrics(`stalled{.*} 1`, `trouble_seconds{.*} 0`)
+
+	public := w.visitor("")
+	public.shows(widgetsAPI+"/queue", `"state":"stalled"`)
+	public.shows("/repos/acme/widgets", "The queue has stalled", "no run has started since")
+	public.shows("/repos/acme/widgets/pulls/1", "The queue has stalled")
+	public.shows("/repos/acme/widgets/badge.svg", "stalled")
+}
+
 func TestAChatThatHangsDoesNotHoldUpTheQueue(t *testing.T) {
 	called, released := make(chan struct{}), make(chan struct{})
 	call := sync.OnceFunc(func() { close(called) })

@@ -8,7 +8,7 @@ import (
 
 var badgeColours = map[view.Health]string{
 	view.HealthIdle: "#1a7f4b", view.HealthMoving: "#1a7f4b", view.HealthFrozen: "#1668c9",
-	view.HealthBroken: "#c9302c", view.HealthTroubled: "#9a6200",
+	view.HealthBroken: "#c9302c", view.HealthTroubled: "#9a6200", view.HealthStalled: "#9a6200",
 }
 
 // Badge draws a queue's health for a README. It holds nothing that a user wrote.

@@ -31,7 +31,7 @@ func TestHowLongAQueueMayGoWithoutProgress(t *testing.T) {
 		"broken":                    {store.Queue{Progress: since, Broken: &queue.Evidence{}}, nil, time.Hour, never},
 	} {
 		c.queue.Branch = "main"
-		w := Of(store.State{Candidates: c.candidates}, &c.queue, config.Rules{Checks: config.Checks{Timeout: c.timeout}})
+		w := Of(&c.queue, c.candidates, config.Rules{Checks: config.Checks{Timeout: c.timeout}})
 		if w.Stalled(since.Add(c.limit-time.Second)) || w.Stalled(since.Add(c.limit)) != (c.limit != never) || c.limit == never && w.Stalled(since.AddDate(1, 0, 0)) {
 			t.Errorf("%s: stalls at %s, want after %s", name, w.Deadline, c.limit)
 		}

@@ -1,5 +1,5 @@
-// Package stall says when a queue has gone without progress for too long, so that the metrics and
-// the announcements agree.
+// Package stall says when a queue has gone without progress for too long, so that the
+// dashboard, the metrics and the announcements agree.
 package stall
 
 import (
@@ -35,12 +35,12 @@ func Rules(state store.State) (config.File, error) {
 
 // Of watches one of a repository's queues. No progress is due from an empty queue, nor from a
 // frozen or broken one: those wait for people, and are reported in their own right.
-func Of(state store.State, q *store.Queue, rules config.Rules) Watch {
+func Of(q *store.Queue, candidates []*store.Candidate, rules config.Rules) Watch {
 	if q.Progress.IsZero() || q.Frozen != nil || q.Broken != nil {
 		return Watch{}
 	}
 	w := Watch{Since: q.Progress, Deadline: q.Progress.Add(min(grace, rules.Checks.Timeout))}
-	w.Running = slices.ContainsFunc(state.Candidates, func(c *store.Candidate) bool {
+	w.Running = slices.ContainsFunc(candidates, func(c *store.Candidate) bool {
 		return c.Queue == q.Branch && c.Pushed && c.State == queue.CandidateRunning
 	})
 	if w.Running {
@@ -51,3 +51,11 @@ func Of(state store.State, q *store.Queue, rules config.Rules) Watch {
 
 // Stalled reports whether the deadline has passed.
 func (w Watch) Stalled(now time.Time) bool { return !w.Since.IsZero() && !now.Before(w.Deadline) }
+
+// Lack says what has not happened since the last progress.
+func (w Watch) Lack() string {
+	if w.Running {
+		return "no run has ended"
+	}
+	return "no run has started"
+}
