@@ -206,6 +206,10 @@ func (c *cast) tend() (finished bool) {
 	switch {
 	case live.State != "open":
 		return true
+	case strings.Contains(check, "needs a rebase"): // it was made from a commit that was then forced off the base
+		c.tally.add("rebases")
+		c.push(sandbox.Change{Parent: "main", Files: files{c.file: c.file + "\n"}})
+		c.given = nil
 	case refused:
 		c.give(requiredLabels)
 	case len(missing) > 0 && (fresh && strings.Contains(check, "It needs") ||
@@ -224,8 +228,9 @@ func (c *cast) ejected() (closed bool) {
 	case c.quality != "bad":
 		c.asked = c.say("/retry")
 	case c.mended:
-		c.push(sandbox.Change{Remove: []string{c.file}, Files: files{fmt.Sprint("mended-", c.number): "mended\n"}})
-		c.quality, c.given = "good", nil
+		mended := fmt.Sprint("mended-", c.number)
+		c.push(sandbox.Change{Remove: []string{c.file}, Files: files{mended: mended + "\n"}})
+		c.quality, c.file, c.given = "good", mended, nil
 	default:
 		c.api("writer", "PATCH", c.path(), map[string]string{"state": "closed"}, nil)
 		return true
