@@ -17,20 +17,27 @@ type repoCommentJSON struct {
 	UpdatedAt time.Time `json:"updated_at"`
 }
 
-// CommentsSince gives the comments on all pull requests from a time on, as the events that
-// announced them. Edited ones are left out, since what their author wrote is lost.
-func (r *Repo) CommentsSince(ctx context.Context, since time.Time) ([]Event, error) {
+// Post is a comment or a review that was found in a list, as the event that announced it.
+type Post struct {
+	Event
+	// Edited says that the body may not be what its author wrote.
+	Edited bool
+}
+
+// CommentsSince gives the comments that were written on any pull request from a time on.
+func (r *Repo) CommentsSince(ctx context.Context, since time.Time) ([]Post, error) {
+	since = since.Truncate(time.Second) // as GitHub's times are
 	all, err := list[repoCommentJSON](ctx, r.client, r.path("/issues/comments?since=%s", since.UTC().Format(time.RFC3339)))
-	var events []Event
+	var posts []Post
 	for _, c := range all {
 		number := path.Base(c.IssueURL)
 		n, _ := strconv.Atoi(number)
-		if n > 0 && strings.Contains(c.URL, "/pull/"+number+"#") && !c.UpdatedAt.After(c.At) {
-			events = append(events, Event{
+		if n > 0 && strings.Contains(c.URL, "/pull/"+number+"#") && !c.At.Before(since) {
+			posts = append(posts, Post{Edited: c.UpdatedAt.After(c.At), Event: Event{
 				Kind: EventCommented, Repository: r.repository, PR: queue.Number(n),
 				Actor: c.User.Login, Bot: c.User.isBot(), Body: c.Body, Comment: c.ID, At: c.At,
-			})
+			}})
 		}
 	}
-	return events, err
+	return posts, err
 }

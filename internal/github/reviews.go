@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +18,7 @@ type reviewJSON struct {
 	ID     ReviewID  `json:"id"`
 	User   account   `json:"user"`
 	State  string    `json:"state"`
+	Body   string    `json:"body"`
 	Commit queue.SHA `json:"commit_id"`
 	At     time.Time `json:"submitted_at"`
 }
@@ -26,14 +28,26 @@ func (r reviewJSON) state() queue.ReviewState { return queue.ReviewState(strings
 
 // Reviews lists the submitted reviews of a pull request, oldest first.
 func (r *Repo) Reviews(ctx context.Context, n queue.Number) ([]queue.Review, error) {
+	all, err := r.submittedReviews(ctx, n)
+	return convert(all, func(review reviewJSON) queue.Review {
+		return queue.Review{By: review.User.Login, State: review.state(), Head: review.Commit, At: review.At}
+	}), err
+}
+
+// ReviewPosts lists the same reviews as posts. GitHub does not say which have been edited, so any may have.
+func (r *Repo) ReviewPosts(ctx context.Context, n queue.Number) ([]Post, error) {
+	all, err := r.submittedReviews(ctx, n)
+	return convert(all, func(review reviewJSON) Post {
+		return Post{Edited: true, Event: Event{
+			Kind: EventReviewed, Repository: r.repository, PR: n, Actor: review.User.Login, Bot: review.User.isBot(),
+			Body: review.Body, Review: review.ID, ReviewState: review.state(), Head: review.Commit, At: review.At,
+		}}
+	}), err
+}
+
+func (r *Repo) submittedReviews(ctx context.Context, n queue.Number) ([]reviewJSON, error) {
 	all, err := list[reviewJSON](ctx, r.client, r.path("/pulls/%d/reviews", n))
-	var reviews []queue.Review
-	for _, review := range all {
-		if review.state() != "pending" {
-			reviews = append(reviews, queue.Review{By: review.User.Login, State: review.state(), Head: review.Commit, At: review.At})
-		}
-	}
-	return reviews, err
+	return slices.DeleteFunc(all, func(review reviewJSON) bool { return review.state() == "pending" }), err
 }
 
 var decisions = map[string]queue.ReviewDecision{

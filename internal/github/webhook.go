@@ -44,10 +44,7 @@ type payload struct {
 	Label   named       `json:"label"`
 	Issue   issueJSON   `json:"issue"`
 	Comment commentJSON `json:"comment"`
-	Review  struct {
-		reviewJSON
-		Body string `json:"body"`
-	} `json:"review"`
+	Review  reviewJSON  `json:"review"`
 
 	Run   runJSON   `json:"check_run"`
 	Suite suiteJSON `json:"check_suite"`

@@ -183,7 +183,9 @@ func (p *pass) settleApprovals(ctx context.Context, q *branch, pr *pull) error {
 			return err
 		}
 		if !on {
-			p.settleMissing(q, pr, label, last)
+			if err := p.settleMissing(ctx, q, pr, label, last); err != nil {
+				return err
+			}
 			continue
 		}
 		witness, err := p.settleUnbacked(ctx, q, pr, label, last, known)
@@ -200,14 +202,21 @@ func (p *pass) settleApprovals(ctx context.Context, q *branch, pr *pull) error {
 }
 
 // settleMissing handles a label that is off although approvals stand behind it.
-func (p *pass) settleMissing(q *branch, pr *pull, label string, last queue.Activity) {
+func (p *pass) settleMissing(ctx context.Context, q *branch, pr *pull, label string, last queue.Activity) error {
 	if last.Kind == queue.ActivityLabeled {
-		return // GitHub's two answers disagree, so one of them lags
+		return nil // GitHub's two answers disagree, so one of them lags
 	}
-	if last.Kind == queue.ActivityUnlabeled && !last.By.Is(p.bot) {
+	restored, err := p.Store.Restored(ctx)
+	if err != nil {
+		return err
+	}
+	// Why we took it off may have been lost with all else that came after the backup.
+	forgotten := last.At.Before(restored.Add(clockSlack))
+	if last.Kind == queue.ActivityUnlabeled && (!last.By.Is(p.bot) || forgotten) {
 		p.unlabelled(q, pr, label, last.At)
 	}
 	setLabel(pr, label, p.gate(q).Backed(&pr.Record, label))
+	return nil
 }
 
 // settleUnbacked handles a label that is on with no approval behind it: either that has ended, or

@@ -76,14 +76,21 @@ func (p *pass) obeyFreeze(q *branch, c command.Command, e event) (refusal string
 	case !c.Cancel:
 		q.Freeze = &queue.Freeze{Source: queue.FreezeCommand, By: e.Actor, Reason: c.Reason}
 		if c.Duration > 0 {
-			q.Freeze.Until = e.stored.Received.Add(c.Duration)
+			// It runs from when it was written, so one that is heard late or twice lasts no longer.
+			// GitHub's clock drops the fraction of a second.
+			q.Freeze.Until = slices.MinFunc([]time.Time{e.At.Add(time.Second), e.stored.Received}, time.Time.Compare).Add(c.Duration)
+			if p.due(q.Freeze.Until) {
+				q.Freeze = nil
+			}
 		}
 	case q.Freeze == nil:
 		return view.RefusedNotFrozen
 	default:
 		q.Freeze = nil
 	}
-	p.setFrozen(q, q.Freeze, e.Actor)
+	if c.Cancel || q.Freeze != nil {
+		p.setFrozen(q, q.Freeze, e.Actor)
+	}
 	p.freeze(q)
 	return ""
 }

@@ -85,7 +85,13 @@ func (p *pass) hearCommands(ctx context.Context, pr *pull, e event) (done bool, 
 	written := slices.DeleteFunc(slices.Clone(e.commands), func(c command.Command) bool { return c.Disabled(rules) })
 	implied := impliedByReview(e, rules)
 	key := sourceKey(e)
-	if len(written)+len(implied) == 0 || slices.Contains(pr.Heard, key) || e.Bot && !rules.Commands.TrustsBot(string(e.Actor)) {
+	if slices.Contains(pr.Heard, key) || slices.Contains(pr.Heard, postKey(e.Event)) {
+		return true, nil
+	}
+	if len(written)+len(implied) == 0 || e.Bot && !rules.Commands.TrustsBot(string(e.Actor)) {
+		if e.Review != 0 {
+			firstHearing(pr, key) // or a later edit would pass for a stop that was missed
+		}
 		return true, nil
 	}
 	o := &order{event: e, pr: pr}
@@ -205,16 +211,22 @@ func (p *pass) witness(ctx context.Context, pr *pull, e event) (queue.Witness, e
 func sourceKey(e event) string {
 	switch {
 	case e.Excerpt:
-		return fmt.Sprint("excerpt-", e.Comment)
-	case e.Comment != 0:
-		return fmt.Sprint("comment-", e.Comment)
-	case e.Review != 0:
-		return fmt.Sprint("review-", e.Review)
+		return "excerpt-" + postKey(e.Event)
+	case e.Comment != 0, e.Review != 0:
+		return postKey(e.Event)
 	case e.Kind == github.EventOpened:
 		return "description"
 	default:
 		return fmt.Sprint("event-", e.stored.ID)
 	}
+}
+
+// postKey names a comment or a review.
+func postKey(e github.Event) string {
+	if e.Review != 0 {
+		return fmt.Sprint("review-", e.Review)
+	}
+	return fmt.Sprint("comment-", e.Comment)
 }
 
 // firstHearing notes that something has been dealt with, and reports whether it had not been before.

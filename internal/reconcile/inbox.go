@@ -16,7 +16,7 @@ import (
 // event is a stored delivery.
 type event struct {
 	github.Event
-	// Excerpt says that the body has only some of a comment's commands, and its delivery is still to come.
+	// Excerpt says that the body has only some of a post's commands, and its delivery is still to come.
 	Excerpt bool `json:"excerpt,omitempty"`
 
 	stored   store.Event

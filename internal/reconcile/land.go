@@ -47,7 +47,7 @@ func (p *pass) confirm(ctx context.Context, q *branch, c *store.Candidate) (bool
 	if err := p.readInbox(ctx); err != nil {
 		return false, err
 	}
-	if err := p.findMissedStops(ctx); err != nil {
+	if err := p.searchComments(ctx); err != nil {
 		return false, err
 	}
 	clear(p.roles)
@@ -57,7 +57,7 @@ func (p *pass) confirm(ctx context.Context, q *branch, c *store.Candidate) (bool
 	heads := p.unlanded(q, c)
 	members := p.holders(heads)
 	for _, pr := range members {
-		pr.Stale.Pull, pr.Stale.Checks, pr.Stale.Reviews, pr.Stale.Roles = true, true, true, true
+		pr.Stale.Pull, pr.Stale.Checks, pr.Stale.Reviews, pr.Stale.Roles, pr.Stale.Stops = true, true, true, true, true
 	}
 	failures := len(p.errs)
 	p.note(p.readRules(ctx))

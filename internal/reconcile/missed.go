@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/command"
+	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -28,6 +29,10 @@ func brakes(c command.Command) bool {
 	}
 }
 
+func lifts(c command.Command) bool {
+	return c.Cancel && (c.Name == command.NameHold || c.Name == command.NameFreeze)
+}
+
 func (p *pass) noteDelivered(id queue.CommentID) {
 	if ids := p.ledger.Comments.Delivered; id != 0 && !slices.Contains(ids, id) {
 		ids = append(ids, id)
@@ -35,14 +40,28 @@ func (p *pass) noteDelivered(id queue.CommentID) {
 	}
 }
 
-// findMissedStops puts into the inbox each /hold and the like whose delivery has not come, since
-// a landing will not wait for it. Other commands do wait for theirs: a listed comment may have
-// been edited within its first second, and by somebody else.
-func (p *pass) findMissedStops(ctx context.Context) error {
+// stopHorizon is how far back a missed stop is looked for: as far as a delivery could still be on
+// its way, and to every approval that one could end, however long the server was down.
+func (p *pass) stopHorizon() time.Time {
+	horizon := time.Now().Add(-redeliveryWindow)
+	for _, pr := range p.state.Pulls {
+		for _, a := range pr.Approvals {
+			if pr.Live() && a.At.Before(horizon) {
+				horizon = a.At
+			}
+		}
+	}
+	return horizon.Truncate(time.Hour)
+}
+
+// searchComments puts into the inbox each /hold and the like whose delivery has not come, since
+// a landing will not wait for it. Other commands do wait for their deliveries, which alone show
+// what a post's author wrote.
+func (p *pass) searchComments(ctx context.Context) error {
 	log := &p.ledger.Comments
 	since := log.Since
-	if oldest := time.Now().Add(-redeliveryWindow).Truncate(time.Hour); since.Before(oldest) {
-		since = oldest
+	if horizon := p.stopHorizon(); since.Before(horizon) {
+		since = horizon
 	}
 	comments, err := p.repo.CommentsSince(ctx, since)
 	if err != nil {
@@ -52,29 +71,63 @@ func (p *pass) findMissedStops(ctx context.Context) error {
 		if comment.At.After(since) {
 			since = comment.At
 		}
-		if slices.Contains(log.Delivered, comment.Comment) || comment.Actor.Is(p.bot) {
+		if slices.Contains(log.Delivered, comment.Comment) {
 			continue
 		}
-		written := command.Parse(comment.Body)
-		var lines []string
-		for _, c := range written {
-			if brakes(c) {
-				lines = append(lines, c.Line)
-			}
-		}
-		if len(lines) == 0 {
-			continue
-		}
-		comment.Body = strings.Join(lines, "\n")
-		payload, err := json.Marshal(event{Event: comment, Excerpt: len(lines) < len(written)})
-		if err != nil {
-			return err
-		}
-		id := store.DeliveryID(fmt.Sprint("comment-", comment.Comment))
-		if _, err := p.Store.Receive(ctx, store.Delivery{ID: id, Lane: store.LaneQueue, Repo: p.lease.Repo, Payload: payload}); err != nil {
+		if err := p.receiveStops(ctx, comment); err != nil {
 			return err
 		}
 	}
 	log.Since = since
+	return nil
+}
+
+// searchReviews does the same for one pull request's reviews, which no list of comments has.
+func (p *pass) searchReviews(ctx context.Context, _ *branch, pr *pull) error {
+	if !pr.Stale.Stops {
+		return nil
+	}
+	reviews, err := p.repo.ReviewPosts(ctx, pr.Number)
+	if err != nil {
+		return err
+	}
+	for _, review := range reviews {
+		if slices.Contains(pr.Heard, postKey(review.Event)) || review.At.Before(p.stopHorizon()) {
+			continue
+		}
+		if err := p.receiveStops(ctx, review); err != nil {
+			return err
+		}
+	}
+	pr.Stale.Stops = false
+	return nil
+}
+
+// receiveStops stores the part of a post that stops a landing or lifts a stop, if any. Others can
+// edit a person's post, so an edited one only ever stops.
+func (p *pass) receiveStops(ctx context.Context, post github.Post) error {
+	written := command.Parse(post.Body)
+	var lines []string
+	for _, c := range written {
+		if brakes(c) && (!post.Edited || !lifts(c)) {
+			lines = append(lines, c.Line)
+		}
+	}
+	if post.ReviewState != queue.ReviewChangesRequested {
+		post.ReviewState = "" // an approval waits for its delivery
+	}
+	if len(lines) == 0 && post.ReviewState == "" || post.Actor.Is(p.bot) {
+		return nil
+	}
+	post.Body = strings.Join(lines, "\n")
+	payload, err := json.Marshal(event{Event: post.Event, Excerpt: post.Edited || len(lines) < len(written)})
+	if err != nil {
+		return err
+	}
+	id := store.DeliveryID(postKey(post.Event))
+	stored, err := p.Store.Receive(ctx, store.Delivery{ID: id, Lane: store.LaneQueue, Repo: p.lease.Repo, Payload: payload})
+	if err != nil || stored == 0 {
+		return err
+	}
 	return p.readInbox(ctx)
 }

@@ -89,6 +89,8 @@ type PullStale struct {
 	Reviews      bool `json:"reviews,omitempty"`
 	Roles        bool `json:"roles,omitempty"`
 	Dependencies bool `json:"dependencies,omitempty"`
+	// Stops are those in reviews whose deliveries have not come.
+	Stops bool `json:"stops,omitempty"`
 }
 
 // Live reports whether it is open and has not landed.

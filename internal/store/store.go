@@ -125,10 +125,11 @@ func (s *Store) Checkpoint(ctx context.Context, name string) (time.Time, error) 
 	return timeOf(at), nil
 }
 
+const setCheckpoint = `INSERT INTO checkpoints (name, at) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET at = excluded.at`
+
 // SetCheckpoint remembers a time under name, to the millisecond.
 func (s *Store) SetCheckpoint(ctx context.Context, name string, t time.Time) error {
 	return s.write(ctx, "set checkpoint "+name, func(tx *tx) error {
-		return tx.exec(`INSERT INTO checkpoints (name, at) VALUES ($1, $2)
-			ON CONFLICT (name) DO UPDATE SET at = excluded.at`, name, millis(t))
+		return tx.exec(setCheckpoint, name, millis(t))
 	})
 }

@@ -185,3 +185,64 @@ func TestALabelThatGitHubNeverGotIsWrittenAgain(t *testing.T) {
 
 	p.wantLabels("do-not-merge/hold")
 }
+
+func TestALostStopInAReviewOrAnEditedCommentStillStopsTheLanding(t *testing.T) {
+	w := newWorld(t, withRules("commands: {review_is_lgtm: true}"))
+	w.ci.pause()
+	cancelled, rejected, held, released := w.open("a"), w.open("b"), w.open("c"), w.open("d")
+	w.approve(cancelled, rejected, held, released)
+	released.review("reviewer", "COMMENT", "/hold")
+	released.wantCheck("hold")
+	released.unlabel("reviewer", "do-not-merge/hold")
+	w.later()
+	late := w.withheld(func() {
+		cancelled.review("reviewer", "COMMENT", "Wait.\n/lgtm cancel")
+		rejected.review("reviewer", "REQUEST_CHANGES", "Not like this")
+		typo := held.say("reviewer", "/hold tpyo")
+		w.later()
+		w.api("reviewer", "PATCH", "/issues/comments/"+itoa(typo), map[string]string{"body": "/hold typo"}, nil)
+	})
+
+	w.ci.resume()
+
+	w.wantMerged(released)
+	w.deliver(late...)
+	cancelled.wantLabels("approved")
+	rejected.wantLabels("approved")
+	held.wantCheck("tpyo")
+	w.wantOpen(cancelled, rejected, held)
+}
+
+func TestAnEditLiftsNoStop(t *testing.T) {
+	w := newWorld(t)
+	w.ci.pause()
+	held, other := w.open("a"), w.open("b")
+	w.approve(held, other)
+	held.say("reviewer", "/hold")
+	w.withheld(func() {
+		forged := held.say("reviewer", "Soon")
+		w.later()
+		w.api("writer", "PATCH", "/issues/comments/"+itoa(forged), map[string]string{"body": "/unhold"}, nil)
+	})
+
+	w.ci.resume()
+
+	w.wantMerged(other)
+	w.wantOpen(held)
+}
+
+func TestAFreezeThatIsHeardTwiceLastsOnlyOnce(t *testing.T) {
+	w := newWorld(t)
+	w.ci.pause()
+	first := w.open("a")
+	w.approve(first)
+	late := w.withheld(func() { first.say("admin", "/freeze 3s the release\n/priority high") })
+	w.ci.resume()
+	w.wantMerged(first)
+
+	w.deliver(late...)
+
+	if frozen := strings.Count(w.log.String(), "msg=frozen"); frozen > 1 {
+		t.Errorf("the branch was frozen %d times", frozen)
+	}
+}
