@@ -78,7 +78,7 @@ func (p *pass) obeyFreeze(q *branch, c command.Command, e event) (refusal string
 		if c.Duration > 0 {
 			// It runs from when it was written, so one that is heard late or twice lasts no longer.
 			// GitHub's clock drops the fraction of a second.
-			q.Freeze.Until = slices.MinFunc([]time.Time{e.At.Add(time.Second), e.stored.Received}, time.Time.Compare).Add(c.Duration)
+			q.Freeze.Until = slices.MinFunc([]time.Time{e.At, e.stored.Received}, time.Time.Compare).Add(c.Duration + time.Second)
 			if p.due(q.Freeze.Until) {
 				q.Freeze = nil
 			}

@@ -192,7 +192,7 @@ func TestALostStopInAReviewOrAnEditedCommentStillStopsTheLanding(t *testing.T) {
 	cancelled, rejected, held, released := w.open("a"), w.open("b"), w.open("c"), w.open("d")
 	w.approve(cancelled, rejected, held, released)
 	released.review("reviewer", "COMMENT", "/hold")
-	released.wantCheck("hold")
+	released.wantLabels("lgtm", "approved", "do-not-merge/hold")
 	released.unlabel("reviewer", "do-not-merge/hold")
 	w.later()
 	late := w.withheld(func() {
@@ -236,7 +236,7 @@ func TestAFreezeThatIsHeardTwiceLastsOnlyOnce(t *testing.T) {
 	w.ci.pause()
 	first := w.open("a")
 	w.approve(first)
-	late := w.withheld(func() { first.say("admin", "/freeze 3s the release\n/priority high") })
+	late := w.withheld(func() { first.say("admin", "/freeze 1s the release\n/priority high") })
 	w.ci.resume()
 	w.wantMerged(first)
 
