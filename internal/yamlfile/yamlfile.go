@@ -114,41 +114,6 @@ func (b *builder) firstDocument(all token.Tokens) token.Tokens {
 	return tokens
 }
 
-// The library's parser spends quadratic time and memory on nesting, keys and anchors.
-const (
-	maxDepth = 32
-	maxKeys  = 2000
-)
-
-func checkShape(tokens token.Tokens) *Problem {
-	var brackets, onLine, line, keys int
-	for _, t := range tokens {
-		if t.Position.Line != line {
-			line, onLine = t.Position.Line, 0
-		}
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets = max(0, brackets-1)
-		case token.SequenceEntryType, token.MappingKeyType:
-			onLine++
-		case token.MappingValueType, token.AnchorType:
-			if keys++; keys > maxKeys {
-				return &Problem{line, fmt.Sprintf("the file has more than %d keys and anchors; shorten it", maxKeys)}
-			}
-		case token.TagType:
-			if !strings.HasPrefix(t.Value, "!!") {
-				return &Problem{line, fmt.Sprintf("YAML reads %s as a tag; put quotes around text that starts with !", Quote(t.Value))}
-			}
-		}
-		if brackets+onLine > maxDepth {
-			return &Problem{line, fmt.Sprintf("values are nested more than %d deep; check the brackets and dashes", maxDepth)}
-		}
-	}
-	return nil
-}
-
 func syntaxProblem(err error, lines []string) *Problem {
 	cause, line := err.Error(), 0
 	if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
