@@ -9,14 +9,14 @@ import (
 // would not mend.
 func healthy(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "ok") }
 
-// readiness says whether a delivery could be stored now.
+// readiness says whether a delivery could be stored and acted on now.
 type readiness struct{ Options }
 
 func (h readiness) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := h.Store.Ready(r.Context()); err != nil {
 		// Anyone may ask, and the cause names hosts and paths.
 		h.Log.Warn("not ready", "error", err)
-		answer(w, http.StatusServiceUnavailable, "the database cannot be written; the server's log says why")
+		answer(w, http.StatusServiceUnavailable, "the database or the data folder cannot be written; the server's log says why")
 		return
 	}
 	answer(w, http.StatusOK, "ok")

@@ -38,8 +38,15 @@ type clone struct {
 // head is written last and removed first, so it marks a whole clone. Its time is that of the last use.
 func (c *clone) head() string { return filepath.Join(c.dir, "HEAD") }
 
-func (c *clone) lastUsed() time.Time {
-	info, err := os.Stat(c.head())
+// description is a file that git never writes, so its time is that of the clone's creation.
+func (c *clone) description() string { return filepath.Join(c.dir, "description") }
+
+func (c *clone) lastUsed() time.Time { return modified(c.head()) }
+func (c *clone) created() time.Time  { return modified(c.description()) }
+
+// modified gives the zero time for a file that is not there.
+func modified(path string) time.Time {
+	info, err := os.Stat(path)
 	if err != nil {
 		return time.Time{}
 	}
@@ -74,6 +81,7 @@ func (c *clone) create() error {
 		os.MkdirAll(filepath.Join(c.dir, "objects", "pack"), 0o700),
 		os.MkdirAll(filepath.Join(c.dir, "refs"), 0o700),
 		os.WriteFile(filepath.Join(c.dir, "config"), []byte("[core]\n\tbare = true\n"), 0o600),
+		os.WriteFile(c.description(), []byte("A cache of submit-queue, which may be deleted.\n"), 0o600),
 		os.WriteFile(c.head(), []byte("ref: refs/heads/none\n"), 0o600),
 	)
 }

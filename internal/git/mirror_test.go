@@ -165,7 +165,7 @@ func TestPacksDoNotPileUpUnderConcurrentUse(t *testing.T) {
 	equal(t, o.git("", "show", "main:a")+"\n", text(0, 50, 90))
 }
 
-func TestPruneRemovesOnlyUnusedMirrors(t *testing.T) {
+func TestPruneRemovesOnlyUnusedOrOldMirrors(t *testing.T) {
 	t.Parallel()
 	o, ctx := newOrigin(t), t.Context()
 	ok(t, o.mirrors.Prune(time.Hour))
@@ -182,6 +182,10 @@ func TestPruneRemovesOnlyUnusedMirrors(t *testing.T) {
 	ok(t, o.mirrors.Prune(time.Hour))
 	equal(t, must(filepath.Glob(filepath.Join(o.mirrors.dir, "*")))(t), []string{o.clone.dir})
 	equal(t, must(idle.Commit(ctx, root))(t).Message, "root\n")
+
+	ok(t, os.Chtimes(o.clone.description(), time.Time{}, time.Now().Add(-maxAge)))
+	ok(t, o.mirrors.Prune(time.Hour))
+	equal(t, must(filepath.Glob(filepath.Join(o.mirrors.dir, "*")))(t), []string{idle.clone.dir})
 }
 
 func TestCheckVersion(t *testing.T) {

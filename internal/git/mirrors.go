@@ -11,7 +11,11 @@ import (
 	"time"
 )
 
-const mirrorSuffix = ".git"
+const (
+	mirrorSuffix = ".git"
+	// maxAge is when a mirror starts again, which is how it sheds dead candidates and old heads.
+	maxAge = 30 * 24 * time.Hour
+)
 
 // Mirrors is a folder of mirrors. It belongs to one process, and is safe for concurrent use.
 type Mirrors struct {
@@ -41,7 +45,8 @@ func (ms *Mirrors) Remove(name string) error {
 	return c.remove()
 }
 
-// Prune deletes the mirrors that have not been used for that long, by this process or an earlier one.
+// Prune deletes the mirrors that are a month old or have not been used for that long, by this
+// process or an earlier one.
 func (ms *Mirrors) Prune(unusedFor time.Duration) error {
 	entries, err := os.ReadDir(ms.dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -55,7 +60,7 @@ func (ms *Mirrors) Prune(unusedFor time.Duration) error {
 		if !c.use.TryLock() {
 			continue
 		}
-		if time.Since(c.lastUsed()) >= unusedFor {
+		if time.Since(c.lastUsed()) >= unusedFor || time.Since(c.created()) >= maxAge {
 			err = errors.Join(err, c.remove())
 		}
 		c.use.Unlock()

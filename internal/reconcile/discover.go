@@ -103,12 +103,12 @@ func (r *Reconciler) prune(ctx context.Context) error {
 	return r.Store.SetCheckpoint(ctx, prunedCheckpoint, time.Now())
 }
 
-// PruneMirrors deletes unused mirrors until ctx ends. Every replica runs it, since each has its own.
+// PruneMirrors deletes old and unused mirrors until ctx ends. Every replica runs it, since each has its own.
 func (r *Reconciler) PruneMirrors(ctx context.Context) {
 	ticker := time.NewTicker(pruneEvery)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		if err := r.Mirrors.Prune(r.Settings.Retention); err != nil {
+		if err := r.pruneMirrors(ctx); err != nil && ctx.Err() == nil {
 			r.Log.Warn("cannot prune the mirrors", "error", err)
 		}
 		select {
@@ -116,4 +116,15 @@ func (r *Reconciler) PruneMirrors(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+// pruneMirrors keeps no code of a repository that is no longer ours to read.
+func (r *Reconciler) pruneMirrors(ctx context.Context) error {
+	known, err := r.Store.Repositories(ctx)
+	for _, repository := range known {
+		if !repository.Served {
+			err = errors.Join(err, r.Mirrors.Remove(mirrorName(repository.ID)))
+		}
+	}
+	return errors.Join(err, r.Mirrors.Prune(r.Settings.Retention))
 }

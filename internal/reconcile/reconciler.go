@@ -77,9 +77,10 @@ func (r *Reconciler) Repository(ctx context.Context, lease *store.Lease) (time.T
 	return p.wake, err
 }
 
+func mirrorName(id queue.RepoID) string { return strconv.FormatInt(int64(id), 10) }
+
 func (r *Reconciler) mirror(repo *github.Repo) *git.Mirror {
-	name := strconv.FormatInt(int64(repo.Repository().ID), 10)
-	return r.Mirrors.Open(name, git.Remote{URL: repo.GitURL(), Token: repo.Token, Rejected: repo.DropToken})
+	return r.Mirrors.Open(mirrorName(repo.Repository().ID), git.Remote{URL: repo.GitURL(), Token: repo.Token, Rejected: repo.DropToken})
 }
 
 // deliveryGrace is how long to wait for a delivery that could settle a doubt.

@@ -64,7 +64,7 @@ func backUpSQLite(ctx context.Context, dir, to string) error {
 }
 
 func backUpPostgres(ctx context.Context, url, to string) error {
-	db, err := openPostgres(ctx, url)
+	db, err := openPostgres(ctx, url, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -27,7 +29,7 @@ const (
 	postgresPatience = `SET LOCAL idle_in_transaction_session_timeout = '10min'`
 )
 
-func openPostgres(ctx context.Context, url string) (*database, error) {
+func openPostgres(ctx context.Context, url string, log *slog.Logger) (*database, error) {
 	settings, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// The cause quotes the URL, and hides the password only where it can tell which part that is.
@@ -56,7 +58,7 @@ func openPostgres(ctx context.Context, url string) (*database, error) {
 			return driver.GetExecutor().NotifyMany(ctx, &riverdriver.NotifyManyParams{Topic: insertTopic, Payload: []string{insertNotice(lane)}})
 		},
 		migrate: func(ctx context.Context) error {
-			unlock, err := lockSchema(ctx, settings.ConnConfig)
+			unlock, err := lockSchema(ctx, settings.ConnConfig, defaultTiming.lease, log)
 			if err != nil {
 				return err
 			}
@@ -81,19 +83,41 @@ func postgresPool(settings *pgx.ConnConfig, connections int) *sql.DB {
 	return pool
 }
 
+const schemaLock = `(hashtext('submit-queue'), hashtext(current_schema()))`
+
 // lockSchema waits until no other replica is migrating. goose's own lock would not cover River's
-// migrations. The lock ends with its connection.
-func lockSchema(ctx context.Context, settings *pgx.ConnConfig) (unlock func(), err error) {
+// migrations. The lock ends with its connection, which PostgreSQL closes once its holder has been
+// silent for the length of lease: a replica that hangs must not keep the others from starting.
+func lockSchema(ctx context.Context, settings *pgx.ConnConfig, lease time.Duration, log *slog.Logger) (unlock func(), err error) {
 	conn, err := pgx.ConnectConfig(ctx, settings)
 	if err != nil {
 		return nil, fmt.Errorf("reach the database in SUBMIT_QUEUE_DATABASE_URL: %w", err)
 	}
-	unlock = func() { _ = conn.Close(ctx) }
-	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock(hashtext('submit-queue'), hashtext(current_schema()))`); err != nil {
-		unlock()
-		return nil, fmt.Errorf("lock the database's schema: %w", err)
+	var got bool
+	err = conn.QueryRow(ctx, `SELECT set_config('idle_session_timeout', $1, false), pg_try_advisory_lock`+schemaLock,
+		fmt.Sprint(lease.Milliseconds())).Scan(nil, &got)
+	if err == nil && !got {
+		log.Info("waiting for another server to finish checking or upgrading the schema")
+		_, err = conn.Exec(ctx, `SELECT pg_advisory_lock`+schemaLock)
 	}
-	return unlock, nil
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("lock the database's schema: %w", err), conn.Close(ctx))
+	}
+	held, release := context.WithCancel(ctx)
+	var holding sync.WaitGroup
+	holding.Go(func() {
+		for conn.Ping(held) == nil {
+			select {
+			case <-time.After(lease / 10):
+			case <-held.Done():
+			}
+		}
+	})
+	return func() {
+		release()
+		holding.Wait()
+		_ = conn.Close(ctx)
+	}, nil
 }
 
 func postgresDeadlock(err error) bool { return postgresCode(err) == "40P01" }

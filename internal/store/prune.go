@@ -2,8 +2,11 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
+
+	"github.com/submit-queue/submit-queue/queue"
 )
 
 const (
@@ -13,10 +16,42 @@ const (
 	pruneBatch = 200
 )
 
-// Prune deletes the history and the settled records that are older than before, but never the
-// record of an open pull request. Events, consumed or not, go after eight days.
+// Prune deletes the history and the settled records that are older than before, and all of a
+// repository that has not been served since then. Otherwise the record of an open pull request
+// stays. Events, consumed or not, go after eight days.
 func (s *Store) Prune(ctx context.Context, before time.Time) error {
-	return s.prune(ctx, before, time.Now().Add(-eventRetention))
+	if err := s.prune(ctx, before, time.Now().Add(-eventRetention)); err != nil {
+		return err
+	}
+	unserved, err := repositories(ctx, s.reader, `WHERE NOT served`)
+	for _, r := range unserved {
+		err = errors.Join(err, s.forget(ctx, r.ID, before))
+	}
+	return err
+}
+
+// forget deletes what is left of a repository, if it ceased to be served before that time. Its
+// lanes stay, since their epochs must never repeat.
+func (s *Store) forget(ctx context.Context, id queue.RepoID, before time.Time) error {
+	return s.write(ctx, fmt.Sprint("forget repository ", id), func(tx *tx) error {
+		if _, err := tx.lock(laneKey{LaneQueue, id}); err != nil { // PutRepository takes it too
+			return err
+		}
+		gone, err := exists(ctx, tx, `SELECT 1 FROM repositories, checkpoints WHERE id = $1 AND NOT served AND name = $2 AND at < $3`,
+			id, leftCheckpoint(id), millis(before))
+		if err != nil || !gone {
+			return err
+		}
+		for _, table := range []string{"moments", "candidates", "picks", "pulls", "queues"} {
+			if err := tx.exec(`DELETE FROM `+table+` WHERE repo_id = $1`, id); err != nil {
+				return err
+			}
+		}
+		if err := tx.exec(`DELETE FROM checkpoints WHERE name = $1`, leftCheckpoint(id)); err != nil {
+			return err
+		}
+		return tx.exec(`DELETE FROM repositories WHERE id = $1`, id)
+	})
 }
 
 func (s *Store) prune(ctx context.Context, recordsBefore, eventsBefore time.Time) error {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"testing"
@@ -199,5 +200,24 @@ func TestPruneKeepsWhatIsLiveOrRecent(t *testing.T) {
 		want[*Pull](t, nil)(l.Pull(ctx, 4))
 		err = s.prune(ctx, later, later)
 		want(t, []int{3, 1, 1, 1, 0})(rows(), err)
+	})
+}
+
+func TestPruneForgetsARepositoryThatHasLongBeenUnserved(t *testing.T) {
+	onBoth(t, func(t *testing.T, storage config.Storage) {
+		ctx, s := t.Context(), open(t, storage)
+		ok(t, s.lease().Save(ctx, Change{
+			Queues: []*Queue{{Branch: "main"}}, Pulls: []*Pull{pull(1, queue.PullOpen, false)}, Candidates: []*Candidate{candidate(1, false, 1)},
+		}))
+		repo, _, err := s.Repository(ctx, widgets)
+		ok(t, err)
+		rowsAfter := func(served bool, retention time.Duration) ([]int, error) {
+			err := errors.Join(s.PutRepository(ctx, repo.Repository, served), s.Prune(ctx, time.Now().Add(-retention)))
+			return []int{s.count("repositories"), s.count("queues"), s.count("pulls"), s.count("candidates"), s.count("candidate_pulls")}, err
+		}
+
+		want(t, []int{1, 1, 1, 1, 1})(rowsAfter(false, time.Hour))
+		want(t, []int{1, 1, 1, 1, 1})(rowsAfter(true, -time.Hour))
+		want(t, []int{0, 0, 0, 0, 0})(rowsAfter(false, -time.Hour))
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -29,8 +30,11 @@ func (s *Store) PutRepository(ctx context.Context, r queue.Repository, served bo
 		}
 		err = tx.exec(`INSERT INTO repositories (id, served, record) VALUES ($1, $2, $3)
 			ON CONFLICT (id) DO UPDATE SET served = excluded.served, record = excluded.record`, r.ID, served, string(encoded))
-		if err != nil || !served {
+		if err != nil {
 			return err
+		}
+		if !served {
+			return tx.exec(setCheckpoint, leftCheckpoint(r.ID), millis(time.Now()))
 		}
 		if lanes[picks].dirty {
 			if err := tx.resync(lanes[picks]); err != nil {
@@ -40,6 +44,9 @@ func (s *Store) PutRepository(ctx context.Context, r queue.Repository, served bo
 		return tx.resync(lanes[queues])
 	})
 }
+
+// leftCheckpoint names the time at which a repository last ceased to be served.
+func leftCheckpoint(id queue.RepoID) string { return fmt.Sprint("left ", id) }
 
 // Repositories returns every repository, served or not, by id.
 func (s *Store) Repositories(ctx context.Context) ([]Repository, error) {

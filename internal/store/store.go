@@ -20,6 +20,8 @@ import (
 const (
 	// readyTimeout bounds the write with which Ready tries the database.
 	readyTimeout = 3 * time.Second
+	// readyBytes is how much must fit in the data folder.
+	readyBytes = 256 << 10
 	// fullMemory is how long a write that found the disk full keeps Ready failing. A small write
 	// may still fit where a delivery does not.
 	fullMemory = 10 * time.Second
@@ -28,6 +30,7 @@ const (
 // Store is an open database. It is safe for concurrent use.
 type Store struct {
 	*database
+	folder string
 	log    *slog.Logger
 	jobs   *jobs
 	intake *intake
@@ -64,7 +67,7 @@ func Open(ctx context.Context, storage config.Storage, log *slog.Logger) (*Store
 			return nil, fmt.Errorf("create the data folder: %w; set SUBMIT_QUEUE_DATA_DIR to one that can be written", err)
 		}
 	}
-	db, err := openDatabase(ctx, storage)
+	db, err := openDatabase(ctx, storage, log)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +78,7 @@ func Open(ctx context.Context, storage config.Storage, log *slog.Logger) (*Store
 	if err != nil {
 		return nil, errors.Join(err, db.close())
 	}
-	s := &Store{database: db, log: log, jobs: jobs, timing: defaultTiming}
+	s := &Store{database: db, folder: storage.DataDir, log: log, jobs: jobs, timing: defaultTiming}
 	s.turns = semaphore.NewWeighted(int64(max(1, db.writer.Stats().MaxOpenConnections/2)))
 	s.intake = startIntake(s)
 	s.closing = sync.OnceValue(func() error {
@@ -86,9 +89,9 @@ func Open(ctx context.Context, storage config.Storage, log *slog.Logger) (*Store
 	return s, nil
 }
 
-func openDatabase(ctx context.Context, storage config.Storage) (*database, error) {
+func openDatabase(ctx context.Context, storage config.Storage, log *slog.Logger) (*database, error) {
 	if storage.DatabaseURL != "" {
-		return openPostgres(ctx, storage.DatabaseURL)
+		return openPostgres(ctx, storage.DatabaseURL, log)
 	}
 	return openSQLite(storage.DataDir)
 }
@@ -96,7 +99,7 @@ func openDatabase(ctx context.Context, storage config.Storage) (*database, error
 // Close closes the database. Call it after Work has returned.
 func (s *Store) Close() error { return s.closing() }
 
-// Ready fails when the database is unreachable or cannot be written.
+// Ready fails when the database is unreachable, or when it or the data folder cannot be written.
 func (s *Store) Ready(ctx context.Context) error {
 	if time.Since(timeOf(s.fullAt.Load())) < fullMemory {
 		return errors.New("the database's disk is full")
@@ -105,7 +108,7 @@ func (s *Store) Ready(ctx context.Context) error {
 	probe := s.probes.DoChan("", func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readyTimeout)
 		defer cancel()
-		return nil, s.SetCheckpoint(ctx, "ready", time.Now())
+		return nil, errors.Join(s.SetCheckpoint(ctx, "ready", time.Now()), s.tryFolder())
 	})
 	select {
 	case result := <-probe:
@@ -113,6 +116,22 @@ func (s *Store) Ready(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// tryFolder writes to the data folder, which holds the mirrors even when the database is elsewhere.
+func (s *Store) tryFolder() error {
+	if s.folder == "" {
+		return nil
+	}
+	file, err := os.CreateTemp(s.folder, ".ready-")
+	if err == nil {
+		_, err = file.Write(make([]byte, readyBytes))
+		err = errors.Join(err, file.Close(), os.Remove(file.Name()))
+	}
+	if err != nil {
+		return fmt.Errorf("write to the data folder: %w", err)
+	}
+	return nil
 }
 
 // Checkpoint returns the time that was last set under name, or the zero time.

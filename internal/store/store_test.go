@@ -1,13 +1,19 @@
 package store
 
 import (
+	"context"
 	"io/fs"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/submit-queue/submit-queue/config"
@@ -53,6 +59,36 @@ func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
 	}
 	ok(t, replicas.Wait())
 	want(t, 1)(open(t, storage).count(`goose_db_version WHERE version_id = 1`), nil)
+}
+
+func TestAReplicaThatHangsWhileItMigratesKeepsNoOtherFromStarting(t *testing.T) {
+	t.Parallel()
+	storage := storetest.Postgres(t)
+	settings, err := pgx.ParseConfig(storage.DatabaseURL)
+	ok(t, err)
+	var hang sync.RWMutex
+	settings.AfterNetConnect = func(_ context.Context, _ *pgconn.Config, conn net.Conn) (net.Conn, error) {
+		return hangingConn{conn, &hang}, nil
+	}
+	unlock, err := lockSchema(t.Context(), settings, time.Second, slog.New(slog.DiscardHandler))
+	ok(t, err)
+	defer unlock()
+	hang.Lock()
+	defer hang.Unlock()
+
+	ok(t, openError(t, storage))
+}
+
+// A hangingConn sends nothing while its lock is held.
+type hangingConn struct {
+	net.Conn
+	hang *sync.RWMutex
+}
+
+func (c hangingConn) Write(p []byte) (int, error) {
+	c.hang.RLock()
+	defer c.hang.RUnlock()
+	return c.Conn.Write(p)
 }
 
 func TestANewerSchemaIsRefused(t *testing.T) {
@@ -102,4 +138,15 @@ func TestAFullDiskRefusesDeliveriesAndReadiness(t *testing.T) {
 	if s.receive(large) == 0 {
 		t.Error("the delivery that was refused counts as a repeat")
 	}
+}
+
+func TestADataFolderThatCannotBeWrittenRefusesReadiness(t *testing.T) {
+	t.Parallel()
+	storage := storetest.Postgres(t)
+	s := open(t, storage)
+	ok(t, s.Ready(t.Context()))
+	ok(t, os.Remove(storage.DataDir)) // which fails if the probe has left a file
+	wantError(t, s.Ready(t.Context()), "write to the data folder")
+	ok(t, os.Mkdir(storage.DataDir, 0o700))
+	ok(t, s.Ready(t.Context()))
 }

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -216,4 +217,23 @@ func TestADryRunSaysWhatItWouldQueueAndWritesNothing(t *testing.T) {
 			t.Errorf("a dry run made %s %s", c.Method, c.Path)
 		}
 	}
+}
+
+func TestAnUninstalledRepositorysMirrorIsDeleted(t *testing.T) {
+	w := newWorld(t, withFaults())
+	mirrors := func() int {
+		found, err := filepath.Glob(filepath.Join(w.settings.DataDir, "mirrors", "*"))
+		w.ok(err)
+		return len(found)
+	}
+	w.until("it has a mirror", func() bool { return mirrors() == 1 })
+	w.gh.Uninstall("acme")
+	w.until("it is no longer served", func() bool {
+		served, err := w.server.Store.ServedRepositories(t.Context())
+		return err == nil && len(served) == 0
+	})
+
+	w.restart() // mirrors are pruned at the start, and then each hour
+
+	w.until("its mirror is gone", func() bool { return mirrors() == 0 })
 }
