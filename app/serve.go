@@ -2,12 +2,17 @@ package app
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
+	"time"
 
 	"github.com/submit-queue/submit-queue/app/internal/server"
 	"github.com/submit-queue/submit-queue/config"
 )
+
+// shutdownTimeout leaves a landing its 25 seconds, and does not wait for a database that hangs.
+const shutdownTimeout = 29 * time.Second
 
 type serveCmd struct {
 	Settings config.Server `embed:""`
@@ -26,7 +31,19 @@ func (c *serveCmd) Run(ctx context.Context, out streams) error {
 	if err != nil {
 		return err
 	}
-	return s.Wait()
+	stopped := make(chan error, 1)
+	go func() { stopped <- s.Wait() }()
+	select {
+	case err := <-stopped:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-stopped:
+		return err
+	case <-time.After(shutdownTimeout):
+		return fmt.Errorf("gave up on stopping cleanly after %s; check the database, and the next start resumes the work", shutdownTimeout)
+	}
 }
 
 func newLogger(settings config.Server, w io.Writer) (*slog.Logger, error) {

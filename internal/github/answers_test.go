@@ -23,11 +23,19 @@ func TestFailedDeliveries(t *testing.T) {
 	s.handle("GET /app/hook/deliveries", func(w http.ResponseWriter, r *http.Request) {
 		answer(200, "["+strings.Join(pages[r.FormValue("cursor")], ",")+"]", "Link", "<"+s.url+`/?cursor=v1_6>; rel="next"`)(w, r)
 	})
-	failed := must(s.app.FailedDeliveries(t.Context(), time.Date(2026, 1, 1, 0, 5, 0, 500, time.UTC)))
+	since := time.Date(2026, 1, 1, 0, 5, 0, 500, time.UTC)
+	failed, cut, err := s.app.FailedDeliveries(t.Context(), since)
+	ok(t, err)
+	equal(t, cut, time.Time{})
 	equal(t, convert(failed, func(d Delivery) DeliveryID { return d.ID }), []DeliveryID{"twice", "unanswered"})
 
 	s.handle("POST /app/hook/deliveries/5/attempts", answer(202, "{}"))
 	ok(t, s.app.Redeliver(t.Context(), failed[0]))
+
+	pages["v1_6"] = []string{attempt(6, "endless", 500)}
+	_, cut, err = s.app.FailedDeliveries(t.Context(), since)
+	ok(t, err)
+	equal(t, cut, time.Date(2026, 1, 1, 0, 6, 0, 0, time.UTC))
 }
 
 func TestAPullRequestFromADeletedFork(t *testing.T) {
@@ -82,4 +90,18 @@ func TestTheManifestCodeStaysOutOfErrors(t *testing.T) {
 	if _, err := must(NewRegistrar(s.url)).Complete(t.Context(), "s3cret"); err == nil || strings.Contains(err.Error(), "s3cret") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func FuzzParseBudget(f *testing.F) {
+	f.Add("5000", "4999", "1800000000", "Fri, 15 Jan 2027 08:00:00 GMT")
+	f.Add("", "-1", "9223372036854775807", "")
+	f.Fuzz(func(t *testing.T, limit, remaining, reset, date string) {
+		header, now := http.Header{"Date": {date}}, time.Unix(1_800_000_000, 0)
+		header.Set("X-RateLimit-Limit", limit)
+		header.Set("X-RateLimit-Remaining", remaining)
+		header.Set("X-RateLimit-Reset", reset)
+		if b := parseBudget(header, now); b != (Budget{}) && !b.Reset.After(now) {
+			t.Errorf("the budget is refilled at %s, which has passed", b.Reset)
+		}
+	})
 }

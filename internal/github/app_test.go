@@ -151,12 +151,17 @@ func TestALostDeliveryIsAskedForAgain(t *testing.T) {
 
 	w.SetWebhook(server.URL)
 	equal(t, must(w.app.Hook(ctx)), Hook{URL: server.URL, HasSecret: true})
-	for _, delivery := range must(w.app.FailedDeliveries(ctx, down)) {
+	failed := func() []Delivery {
+		all, _, err := w.app.FailedDeliveries(ctx, down)
+		ok(t, err)
+		return all
+	}
+	for _, delivery := range failed() {
 		ok(t, w.app.Redeliver(ctx, delivery))
 	}
 	ok(t, w.Drain(ctx))
 	mu.Lock()
 	defer mu.Unlock()
 	equal(t, bodies, []string{"/hold", "/lgtm", "/unhold"})
-	equal(t, must(w.app.FailedDeliveries(ctx, down)), nil)
+	equal(t, failed(), nil)
 }

@@ -52,19 +52,23 @@ func (a *App) RecentDeliveries(ctx context.Context) ([]Delivery, error) {
 }
 
 // FailedDeliveries returns the deliveries that have been attempted since a time and have not
-// succeeded: the earliest such attempt of each, oldest first.
-func (a *App) FailedDeliveries(ctx context.Context, since time.Time) ([]Delivery, error) {
+// succeeded: the earliest such attempt of each, oldest first. If the log is too long to search,
+// cut is the time of the oldest attempt that was read.
+func (a *App) FailedDeliveries(ctx context.Context, since time.Time) (failed []Delivery, cut time.Time, err error) {
 	since = since.Truncate(time.Second) // as GitHub's times are
 	var attempts []Delivery
 	cursor := ""
-	for range maxDeliveryPages {
+	for pages := 1; cut.IsZero(); pages++ {
 		page, next, err := a.deliveryPage(ctx, cursor)
 		if err != nil {
-			return nil, err
+			return nil, time.Time{}, err
 		}
 		attempts = append(attempts, page...)
 		if cursor = next.cursor; cursor == "" || len(page) == 0 || page[len(page)-1].At.Before(since) {
 			break
+		}
+		if pages == maxDeliveryPages {
+			cut = page[len(page)-1].At
 		}
 	}
 
@@ -72,14 +76,13 @@ func (a *App) FailedDeliveries(ctx context.Context, since time.Time) ([]Delivery
 	for _, attempt := range attempts {
 		settled[attempt.ID] = settled[attempt.ID] || !attempt.Failed()
 	}
-	var failed []Delivery
 	for _, attempt := range slices.Backward(attempts) {
 		if !settled[attempt.ID] && !attempt.At.Before(since) {
 			settled[attempt.ID] = true
 			failed = append(failed, attempt)
 		}
 	}
-	return failed, nil
+	return failed, cut, nil
 }
 
 // Redeliver asks GitHub to send a delivery again.

@@ -43,9 +43,12 @@ func (r *Reconciler) redeliver(ctx context.Context) error {
 			return err
 		}
 	}
-	failed, err := r.GitHub.FailedDeliveries(ctx, now.Add(-min(now.Sub(searched)+clockSlack, redeliveryWindow)))
+	failed, cut, err := r.GitHub.FailedDeliveries(ctx, now.Add(-min(now.Sub(searched)+clockSlack, redeliveryWindow)))
 	if err != nil {
 		return fmt.Errorf("list the missed deliveries: %w", err)
+	}
+	if !cut.IsZero() {
+		r.Log.Warn("too many deliveries were missed to ask for all; people may have to repeat commands", "from", searched, "until", cut)
 	}
 	searched, asked := now, 0
 	var errs []error
