@@ -19,22 +19,28 @@ type whyCmd struct {
 
 var pullArgument = regexp.MustCompile(`^(?:#?|https?://[^/]+/([^/]+/[^/]+)/pull/)([0-9]{1,9})(?:[/?#].*)?$`)
 
+// parsePullArgument reads a pull request's number, or its address, which also names the repository.
+func parsePullArgument(text string) (repo string, n queue.Number, err error) {
+	parts := pullArgument.FindStringSubmatch(text)
+	if parts == nil {
+		return "", 0, errors.New("name the pull request by its number, such as 123, or by its address on GitHub")
+	}
+	number, err := strconv.Atoi(parts[2])
+	return parts[1], queue.Number(number), err
+}
+
 // Run says where a pull request stands.
 func (c *whyCmd) Run(ctx context.Context, out streams) error {
-	parts := pullArgument.FindStringSubmatch(c.PR)
-	if parts == nil {
-		return errors.New("name the pull request by its number, such as 123, or by its address on GitHub")
-	}
-	c.Repo = cmp.Or(parts[1], c.Repo)
-	number, err := strconv.Atoi(parts[2])
+	repo, number, err := parsePullArgument(c.PR)
 	if err != nil {
 		return err
 	}
+	c.Repo = cmp.Or(repo, c.Repo)
 	api, err := c.client(ctx)
 	if err != nil {
 		return err
 	}
-	p, err := api.Pull(ctx, queue.Number(number))
+	p, err := api.Pull(ctx, number)
 	if err != nil {
 		return err
 	}

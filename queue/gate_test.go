@@ -3,6 +3,7 @@ package queue
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/submit-queue/submit-queue/config"
@@ -159,6 +160,18 @@ func TestReadingDependencies(t *testing.T) {
 	if !slices.Equal(numbers, []Number{2, 3, 4, 9}) || !slices.Equal(foreign, []string{"other/repo#5"}) {
 		t.Errorf("got %v and %v", numbers, foreign)
 	}
+}
+
+func FuzzBlocksBranch(f *testing.F) {
+	f.Add(`Tests are red on branch:"release-1.2", and Branch:main.`)
+	f.Fuzz(func(t *testing.T, title string) {
+		if !BlocksBranch(title+" branch:main", "main") {
+			t.Error("a title that names the branch does not freeze it")
+		}
+		if !strings.Contains(title, ":") && !BlocksBranch(title, "main") {
+			t.Error("a title that names no branch does not freeze them all")
+		}
+	})
 }
 
 func FuzzDependsOn(f *testing.F) {

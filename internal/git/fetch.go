@@ -144,6 +144,11 @@ func (m *Mirror) branches(ctx context.Context, prefix string) (map[queue.Branch]
 	if err != nil {
 		return nil, err
 	}
+	return parseTips(out, prefix), nil
+}
+
+// parseTips reads the output of ls-remote.
+func parseTips(out, prefix string) map[queue.Branch]queue.SHA {
 	tips := map[queue.Branch]queue.SHA{}
 	for line := range strings.Lines(out) {
 		sha, name, ok := strings.Cut(strings.TrimSuffix(line, "\n"), "\t"+heads)
@@ -151,7 +156,7 @@ func (m *Mirror) branches(ctx context.Context, prefix string) (map[queue.Branch]
 			tips[queue.Branch(strings.Clone(name))] = queue.SHA(strings.Clone(sha))
 		}
 	}
-	return tips, nil
+	return tips
 }
 
 // Tip asks the remote where a branch is. It returns [ErrNoBranch] if there is none.

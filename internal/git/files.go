@@ -58,6 +58,11 @@ func (m *Mirror) list(ctx context.Context, at queue.SHA, match func(string) bool
 	if err != nil {
 		return nil, err
 	}
+	return parseTree(out, match), nil
+}
+
+// parseTree reads the output of ls-tree.
+func parseTree(out string, match func(string) bool) map[string]queue.SHA {
 	blobs := map[string]queue.SHA{}
 	for entry := range strings.SplitSeq(out, "\x00") {
 		about, path, _ := strings.Cut(entry, "\t")
@@ -65,7 +70,7 @@ func (m *Mirror) list(ctx context.Context, at queue.SHA, match func(string) bool
 			blobs[strings.Clone(path)] = queue.SHA(blob)
 		}
 	}
-	return blobs, nil
+	return blobs
 }
 
 func isRegular(mode string) bool { return strings.HasPrefix(mode, "100") }

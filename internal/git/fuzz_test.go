@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/submit-queue/submit-queue/queue"
 )
 
 func FuzzParseVersions(f *testing.F) {
@@ -17,6 +19,28 @@ func FuzzParseVersions(f *testing.F) {
 			if !strings.Contains(raw, path) || len(blobs) == 0 {
 				t.Errorf("%q has the versions %v", path, blobs)
 			}
+		}
+	})
+}
+
+// FuzzParseListings holds that nothing a person may choose can pass for another field or entry.
+func FuzzParseListings(f *testing.F) {
+	f.Add("100644 blob x\tOWNERS\n")
+	f.Add("x\trefs/heads/main")
+	f.Fuzz(func(t *testing.T, text string) {
+		_, _ = parseCommits(text)
+		parseTree(text, everything)
+		parseTips(text, "")
+		if strings.ContainsRune(text, 0) {
+			return // git ends a name or a message there
+		}
+		log := strings.Join([]string{"c", "t", "p q", text, text, text, text, ""}, "\x00")
+		commits := must(parseCommits(log + log))(t)
+		equal(t, len(commits), 2)
+		equal(t, []string{string(commits[1].SHA), commits[1].Author, commits[1].Message}, []string{"c", text, text})
+		equal(t, parseTree("100644 blob b\t"+text+"\x00120000 blob l\t"+text+"\x00", everything), map[string]queue.SHA{text: "b"})
+		if _, err := ref(queue.Branch(text)); err == nil {
+			equal(t, parseTips("c\t"+heads+text+"\n", ""), map[queue.Branch]queue.SHA{queue.Branch(text): "c"})
 		}
 	})
 }

@@ -72,6 +72,11 @@ func (m *Mirror) log(ctx context.Context, revisions ...string) ([]Commit, error)
 	if err != nil {
 		return nil, err
 	}
+	return parseCommits(out)
+}
+
+// parseCommits reads a log in commitFormat.
+func parseCommits(out string) ([]Commit, error) {
 	var commits []Commit
 	for f := range slices.Chunk(splitNUL(out), commitFields) {
 		if len(f) != commitFields {
