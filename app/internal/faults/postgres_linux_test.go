@@ -7,6 +7,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -56,6 +57,27 @@ func (p *postgres) start() {
 
 // crash stops it without a checkpoint or a word to its clients.
 func (p *postgres) crash() { p.run("pg_ctl", "stop", "--mode=immediate") }
+
+// hang stops its processes until the test ends, and leaves their connections open.
+func (p *postgres) hang() {
+	read := func(path string) []string {
+		text, err := os.ReadFile(path)
+		must(p.t, err)
+		return strings.Fields(string(text))
+	}
+	stop := func(id string) {
+		pid, err := strconv.Atoi(id)
+		must(p.t, err)
+		if syscall.Kill(pid, syscall.SIGSTOP) == nil { // a backend may have just ended
+			p.t.Cleanup(func() { _ = syscall.Kill(pid, syscall.SIGCONT) })
+		}
+	}
+	parent := read(filepath.Join(p.dir, "data", "postmaster.pid"))[0]
+	stop(parent)
+	for _, child := range read(filepath.Join("/proc", parent, "task", parent, "children")) {
+		stop(child)
+	}
+}
 
 func (p *postgres) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(p.bin, program), append(args, "--pgdata="+filepath.Join(p.dir, "data"))...)

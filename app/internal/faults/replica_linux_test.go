@@ -143,6 +143,17 @@ func TestSIGTERMFinishesALanding(t *testing.T) {
 	tr.wantNoViolation()
 }
 
+func TestSIGTERMDoesNotWaitForADatabaseThatHangs(t *testing.T) {
+	onProcesses(t)
+	tr := newTrial(t, deployment{postgres: true}, 1)
+	eventually(t, patience, "it is at work", tr.open(tr.repos[0], "a").approve().hasReceipt)
+	tr.cluster.database.hang()
+
+	stopping := tr.cluster.replicas[0].signal(syscall.SIGTERM)
+
+	t.Log("it exited after", eventually(t, patience, "the server exits", func() bool { return closed(stopping.exited) }))
+}
+
 func TestAnUnreachableDatabaseRefusesDeliveriesAndLosesNone(t *testing.T) {
 	onProcesses(t)
 	tr := newTrial(t, deployment{postgres: true}, 1)
