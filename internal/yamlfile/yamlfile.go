@@ -115,9 +115,12 @@ func (b *builder) firstDocument(all token.Tokens) token.Tokens {
 }
 
 func syntaxProblem(err error, lines []string) *Problem {
-	cause, line := err.Error(), 0
+	var cause string
+	var line int
 	if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
 		cause, line = e.GetMessage(), e.GetToken().Position.Line
+	} else {
+		cause = err.Error() // for the others it quotes the source, in quadratic time
 	}
 	fix := "check the indentation, and put quotes around text that holds : # * [ or {"
 	if line > 0 && line <= len(lines) {

@@ -28,6 +28,9 @@ var costly = map[string]string{
 	"long keys by indentation": repeated(100, func(i int) string { return strings.Repeat(" ", i) + strings.Repeat("k", 1000) + ":\n" }) +
 		strings.Repeat(" ", 100) + items(60_000),
 	"short keys, deeply": repeated(500, func(i int) string { return strings.Repeat(" ", i) + "key:\n" }) + strings.Repeat(" ", 500) + items(60_000),
+	"keys under tags":    strings.Repeat("some-key: !!map\n", 1400) + "k: " + items(60_000),
+	"lists under tags":   strings.Repeat("- !!seq\n", 30_000),
+	"keys with no colon": "{" + strings.Repeat("a,", 60_000) + "a}",
 	"explicit keys":      repeated(16_000, func(i int) string { return fmt.Sprintf("? a%d\n", i) }),
 }
 
