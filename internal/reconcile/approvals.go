@@ -183,9 +183,7 @@ func (p *pass) settleApprovals(ctx context.Context, q *branch, pr *pull) error {
 			return err
 		}
 		if !on {
-			if err := p.settleMissing(ctx, q, pr, label, last); err != nil {
-				return err
-			}
+			p.settleMissing(q, pr, label, last)
 			continue
 		}
 		witness, err := p.settleUnbacked(ctx, q, pr, label, last, known)
@@ -202,21 +200,30 @@ func (p *pass) settleApprovals(ctx context.Context, q *branch, pr *pull) error {
 }
 
 // settleMissing handles a label that is off although approvals stand behind it.
-func (p *pass) settleMissing(ctx context.Context, q *branch, pr *pull, label string, last queue.Activity) error {
+func (p *pass) settleMissing(q *branch, pr *pull, label string, last queue.Activity) {
 	if last.Kind == queue.ActivityLabeled {
-		return nil // GitHub's two answers disagree, so one of them lags
+		return // GitHub's two answers disagree, so one of them lags
 	}
-	restored, err := p.Store.Restored(ctx)
-	if err != nil {
-		return err
-	}
-	// Why we took it off may have been lost with all else that came after the backup.
-	forgotten := last.At.Before(restored.Add(clockSlack))
-	if last.Kind == queue.ActivityUnlabeled && (!last.By.Is(p.bot) || forgotten) {
+	if last.Kind == queue.ActivityUnlabeled && (!last.By.Is(p.bot) || p.forgotRemoval(pr, label)) {
 		p.unlabelled(q, pr, label, last.At)
 	}
 	setLabel(pr, label, p.gate(q).Backed(&pr.Record, label))
-	return nil
+}
+
+// forgotRemoval reports whether GitHub's log has us taking a label off later than the record
+// does. The record then comes from a backup, and the reason was lost with the rest.
+func (p *pass) forgotRemoval(pr *pull, label string) bool {
+	removal, recorded := pr.Words[removalTopic(label)]
+	for _, a := range pr.activity {
+		if a.Kind != queue.ActivityUnlabeled || !a.By.Is(p.bot) || !strings.EqualFold(a.Label, label) || a.At.Before(removal.At) {
+			continue
+		}
+		if !recorded {
+			return true
+		}
+		recorded = false
+	}
+	return false
 }
 
 // settleUnbacked handles a label that is on with no approval behind it: either that has ended, or

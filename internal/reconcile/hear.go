@@ -105,6 +105,11 @@ func (p *pass) hearCommands(ctx context.Context, pr *pull, e event) (done bool, 
 		}
 		o.saw = witness == queue.WitnessYes
 	}
+	if pr.Live() && slices.ContainsFunc(written, func(c command.Command) bool { return c.Name == command.NameHold }) {
+		if err := p.noteLaterHold(ctx, pr, e.At); err != nil {
+			return false, err
+		}
+	}
 	firstHearing(pr, key)
 	o.muted = o.who.Role < queue.RoleWrite && len(written) > 0 && !p.mayAnswerOutsider(e.Actor)
 

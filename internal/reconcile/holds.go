@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"strconv"
+	"time"
 
 	"github.com/submit-queue/submit-queue/internal/command"
 	"github.com/submit-queue/submit-queue/internal/store"
@@ -30,6 +31,20 @@ func obeyHold(o *order, c command.Command) {
 		pr.Hold = &queue.Hold{By: o.Actor, Reason: c.Reason, Writer: writer}
 	}
 	setLabel(pr, queue.LabelHold, !c.Cancel)
+}
+
+// noteLaterHold takes it from GitHub's log if a person has changed the hold label since a command
+// was written. That delivery may be lost, and the command must not undo their change.
+func (p *pass) noteLaterHold(ctx context.Context, pr *pull, written time.Time) error {
+	last, err := p.lastLabelling(ctx, pr, queue.LabelHold)
+	if err != nil || !last.At.After(written) || last.By.Is(p.bot) {
+		return err
+	}
+	who, err := p.actor(ctx, pr, last.By)
+	if err == nil {
+		lastWordOnHold(pr, who, store.Word{At: last.At})
+	}
+	return err
 }
 
 // hearHoldLabel notes who put the hold label on by hand.

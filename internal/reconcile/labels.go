@@ -48,7 +48,9 @@ func setLabel(pr *pull, name string, on bool) {
 // writeLabel makes the change at the head of the outbox. The attempt is stored first, since
 // repeating one that went through would undo what a person has done since.
 func (p *pass) writeLabel(ctx context.Context, pr *pull, w store.Write) error {
-	pr.Outbox[0].Tried = true
+	if pr.Outbox[0].Tried = true; w.Kind == store.WriteUnlabel {
+		lastWord(pr, removalTopic(w.Text), store.Word{At: w.After})
+	}
 	if err := p.savePull(ctx, pr); err != nil {
 		return err
 	}

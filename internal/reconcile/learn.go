@@ -44,6 +44,9 @@ func (p *pass) learn(ctx context.Context, pulls []*pull) {
 				return p.tally(ctx, pr, err)
 			}
 		}
+		if pr.Stale.Pull { // a missed stop has come in, and other news may have with it
+			return nil
+		}
 		cover(q, pr)
 		if err := p.hear(ctx, pr); err != nil {
 			return p.tally(ctx, pr, err)

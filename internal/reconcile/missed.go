@@ -29,8 +29,10 @@ func brakes(c command.Command) bool {
 	}
 }
 
-func lifts(c command.Command) bool {
-	return c.Cancel && (c.Name == command.NameHold || c.Name == command.NameFreeze)
+// onlyStops reports whether a brake is safe to take from a post that someone else may have edited:
+// any writer could have given it, and it lifts nothing.
+func onlyStops(c command.Command) bool {
+	return c.Name != command.NameFreeze && (c.Name != command.NameHold || !c.Cancel)
 }
 
 func (p *pass) noteDelivered(id queue.CommentID) {
@@ -41,7 +43,8 @@ func (p *pass) noteDelivered(id queue.CommentID) {
 }
 
 // stopHorizon is how far back a missed stop is looked for: as far as a delivery could still be on
-// its way, and to every approval that one could end, however long the server was down.
+// its way, and to every approval that one could end, however long the server was down. What was
+// said before the repository was first served was not meant for us.
 func (p *pass) stopHorizon() time.Time {
 	horizon := time.Now().Add(-redeliveryWindow)
 	for _, pr := range p.state.Pulls {
@@ -51,7 +54,7 @@ func (p *pass) stopHorizon() time.Time {
 			}
 		}
 	}
-	return horizon.Truncate(time.Hour)
+	return slices.MaxFunc([]time.Time{horizon.Truncate(time.Hour), p.ledger.Began.Truncate(time.Second)}, time.Time.Compare)
 }
 
 // searchComments puts into the inbox each /hold and the like whose delivery has not come, since
@@ -103,13 +106,12 @@ func (p *pass) searchReviews(ctx context.Context, _ *branch, pr *pull) error {
 	return nil
 }
 
-// receiveStops stores the part of a post that stops a landing or lifts a stop, if any. Others can
-// edit a person's post, so an edited one only ever stops.
+// receiveStops stores the part of a post that stops a landing or lifts a stop, if any.
 func (p *pass) receiveStops(ctx context.Context, post github.Post) error {
 	written := command.Parse(post.Body)
 	var lines []string
 	for _, c := range written {
-		if brakes(c) && (!post.Edited || !lifts(c)) {
+		if brakes(c) && (!post.Edited || onlyStops(c)) {
 			lines = append(lines, c.Line)
 		}
 	}

@@ -89,11 +89,11 @@ func (r *Reconciler) begin(ctx context.Context, lease *store.Lease) (*pass, erro
 		moves:   map[[2]queue.SHA]move{},
 	}
 	p.ledger = &p.state.Repository.Ledger
-	if p.ledger.Comments.Since.IsZero() {
-		p.ledger.Comments.Since = time.Now()
+	if p.ledger.Began.IsZero() {
+		p.ledger.Began = cmp.Or(p.ledger.Comments.Since, time.Now())
 	}
-	if p.rules, err = config.Parse(p.ledger.Rules.Text); err != nil {
-		return nil, fmt.Errorf("the stored rules of %s: %w", state.Repository.FullName(), err)
+	if err := p.recallRules(); err != nil {
+		return nil, err
 	}
 	for _, q := range state.Queues {
 		p.queues[q.Branch] = &branch{Queue: q, rules: p.rules.For(string(q.Branch))}

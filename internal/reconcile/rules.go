@@ -11,8 +11,20 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/releasenotes"
+	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
+
+// recallRules parses the stored rules. Should this version refuse what an earlier one took, they
+// count as never read, so that a repaired file can replace them.
+func (p *pass) recallRules() (err error) {
+	if p.rules, err = config.Parse(p.ledger.Rules.Text); err != nil {
+		p.log.Warn("the stored rules are no longer valid", "error", err)
+		p.ledger.Rules = store.Rules{}
+		p.rules, err = config.Parse(nil)
+	}
+	return err
+}
 
 // readRules brings the rules up to the default branch's tip. If that cannot be done, the rules
 // that were last read hold; it fails only when there are none.

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/pressly/goose/v3"
 
@@ -146,20 +145,10 @@ func Restore(ctx context.Context, storage config.Storage, path string) error {
 				return err
 			}
 		}
-		if _, err := target.ExecContext(ctx, setCheckpoint, restoredCheckpoint, millis(time.Now())); err != nil {
-			return err
-		}
 		// Jobs and leases are not restored. A server makes new ones when it starts.
 		_, err = target.ExecContext(ctx, `UPDATE lanes SET dirty = dirty OR job_id <> 0 OR leased_until <> 0, job_id = 0, leased_until = 0`)
 		return err
 	})
-}
-
-const restoredCheckpoint = "restored"
-
-// Restored returns when the database was last restored from a backup, or the zero time.
-func (s *Store) Restored(ctx context.Context) (time.Time, error) {
-	return s.Checkpoint(ctx, restoredCheckpoint)
 }
 
 // openBackup opens a copy of the backup in dir, checked and upgraded to today's schema.

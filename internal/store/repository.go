@@ -26,6 +26,8 @@ type Ledger struct {
 	// MergeBlockers are the open issues that freeze branches.
 	MergeBlockers []MergeBlocker `json:"merge_blockers,omitempty"`
 	Comments      Comments       `json:"comments,omitzero"`
+	// Began is when the repository was first served.
+	Began time.Time `json:"began,omitzero"`
 	// Stale says what must be read again.
 	Stale LedgerStale `json:"stale,omitzero"`
 	// Replies are our recent answers to people who lack write access.

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox"
 )
@@ -229,6 +230,41 @@ func TestAnEditLiftsNoStop(t *testing.T) {
 
 	w.wantMerged(other)
 	w.wantOpen(held)
+}
+
+func TestAnEditShortensNoFreeze(t *testing.T) {
+	w := newWorld(t)
+	w.cut("release-1")
+	frozen, elsewhere := w.open("a"), w.propose(draft{files: files{"b": "1"}, base: "release-1"})
+	frozen.say("admin", "/freeze the release")
+	w.withheld(func() {
+		forged := frozen.say("admin", "Thanks")
+		w.later()
+		w.api("writer", "PATCH", "/issues/comments/"+itoa(forged), map[string]string{"body": "/freeze 1s forged"}, nil)
+	})
+
+	w.approve(elsewhere)
+	w.wantMerged(elsewhere)
+
+	if freeze := w.visitor("").queue("").Freeze; freeze == nil || freeze.Reason != "the release" {
+		t.Errorf("the freeze is %+v", freeze)
+	}
+}
+
+func TestAReviewFromBeforeTheFirstStartHoldsNothing(t *testing.T) {
+	w := newWorld(t, unstarted(), withResync())
+	w.loseDeliveries()
+	p := w.open("a")
+	p.review("reviewer", "COMMENT", "/hold")
+	second := w.gh.Now().Unix()
+	w.until("that second is over", func() bool { return time.Now().Unix() > second })
+	w.start()
+	p.wantCheck("Not queued")
+	w.later()
+
+	w.approve(p)
+
+	w.wantMerged(p)
 }
 
 func TestAFreezeThatIsHeardTwiceLastsOnlyOnce(t *testing.T) {
