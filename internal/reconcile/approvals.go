@@ -210,22 +210,6 @@ func (p *pass) settleMissing(q *branch, pr *pull, label string, last queue.Activ
 	setLabel(pr, label, p.gate(q).Backed(&pr.Record, label))
 }
 
-// forgotRemoval reports whether GitHub's log has us taking a label off later than the record
-// does. The record then comes from a backup, and the reason was lost with the rest.
-func (p *pass) forgotRemoval(pr *pull, label string) bool {
-	removal, recorded := pr.Words[removalTopic(label)]
-	for _, a := range pr.activity {
-		if a.Kind != queue.ActivityUnlabeled || !a.By.Is(p.bot) || !strings.EqualFold(a.Label, label) || a.At.Before(removal.At) {
-			continue
-		}
-		if !recorded {
-			return true
-		}
-		recorded = false
-	}
-	return false
-}
-
 // settleUnbacked handles a label that is on with no approval behind it: either that has ended, or
 // no delivery has told us of it.
 func (p *pass) settleUnbacked(ctx context.Context, q *branch, pr *pull, label string, last queue.Activity, known queue.Approvals) (queue.Witness, error) {

@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -15,77 +14,6 @@ import (
 )
 
 var priorities = []queue.Priority{queue.PriorityLow, queue.PriorityHigh, queue.PriorityCritical}
-
-func sameLabel(name string) func(string) bool {
-	return func(other string) bool { return strings.EqualFold(name, other) }
-}
-
-// withLabel gives the labels with or without one.
-func withLabel(labels []string, name string, on bool) []string {
-	labels = slices.DeleteFunc(slices.Clone(labels), sameLabel(name))
-	if on {
-		labels = append(labels, name)
-	}
-	return labels
-}
-
-// setLabel puts a label on or takes it off: at once in the record, and on GitHub through the outbox.
-func setLabel(pr *pull, name string, on bool) {
-	if pr.HasLabel(name) == on {
-		return
-	}
-	pr.Labels = withLabel(pr.Labels, name, on)
-	pr.Outbox = slices.DeleteFunc(pr.Outbox, func(w store.Write) bool {
-		return w.Labels() && strings.EqualFold(w.Text, name)
-	})
-	kind := store.WriteUnlabel
-	if on {
-		kind = store.WriteLabel
-	}
-	pr.Outbox = append(pr.Outbox, store.Write{Kind: kind, Text: name, After: pr.UpdatedAt})
-}
-
-// writeLabel makes the change at the head of the outbox. The attempt is stored first, since
-// repeating one that went through would undo what a person has done since.
-func (p *pass) writeLabel(ctx context.Context, pr *pull, w store.Write) error {
-	if pr.Outbox[0].Tried = true; w.Kind == store.WriteUnlabel {
-		lastWord(pr, removalTopic(w.Text), store.Word{At: w.After})
-	}
-	if err := p.savePull(ctx, pr); err != nil {
-		return err
-	}
-	if w.Kind == store.WriteLabel {
-		return p.repo.AddLabels(ctx, pr.Number, w.Text)
-	}
-	return p.repo.RemoveLabel(ctx, pr.Number, w.Text)
-}
-
-// labelInDoubt reports whether the head of the outbox is a change of label that may have been made.
-func (pr *pull) labelInDoubt() bool {
-	return len(pr.Outbox) > 0 && pr.Outbox[0].Labels() && pr.Outbox[0].Tried
-}
-
-// resolveLabel asks GitHub's log whether a change in doubt was made, and has the labels read again.
-func (p *pass) resolveLabel(ctx context.Context, pr *pull) error {
-	if !pr.labelInDoubt() {
-		return nil
-	}
-	pr.Stale.Pull, pr.activity = true, nil
-	// Without a log there is no pull request, which is for readPull to find.
-	if err := p.readActivity(ctx, pr); err != nil && !errors.Is(err, github.ErrNotFound) {
-		return err
-	}
-	w, made := pr.Outbox[0], false
-	for _, a := range pr.activity {
-		if a.By.Is(p.bot) && strings.EqualFold(a.Label, w.Text) && !a.At.Before(w.After) {
-			made = (a.Kind == queue.ActivityLabeled) == (w.Kind == store.WriteLabel)
-		}
-	}
-	if pr.Outbox[0].Tried = false; made {
-		pr.Outbox = pr.Outbox[1:]
-	}
-	return nil
-}
 
 // hearLabel applies a delivery about a label that needs no approval behind it.
 func (p *pass) hearLabel(ctx context.Context, q *branch, pr *pull, e event) error {

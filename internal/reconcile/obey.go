@@ -27,9 +27,6 @@ func takeTopic(label string, of queue.Login) string {
 	return strings.ToLower("take " + label + " " + string(of))
 }
 
-// removalTopic is our own taking off of a label.
-func removalTopic(label string) string { return strings.ToLower("remove " + label) }
-
 // obey carries out a command that its writer has the right to, and returns why it had no effect, if so.
 func (p *pass) obey(o *order, c command.Command) (refusal string) {
 	pr := o.pr
