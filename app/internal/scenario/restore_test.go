@@ -26,6 +26,7 @@ func (w *world) backUp() (restore func()) {
 		w.settings.Storage = storetest.Storage(w.t)
 		w.ok(store.Restore(w.t.Context(), w.settings.Storage, file))
 		w.start()
+		w.t.Cleanup(func() { w.stop() }) // before its new database is dropped
 		w.quiet()
 	}
 }
