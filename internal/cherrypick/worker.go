@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -59,7 +58,7 @@ func (w Worker) Repository(ctx context.Context, lease *store.Lease) (time.Time, 
 	repo := w.GitHub.Repo(repository)
 	p := &pass{
 		app: w.GitHub, lease: lease, repo: repo, records: records, log: w.Log.With("repository", repository.FullName()),
-		mirror: w.Mirrors.Open(strconv.FormatInt(int64(repository.ID), 10), git.Remote{URL: repo.GitURL(), Token: repo.Token, Rejected: repo.DropToken}),
+		mirror: w.Mirrors.Open(git.NameOf(repository.ID), git.RemoteOf(repo)),
 	}
 	if err := p.readInbox(ctx); err != nil {
 		return time.Time{}, err

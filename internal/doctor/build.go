@@ -30,7 +30,7 @@ func (e *exam) build(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	mirror := git.NewMirrors(dir).Open("doctor", git.Remote{URL: e.repo.GitURL(), Token: e.repo.Token, Rejected: e.repo.DropToken})
+	mirror := git.NewMirrors(dir).Open("doctor", git.RemoteOf(e.repo))
 
 	// A running server sweeps away the unknown branches whose names end in a number.
 	suffix := strings.ToLower(rand.Text()[:8]) + "x"

@@ -29,6 +29,18 @@ type Remote struct {
 	Rejected func()
 }
 
+// Hosted is a repository that can be reached with a token.
+type Hosted interface {
+	GitURL() string
+	Token(context.Context) (string, error)
+	DropToken()
+}
+
+// RemoteOf returns the remote of a hosted repository.
+func RemoteOf(repo Hosted) Remote {
+	return Remote{URL: repo.GitURL(), Token: repo.Token, Rejected: repo.DropToken}
+}
+
 // Mirror is a local copy of one repository. It is safe for concurrent use.
 type Mirror struct {
 	clone  *clone

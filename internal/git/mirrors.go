@@ -6,9 +6,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/submit-queue/submit-queue/queue"
 )
 
 const (
@@ -31,8 +34,11 @@ func NewMirrors(dir string) *Mirrors {
 	return &Mirrors{dir: dir, memo: newMemo(), clones: map[string]*clone{}}
 }
 
+// NameOf names a repository's mirror by its id, which survives a rename.
+func NameOf(id queue.RepoID) string { return strconv.FormatInt(int64(id), 10) }
+
 // Open returns the mirror of that name, without touching the disk or the network.
-// The name should survive a rename, as a repository's id does. The remote may differ between calls.
+// The remote may differ between calls.
 func (ms *Mirrors) Open(name string, remote Remote) *Mirror {
 	return &Mirror{clone: ms.clone(folder(name)), remote: remote, memo: ms.memo, stall: stallTimeout}
 }

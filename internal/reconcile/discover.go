@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -123,7 +124,7 @@ func (r *Reconciler) pruneMirrors(ctx context.Context) error {
 	known, err := r.Store.Repositories(ctx)
 	for _, repository := range known {
 		if !repository.Served {
-			err = errors.Join(err, r.Mirrors.Remove(mirrorName(repository.ID)))
+			err = errors.Join(err, r.Mirrors.Remove(git.NameOf(repository.ID)))
 		}
 	}
 	return errors.Join(err, r.Mirrors.Prune(r.Settings.Retention))

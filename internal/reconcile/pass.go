@@ -80,7 +80,8 @@ func (r *Reconciler) begin(ctx context.Context, lease *store.Lease) (*pass, erro
 	}
 	repo := r.GitHub.Repo(state.Repository.Repository)
 	p := &pass{
-		Reconciler: r, lease: lease, repo: repo, mirror: r.mirror(repo), bot: bot, state: state, began: time.Now(),
+		Reconciler: r, lease: lease, repo: repo, bot: bot, state: state, began: time.Now(),
+		mirror:  r.Mirrors.Open(git.NameOf(lease.Repo), git.RemoteOf(repo)),
 		log:     r.Log.With("repository", state.Repository.FullName()),
 		queues:  map[queue.Branch]*branch{},
 		pulls:   make(map[queue.Number]*pull, len(state.Pulls)),
@@ -90,7 +91,7 @@ func (r *Reconciler) begin(ctx context.Context, lease *store.Lease) (*pass, erro
 	}
 	p.ledger = &p.state.Repository.Ledger
 	if p.ledger.Began.IsZero() {
-		p.ledger.Began = cmp.Or(p.ledger.Comments.Since, time.Now())
+		p.ledger.Began = time.Now()
 	}
 	if err := p.recallRules(); err != nil {
 		return nil, err

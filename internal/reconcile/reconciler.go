@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"strconv"
 	"sync"
 	"time"
 
@@ -75,12 +74,6 @@ func (r *Reconciler) Repository(ctx context.Context, lease *store.Lease) (time.T
 		return soonest, err
 	}
 	return p.wake, err
-}
-
-func mirrorName(id queue.RepoID) string { return strconv.FormatInt(int64(id), 10) }
-
-func (r *Reconciler) mirror(repo *github.Repo) *git.Mirror {
-	return r.Mirrors.Open(mirrorName(repo.Repository().ID), git.Remote{URL: repo.GitURL(), Token: repo.Token, Rejected: repo.DropToken})
 }
 
 // deliveryGrace is how long to wait for a delivery that could settle a doubt.
