@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/submit-queue/submit-queue/app/internal/client"
+	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/setup"
 	"github.com/submit-queue/submit-queue/internal/view"
 	"github.com/submit-queue/submit-queue/queue"
@@ -76,7 +77,7 @@ func (t terminal) line(format string, args ...any) {
 	fmt.Fprintf(t, format+"\n", harmless...)
 }
 
-func (t terminal) reasons(mark string, reasons []view.Reason) {
+func (t terminal) reasons(mark string, reasons []message.Reason) {
 	for _, r := range reasons {
 		t.line("%v %v", mark, strings.TrimSpace(r.Text+" "+r.URL))
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/submit-queue/submit-queue/handlers/internal/pages"
 	"github.com/submit-queue/submit-queue/handlers/internal/problem"
 	"github.com/submit-queue/submit-queue/internal/github"
-	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -29,7 +29,7 @@ func (s *site) freeze(v *visit) error {
 		body.DisallowUnknownFields()
 		if err := body.Decode(&asked); err != nil {
 			return problem.New(http.StatusBadRequest, "The body must be JSON such as %s: %s.",
-				view.Code(`{"reason": "release day", "duration": "2h"}`), view.Code(err.Error()))
+				message.Code(`{"reason": "release day", "duration": "2h"}`), message.Code(err.Error()))
 		}
 	} else {
 		asked.Reason, asked.Duration = v.r.PostFormValue("reason"), v.r.PostFormValue("duration")
@@ -39,7 +39,7 @@ func (s *site) freeze(v *visit) error {
 		return err
 	}
 	if s.misspelt(v) {
-		return problem.New(http.StatusNotFound, "There is no branch %s, so nothing was frozen. Check its name.", view.Code(string(v.branch)))
+		return problem.New(http.StatusNotFound, "There is no branch %s, so nothing was frozen. Check its name.", message.Code(string(v.branch)))
 	}
 	return s.actOnQueue(v, freeze)
 }
@@ -67,13 +67,13 @@ func (s *site) actOnQueue(v *visit, a action.Action) error {
 	return s.act(v, a, queueJSON, v.source.Repository().Path()+pages.BranchQuery(v.source.Repository(), v.branch))
 }
 
-func (s *site) actOnPull(of func(*store.Pull) action.Action) func(*visit) error {
+func (s *site) actOnPull(of func(*state.Pull) action.Action) func(*visit) error {
 	return func(v *visit) error {
 		record, err := v.pullRecord()
 		if err != nil {
 			return err
 		}
-		return s.act(v, of(record), pullJSON, view.PullPath(v.grant.Repository, record.Number))
+		return s.act(v, of(record), pullJSON, message.PullPath(v.grant.Repository, record.Number))
 	}
 }
 

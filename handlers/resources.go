@@ -15,6 +15,8 @@ import (
 	"github.com/submit-queue/submit-queue/handlers/internal/live"
 	"github.com/submit-queue/submit-queue/handlers/internal/problem"
 	"github.com/submit-queue/submit-queue/internal/command"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/internal/view"
 	"github.com/submit-queue/submit-queue/queue"
@@ -128,7 +130,7 @@ func (v *visit) queue(pageSize int) (view.Queue, error) {
 
 func queueJSON(v *visit) error { return v.json(v.queue(largestPage)) }
 
-func (v *visit) pullRecord() (*store.Pull, error) {
+func (v *visit) pullRecord() (*state.Pull, error) {
 	n, err := strconv.Atoi(mux.Vars(v.r)["number"])
 	if err != nil {
 		return nil, err
@@ -150,11 +152,11 @@ func (v *visit) history() (view.History, error) {
 		kinds = nil
 		known := slices.Concat(view.Notable, view.Routine)
 		for name := range strings.SplitSeq(asked, ",") {
-			kind := store.MomentKind(name)
+			kind := state.MomentKind(name)
 			if !slices.Contains(known, kind) {
 				half := len(view.Notable)
 				return view.History{}, problem.New(http.StatusBadRequest, "%s is no kind of event. The kinds are %s, and also %s.",
-					view.Code(name), view.Codes(known[:half]), view.Codes(known[half:]))
+					message.Code(name), message.Codes(known[:half]), message.Codes(known[half:]))
 			}
 			if !slices.Contains(kinds, kind) {
 				kinds = append(kinds, kind)

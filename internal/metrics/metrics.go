@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -80,21 +81,21 @@ func (m *Metrics) expect(repository, branch string) {
 }
 
 // Moment counts a moment of a repository's history.
-func (m *Metrics) Moment(repo queue.Repository, moment store.Moment) {
+func (m *Metrics) Moment(repo queue.Repository, moment state.Moment) {
 	repository, branch := label(repo.FullName()), label(moment.Queue)
 	switch moment.Kind {
-	case store.MomentMerged:
+	case state.MomentMerged:
 		m.merges.WithLabelValues(repository, branch).Inc()
 		m.waits.WithLabelValues(repository, branch, "merged").Observe(moment.Duration.Seconds())
-	case store.MomentEjected:
+	case state.MomentEjected:
 		m.ejections.WithLabelValues(repository, branch).Inc()
 		m.waits.WithLabelValues(repository, branch, "ejected").Observe(moment.Duration.Seconds())
-	case store.MomentRun:
+	case state.MomentRun:
 		m.runs.WithLabelValues(repository, branch, runOutcome(queue.CandidateState(moment.Subject))).Inc()
 		m.runLengths.WithLabelValues(repository, branch).Observe(moment.Duration.Seconds())
-	case store.MomentFlake:
+	case state.MomentFlake:
 		m.flakes.WithLabelValues(repository, branch, label(moment.Subject)).Inc()
-	case store.MomentInterrupted:
+	case state.MomentInterrupted:
 		m.interruptions.WithLabelValues(repository, branch).Inc()
 	default:
 	}

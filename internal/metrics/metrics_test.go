@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/internal/store/storetest"
 	"github.com/submit-queue/submit-queue/queue"
@@ -35,17 +36,17 @@ func busyStore(t *testing.T) *store.Store {
 	}
 	long := time.Now().Add(-4 * time.Hour)
 	change := store.Change{
-		Ledger: &store.Ledger{Rules: store.Rules{Text: []byte("slots: 3"), Error: "line 1"}, Trouble: &store.Trouble{Since: long}},
-		Queues: []*store.Queue{
+		Ledger: &state.Ledger{Rules: state.Rules{Text: []byte("slots: 3"), Error: "line 1"}, Trouble: &state.Trouble{Since: long}},
+		Queues: []*state.Queue{
 			{Branch: "main", Progress: long},
 			{Branch: "release-1", Progress: long, Frozen: &queue.Freeze{}, Broken: &queue.Evidence{}},
 		},
-		Candidates: []*store.Candidate{{Queue: "main", Pushed: true, Candidate: queue.Candidate{ID: 1, State: queue.CandidateRunning}}},
+		Candidates: []*state.Candidate{{Queue: "main", Pushed: true, Candidate: queue.Candidate{ID: 1, State: queue.CandidateRunning}}},
 	}
-	for i, stage := range []store.Stage{store.StageTesting, store.StageQueued, store.StageQueued, store.StageWaiting} {
-		p := &store.Pull{Queue: "main", Stage: stage, Since: long}
+	for i, stage := range []state.Stage{state.StageTesting, state.StageQueued, state.StageQueued, state.StageWaiting} {
+		p := &state.Pull{Queue: "main", Stage: stage, Since: long}
 		p.Number, p.State = queue.Number(i+1), queue.PullOpen
-		if stage == store.StageWaiting {
+		if stage == state.StageWaiting {
 			p.Fault = &queue.Blocker{Kind: queue.FaultNotStarted}
 		}
 		change.Pulls = append(change.Pulls, p)
@@ -64,13 +65,13 @@ func busyStore(t *testing.T) *store.Store {
 // busyMetrics has counted one of everything.
 func busyMetrics() *Metrics {
 	m := New()
-	for _, moment := range []store.Moment{
-		{Kind: store.MomentMerged, Duration: 90 * time.Second},
-		{Kind: store.MomentEjected, Duration: time.Hour},
-		{Kind: store.MomentRun, Subject: "passed", Duration: time.Minute},
-		{Kind: store.MomentRun, Subject: "landed", Duration: time.Minute},
-		{Kind: store.MomentFlake, Subject: "e2e \"\xff\""},
-		{Kind: store.MomentInterrupted},
+	for _, moment := range []state.Moment{
+		{Kind: state.MomentMerged, Duration: 90 * time.Second},
+		{Kind: state.MomentEjected, Duration: time.Hour},
+		{Kind: state.MomentRun, Subject: "passed", Duration: time.Minute},
+		{Kind: state.MomentRun, Subject: "landed", Duration: time.Minute},
+		{Kind: state.MomentFlake, Subject: "e2e \"\xff\""},
+		{Kind: state.MomentInterrupted},
 	} {
 		moment.Queue = "main"
 		m.Moment(widgets, moment)

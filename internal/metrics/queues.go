@@ -10,6 +10,7 @@ import (
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/stall"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -34,7 +35,7 @@ var (
 	faulted    = newGauge("faulted_pull_requests", "Pull requests that are held because their runs keep meeting a set-up fault.", perQueue()...)
 )
 
-var openStages = []store.Stage{store.StageWaiting, store.StageQueued, store.StageTesting, store.StageEjected}
+var openStages = []state.Stage{state.StageWaiting, state.StageQueued, state.StageTesting, state.StageEjected}
 
 // queues collects the gauges that are read from the store.
 type queues struct {
@@ -69,35 +70,35 @@ func (c queues) Collect(out chan<- prometheus.Metric) {
 }
 
 func (c queues) repository(ctx context.Context, out chan<- prometheus.Metric, id queue.RepoID) error {
-	state, err := c.store.Read(ctx, id)
+	live, err := c.store.Read(ctx, id)
 	if err != nil {
 		return err
 	}
-	rules, err := stall.Rules(state)
+	rules, err := stall.Rules(live)
 	if err != nil {
 		return err
 	}
-	repository, ledger := label(state.Repository.FullName()), state.Repository.Ledger
+	repository, ledger := label(live.Repository.FullName()), live.Repository.Ledger
 	var troubled time.Time
 	if ledger.Trouble != nil {
 		troubled = ledger.Trouble.Since
 	}
 	out <- trouble.since(troubled, repository)
 	out <- rulesInvalid.when(ledger.Rules.Error != "", repository)
-	for _, q := range state.Queues {
+	for _, q := range live.Queues {
 		c.expect(repository, label(q.Branch))
-		collectQueue(out, state, q, rules.For(string(q.Branch)))
+		collectQueue(out, live, q, rules.For(string(q.Branch)))
 	}
 	return nil
 }
 
-func collectQueue(out chan<- prometheus.Metric, state store.State, q *store.Queue, rules config.Rules) {
+func collectQueue(out chan<- prometheus.Metric, live state.Records, q *state.Queue, rules config.Rules) {
 	var (
-		stages     = map[store.Stage]float64{}
+		stages     = map[state.Stage]float64{}
 		oldest     time.Time
 		held, runs float64
 	)
-	for _, p := range state.Pulls {
+	for _, p := range live.Pulls {
 		if p.Queue != q.Branch || !p.Live() {
 			continue
 		}
@@ -109,17 +110,17 @@ func collectQueue(out chan<- prometheus.Metric, state store.State, q *store.Queu
 			held++
 		}
 	}
-	for _, c := range state.Candidates {
+	for _, c := range live.Candidates {
 		if c.Queue == q.Branch && c.Pushed && c.State == queue.CandidateRunning {
 			runs++
 		}
 	}
-	repository, branch := label(state.Repository.FullName()), label(q.Branch)
-	watch := stall.Of(q, state.Candidates, rules)
+	repository, branch := label(live.Repository.FullName()), label(q.Branch)
+	watch := stall.Of(q, live.Candidates, rules)
 	for _, stage := range openStages {
 		out <- pulls.at(stages[stage], repository, branch, string(stage))
 	}
-	out <- depth.at(stages[store.StageQueued]+stages[store.StageTesting], repository, branch)
+	out <- depth.at(stages[state.StageQueued]+stages[state.StageTesting], repository, branch)
 	out <- oldestWait.since(oldest, repository, branch)
 	out <- running.at(runs, repository, branch)
 	out <- slots.at(float64(rules.Slots), repository, branch)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/stall"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -29,8 +30,8 @@ const (
 )
 
 // newsworthy are the moments to announce.
-var newsworthy = []store.MomentKind{
-	store.MomentInterrupted, store.MomentBroken, store.MomentRepaired, store.MomentFrozen, store.MomentUnfrozen,
+var newsworthy = []state.MomentKind{
+	state.MomentInterrupted, state.MomentBroken, state.MomentRepaired, state.MomentFrozen, state.MomentUnfrozen,
 }
 
 // Options are what a Notifier works with.
@@ -99,17 +100,17 @@ func (n *Notifier) Repository(ctx context.Context, lease *store.Lease) (wake tim
 	if n.URL == "" {
 		return time.Time{}, nil
 	}
-	state, err := n.Store.Read(ctx, lease.Repo)
+	live, err := n.Store.Read(ctx, lease.Repo)
 	if err != nil {
 		return time.Time{}, err
 	}
-	rules, err := stall.Rules(state)
+	rules, err := stall.Rules(live)
 	if err != nil {
 		return time.Time{}, err
 	}
-	for _, q := range state.Queues {
-		s := subject{repo: state.Repository, queue: q, publicURL: n.PublicURL}
-		watch, now := stall.Of(q, state.Candidates, rules.For(string(q.Branch))), time.Now()
+	for _, q := range live.Queues {
+		s := subject{repo: live.Repository, queue: q, publicURL: n.PublicURL}
+		watch, now := stall.Of(q, live.Candidates, rules.For(string(q.Branch))), time.Now()
 		if watch.Deadline.After(now) && (wake.IsZero() || watch.Deadline.Before(wake)) {
 			wake = watch.Deadline
 		}
@@ -120,8 +121,8 @@ func (n *Notifier) Repository(ctx context.Context, lease *store.Lease) (wake tim
 
 // news returns a queue's fresh moments that are later than the last of their kind to be announced,
 // oldest first.
-func (n *Notifier) news(ctx context.Context, s subject) ([]store.Moment, error) {
-	since, pending := map[store.MomentKind]time.Time{}, false
+func (n *Notifier) news(ctx context.Context, s subject) ([]state.Moment, error) {
+	since, pending := map[state.MomentKind]time.Time{}, false
 	for _, kind := range newsworthy {
 		told, err := n.Store.Checkpoint(ctx, s.checkpoint(string(kind)))
 		if err != nil {
@@ -140,7 +141,7 @@ func (n *Notifier) news(ctx context.Context, s subject) ([]store.Moment, error) 
 	// This read costs more, but only it has all kinds in their order and as of one moment.
 	moments, _, err := n.Store.History(ctx, store.Excerpt{Repo: s.repo.ID, Branch: s.queue.Branch, Kinds: newsworthy, Limit: mostAtOnce})
 	slices.Reverse(moments)
-	return slices.DeleteFunc(moments, func(m store.Moment) bool { return m.At.Before(since[m.Kind]) }), err
+	return slices.DeleteFunc(moments, func(m state.Moment) bool { return m.At.Before(since[m.Kind]) }), err
 }
 
 func (n *Notifier) announceMoments(ctx context.Context, lease *store.Lease, s subject) error {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/internal/store/storetest"
 	"github.com/submit-queue/submit-queue/queue"
@@ -125,7 +126,7 @@ func startReplica(t *testing.T, storage config.Storage, c *chat, pause time.Dura
 }
 
 // record stores main's state with moments of its history. One without a time happens now.
-func (r *replica) record(t *testing.T, q store.Queue, moments ...store.Moment) {
+func (r *replica) record(t *testing.T, q state.Queue, moments ...state.Moment) {
 	t.Helper()
 	q.Branch = "main"
 	now := time.Now()
@@ -134,8 +135,8 @@ func (r *replica) record(t *testing.T, q store.Queue, moments ...store.Moment) {
 			moments[i].At = now
 		}
 	}
-	trouble := &store.Trouble{Cause: "push candidates: <timeout>"}
-	r.changes <- store.Change{Ledger: &store.Ledger{Trouble: trouble}, Queues: []*store.Queue{&q}, Moments: moments}
+	trouble := &state.Trouble{Cause: "push candidates: <timeout>"}
+	r.changes <- store.Change{Ledger: &state.Ledger{Trouble: trouble}, Queues: []*state.Queue{&q}, Moments: moments}
 	if err := receive(t, r.saved); err != nil {
 		t.Fatal(err)
 	}
@@ -146,20 +147,20 @@ func TestEachEventIsAnnouncedOnceAndInOrder(t *testing.T) {
 	storage, c := storetest.Storage(t), newChat(t)
 	r := startReplica(t, storage, c, 0)
 	ago := func(d time.Duration) time.Time { return time.Now().Add(-d) }
-	r.record(t, store.Queue{},
-		store.Moment{Kind: store.MomentFrozen, At: ago(2 * freshFor)},
-		store.Moment{Kind: store.MomentBroken, At: ago(3 * time.Minute), Subject: "e2e"},
-		store.Moment{Kind: store.MomentRepaired, At: ago(2 * time.Minute)},
-		store.Moment{Kind: store.MomentMerged},
-		store.Moment{Kind: store.MomentInterrupted, Subject: "someone else moved the branch", Commit: "0123456789"},
+	r.record(t, state.Queue{},
+		state.Moment{Kind: state.MomentFrozen, At: ago(2 * freshFor)},
+		state.Moment{Kind: state.MomentBroken, At: ago(3 * time.Minute), Subject: "e2e"},
+		state.Moment{Kind: state.MomentRepaired, At: ago(2 * time.Minute)},
+		state.Moment{Kind: state.MomentMerged},
+		state.Moment{Kind: state.MomentInterrupted, Subject: "someone else moved the branch", Commit: "0123456789"},
 	)
 	c.want(t, "`main` of `acme/widgets` is broken: `e2e` fails", "is repaired", "interrupted at `0123456`, because `someone else")
 
 	r.stop()
 	r = startReplica(t, storage, c, 0)
 	// One freeze gives way to another within a millisecond.
-	r.record(t, store.Queue{Frozen: &queue.Freeze{}},
-		store.Moment{Kind: store.MomentUnfrozen, Actor: "admin"}, store.Moment{Kind: store.MomentFrozen, Subject: "holidays"})
+	r.record(t, state.Queue{Frozen: &queue.Freeze{}},
+		state.Moment{Kind: state.MomentUnfrozen, Actor: "admin"}, state.Moment{Kind: state.MomentFrozen, Subject: "holidays"})
 	c.want(t, "was unfrozen by `admin`. <https://queue.example.com/repos/acme/widgets?branch=main|See the queue>", "was frozen: `holidays`.")
 }
 
@@ -167,17 +168,17 @@ func TestAStallAndItsEndAreAnnouncedOnce(t *testing.T) {
 	t.Parallel()
 	storage, c := storetest.Storage(t), newChat(t)
 	r := startReplica(t, storage, c, 0)
-	stuck := store.Queue{Progress: time.Now().Add(-time.Hour)}
+	stuck := state.Queue{Progress: time.Now().Add(-time.Hour)}
 	r.record(t, stuck)
 	c.want(t, "has stalled: pull requests are ready, but no run has started for 1h0m")
 
 	r.stop()
 	r = startReplica(t, storage, c, 0)
-	r.record(t, stuck, store.Moment{Kind: store.MomentRepaired})
+	r.record(t, stuck, state.Moment{Kind: state.MomentRepaired})
 	c.want(t, "is repaired")
-	r.record(t, store.Queue{Progress: time.Now()})
+	r.record(t, state.Queue{Progress: time.Now()})
 	c.want(t, "is no longer stalled")
-	r.record(t, store.Queue{Progress: time.Now().Add(-time.Hour)})
+	r.record(t, state.Queue{Progress: time.Now().Add(-time.Hour)})
 	c.want(t, "The last error was `push candidates: &lt;timeout&gt;`")
 }
 
@@ -185,11 +186,11 @@ func TestARestartSendsWhatWasStillOwed(t *testing.T) {
 	t.Parallel()
 	storage, c := storetest.Storage(t), newChat(t, http.StatusBadGateway)
 	r := startReplica(t, storage, c, time.Hour)
-	r.record(t, store.Queue{}, store.Moment{Kind: store.MomentRepaired})
+	r.record(t, state.Queue{}, state.Moment{Kind: state.MomentRepaired})
 	for deadline := time.Now().Add(time.Minute); c.attempts.Load() == 0 && time.Now().Before(deadline); {
-		r.record(t, store.Queue{}) // the queue's lane goes on all the while
+		r.record(t, state.Queue{}) // the queue's lane goes on all the while
 	}
-	r.record(t, store.Queue{})
+	r.record(t, state.Queue{})
 	r.stop()
 
 	startReplica(t, storage, c, 0)
@@ -202,8 +203,8 @@ func TestReplicasDoNotRepeatEachOther(t *testing.T) {
 	first, second := startReplica(t, storage, c, 0), startReplica(t, storage, c, 0)
 	for _, reason := range []string{"one", "two", "three", "four", "five"} {
 		change := store.Change{
-			Queues:  []*store.Queue{{Branch: "main"}},
-			Moments: []store.Moment{{At: time.Now(), Kind: store.MomentFrozen, Queue: "main", Subject: reason}},
+			Queues:  []*state.Queue{{Branch: "main"}},
+			Moments: []state.Moment{{At: time.Now(), Kind: state.MomentFrozen, Queue: "main", Subject: reason}},
 		}
 		first.changes <- change
 		if err := receive(t, first.saved); err != nil {
@@ -235,9 +236,9 @@ func TestRetriesAreBoundedAndTheAddressStaysOutOfTheLog(t *testing.T) {
 				chat.Config.Handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 			}
 			r := startReplica(t, storetest.Storage(t), chat, time.Millisecond)
-			r.record(t, store.Queue{}, store.Moment{Kind: store.MomentRepaired})
+			r.record(t, state.Queue{}, state.Moment{Kind: state.MomentRepaired})
 			err := receive(t, r.outcomes)
-			r.record(t, store.Queue{})
+			r.record(t, state.Queue{})
 			r.stop()
 			if (err != nil) != (c.logged != "") || chat.attempts.Load() != c.attempts {
 				t.Errorf("ended with %v after %d attempts, want %d", err, chat.attempts.Load(), c.attempts)
@@ -256,8 +257,8 @@ func TestUsersTextStaysText(t *testing.T) {
 		"100%s":                                    "`100%s`",
 		strings.Repeat("é", 1000):                  "`" + strings.Repeat("é", maxQuote) + "…`",
 	} {
-		s := subject{repo: store.Repository{Repository: widgets}, queue: &store.Queue{Branch: "a|b>"}, publicURL: "https://queue.example.com"}
-		got := s.moment(store.Moment{Kind: store.MomentFrozen, Subject: text})
+		s := subject{repo: state.Repository{Repository: widgets}, queue: &state.Queue{Branch: "a|b>"}, publicURL: "https://queue.example.com"}
+		got := s.moment(state.Moment{Kind: state.MomentFrozen, Subject: text})
 		if !strings.Contains(got, want) || !strings.HasPrefix(got, "`a|b&gt;`") || !strings.HasSuffix(got, "?branch=a%7Cb%3E|See the queue>") {
 			t.Errorf("%q gave %q", text, got)
 		}

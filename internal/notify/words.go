@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"github.com/submit-queue/submit-queue/internal/stall"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 )
 
 // maxQuote is how many characters of someone's text an announcement holds.
@@ -16,8 +16,8 @@ const maxQuote = 300
 
 // subject is the queue that an announcement is about. Its methods write Slack's markup.
 type subject struct {
-	repo      store.Repository
-	queue     *store.Queue
+	repo      state.Repository
+	queue     *state.Queue
 	publicURL string
 }
 
@@ -25,20 +25,20 @@ func (s subject) checkpoint(topic string) string {
 	return fmt.Sprintf("announced/%d/%s/%s", s.repo.ID, topic, s.queue.Branch)
 }
 
-func (s subject) moment(m store.Moment) string {
+func (s subject) moment(m state.Moment) string {
 	var by string
 	if m.Actor != "" {
 		by = " by " + quote(m.Actor)
 	}
 	switch m.Kind {
-	case store.MomentBroken:
+	case state.MomentBroken:
 		return s.say("is broken: %s fails on the branch alone. Nobody is ejected meanwhile, and a pull request that repairs it can land.", quote(m.Subject))
-	case store.MomentRepaired:
+	case state.MomentRepaired:
 		return s.say("is repaired: it passes again.")
-	case store.MomentInterrupted:
+	case state.MomentInterrupted:
 		return s.say("may hold untested code: a landing was interrupted at %s, because %s. The branch is tested before anything else lands.",
 			quote(m.Commit.Short()), quote(m.Subject))
-	case store.MomentFrozen:
+	case state.MomentFrozen:
 		if m.Subject != "" {
 			by += ": " + quote(m.Subject)
 		}

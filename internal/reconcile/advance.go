@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -26,7 +26,7 @@ func (p *pass) advance(ctx context.Context, q *branch) error {
 		p.assess(q)
 		return p.sweep(ctx)
 	}
-	if c := p.candidate(func(c *store.Candidate) bool { return c.Queue == q.Branch && c.Landing != nil }); c != nil {
+	if c := p.candidate(func(c *state.Candidate) bool { return c.Queue == q.Branch && c.Landing != nil }); c != nil {
 		if !p.due(c.Retry.At) {
 			return nil
 		}
@@ -103,7 +103,7 @@ func (p *pass) takeNote(ctx context.Context, q *branch, d queue.Decision) error 
 				return err
 			}
 		}
-		m := store.Moment{Kind: store.MomentFlake, Queue: q.Branch, Subject: flake.Failure.Name, Candidate: flake.Candidate}
+		m := state.Moment{Kind: state.MomentFlake, Queue: q.Branch, Subject: flake.Failure.Name, Candidate: flake.Candidate}
 		if c != nil {
 			c.Flaked, m.Duration = true, c.Ended.Sub(c.Started)
 		}
@@ -115,10 +115,10 @@ func (p *pass) takeNote(ctx context.Context, q *branch, d queue.Decision) error 
 	}
 	switch b := d.Broken; {
 	case b != nil && q.Broken == nil:
-		p.remember(store.Moment{Kind: store.MomentBroken, Queue: q.Branch, Subject: b.Failure.Name, Candidate: b.Candidate, Commit: b.Commit})
+		p.remember(state.Moment{Kind: state.MomentBroken, Queue: q.Branch, Subject: b.Failure.Name, Candidate: b.Candidate, Commit: b.Commit})
 		q.Broken = b
 	case b == nil && q.Broken != nil:
-		p.remember(store.Moment{Kind: store.MomentRepaired, Queue: q.Branch})
+		p.remember(state.Moment{Kind: state.MomentRepaired, Queue: q.Branch})
 		q.Broken = nil
 	case b != nil && b.Failure.Name != q.Broken.Failure.Name:
 		q.Broken = b // otherwise the first red probe stands, or each would be a write to every pull request
@@ -155,11 +155,11 @@ func (p *pass) act(ctx context.Context, q *branch, d queue.Decision) (pushed boo
 
 func (p *pass) eject(pr *pull, verdict queue.Blocker, evidence *queue.Ejection) {
 	pr.Ejected, pr.Ejection = &verdict, evidence
-	m := store.Moment{Kind: store.MomentEjected, Subject: string(verdict.Kind), Commit: pr.Head, Duration: pr.waited()}
+	m := state.Moment{Kind: state.MomentEjected, Subject: string(verdict.Kind), Commit: pr.Head, Duration: pr.waited()}
 	var runs []queue.Evidence
 	if evidence != nil && len(verdict.Names) > 0 {
 		runs, m.Subject = evidence.Runs, verdict.Names[0]
 	}
 	p.rememberPull(pr, m)
-	comment(pr, fmt.Sprint("ejected-", pr.Since.UnixMicro()), view.EjectedComment(pr.Head, verdict, runs))
+	comment(pr, fmt.Sprint("ejected-", pr.Since.UnixMicro()), message.EjectedComment(pr.Head, verdict, runs))
 }

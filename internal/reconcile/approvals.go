@@ -10,15 +10,15 @@ import (
 
 	"github.com/submit-queue/submit-queue/internal/command"
 	"github.com/submit-queue/submit-queue/internal/github"
-	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
 // approve records an approval that we heard of at that time. A fresh one lifts an ejection.
 func (p *pass) approve(q *branch, pr *pull, a queue.Approval, heard time.Time) (fresh bool) {
 	if pr.Approvals, fresh = pr.Approvals.With(a); fresh {
-		p.rememberPull(pr, store.Moment{Kind: store.MomentApproved, Actor: a.By, Subject: a.Label, Commit: a.Head})
+		p.rememberPull(pr, state.Moment{Kind: state.MomentApproved, Actor: a.By, Subject: a.Label, Commit: a.Head})
 	}
 	if fresh && a.Binds(pr.PullRequest) {
 		readmit(pr)
@@ -37,7 +37,7 @@ func (p *pass) withdraw(q *branch, pr *pull, lapse queue.Lapse, match func(queue
 	}
 	pr.Approvals, pr.Lapse = pr.Approvals.Without(match), lapse
 	if lapse != "" {
-		p.rememberPull(pr, store.Moment{Kind: store.MomentLapsed, Subject: string(lapse)})
+		p.rememberPull(pr, state.Moment{Kind: state.MomentLapsed, Subject: string(lapse)})
 	}
 	cover(q, pr)
 }
@@ -101,7 +101,7 @@ func (p *pass) refuseLabel(pr *pull, label string, by queue.Login, at time.Time,
 	setLabel(pr, label, false)
 	// Labels that were put on together get one reply.
 	if key := "label-" + strings.ToLower(string(by)) + "-" + strconv.FormatInt(at.Unix(), 10); firstHearing(pr, key) {
-		comment(pr, key, view.Reply(by, []string{view.LabelRefused(label, refusal)}))
+		comment(pr, key, message.Reply(by, []string{message.LabelRefused(label, refusal)}))
 	}
 }
 
@@ -139,7 +139,7 @@ func lastTaken(pr *pull, label string, of queue.Login) time.Time {
 
 // unlabelled withdraws all that stood behind a label when a person took it off.
 func (p *pass) unlabelled(q *branch, pr *pull, label string, at time.Time) {
-	lastWord(pr, takeTopic(label, ""), store.Word{At: at})
+	lastWord(pr, takeTopic(label, ""), state.Word{At: at})
 	if strings.EqualFold(label, queue.LabelApproved) && !pr.Approvals.For(label).Latest().After(at) {
 		pr.NoImplicit = true
 		cover(q, pr)

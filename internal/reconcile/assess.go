@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -68,11 +68,11 @@ func (p *pass) assess(q *branch) {
 func (p *pass) admit(pr *pull, testing bool, arrival time.Time) {
 	if pr.Since.IsZero() {
 		pr.Since = arrival
-		p.rememberPull(pr, store.Moment{Kind: store.MomentQueued, Commit: pr.Head})
+		p.rememberPull(pr, state.Moment{Kind: state.MomentQueued, Commit: pr.Head})
 	}
-	pr.Blockers, pr.Rivals, pr.Lapse, pr.Stage = nil, nil, "", store.StageQueued
+	pr.Blockers, pr.Rivals, pr.Lapse, pr.Stage = nil, nil, "", state.StageQueued
 	if testing {
-		pr.Stage, pr.Tested = store.StageTesting, true
+		pr.Stage, pr.Tested = state.StageTesting, true
 	}
 }
 
@@ -83,9 +83,9 @@ func (p *pass) block(pr *pull, blockers []queue.Blocker) {
 		}
 		p.leave(pr, string(blockers[i].Kind))
 	}
-	pr.Blockers, pr.Stage, pr.AwaitsProbe = blockers, store.StageWaiting, false
+	pr.Blockers, pr.Stage, pr.AwaitsProbe = blockers, state.StageWaiting, false
 	if pr.Ejected != nil {
-		pr.Stage = store.StageEjected
+		pr.Stage = state.StageEjected
 	}
 }
 
@@ -100,7 +100,7 @@ func (pr *pull) waited() time.Duration {
 // leave ends a pull request's stay in the queue, if it has one.
 func (p *pass) leave(pr *pull, cause string) {
 	if !pr.Since.IsZero() {
-		p.rememberPull(pr, store.Moment{Kind: store.MomentLeft, Subject: cause})
+		p.rememberPull(pr, state.Moment{Kind: state.MomentLeft, Subject: cause})
 	}
 	pr.Since, pr.Tested, pr.Rivals = time.Time{}, false, nil
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/git"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -18,7 +18,7 @@ const probeMessage = "Test the branch alone\n\nsubmit-queue made this empty comm
 
 // start builds a candidate. If that cannot be done, it records who has to wait and reports false.
 func (p *pass) start(ctx context.Context, q *branch, s queue.Start) (built bool, err error) {
-	c := &store.Candidate{Queue: q.Branch, Candidate: queue.Candidate{
+	c := &state.Candidate{Queue: q.Branch, Candidate: queue.Candidate{
 		ID: s.ID, Purpose: s.Purpose, State: queue.CandidateRunning, Parent: q.TestedTip(), Batch: s.Batch, Started: time.Now(),
 	}}
 	onto := q.Tip
@@ -90,7 +90,7 @@ func (p *pass) writeOff(q *branch, lost []queue.SHA) (found bool) {
 
 // build makes the candidate's commits. Each run needs a commit that has never been tested, or
 // an old result would be read as its own, so the date advances until the commit is new.
-func (p *pass) build(ctx context.Context, q *branch, c *store.Candidate, onto queue.SHA) error {
+func (p *pass) build(ctx context.Context, q *branch, c *state.Candidate, onto queue.SHA) error {
 	changes := make([]git.Change, len(c.Batch))
 	for i, m := range c.Batch {
 		pr := p.pulls[m.PR]
@@ -115,7 +115,7 @@ func (p *pass) build(ctx context.Context, q *branch, c *store.Candidate, onto qu
 	}
 }
 
-func (p *pass) commit(ctx context.Context, c *store.Candidate, onto queue.SHA, changes []git.Change, stamp git.Stamp) (err error) {
+func (p *pass) commit(ctx context.Context, c *state.Candidate, onto queue.SHA, changes []git.Change, stamp git.Stamp) (err error) {
 	if c.Purpose == queue.PurposeProbe {
 		c.Commit, err = p.mirror.Empty(ctx, onto, probeMessage, stamp)
 		return err
@@ -126,14 +126,14 @@ func (p *pass) commit(ctx context.Context, c *store.Candidate, onto queue.SHA, c
 	}
 	c.Steps, c.Commit = nil, onto
 	for i, step := range steps {
-		c.Steps = append(c.Steps, store.Step{Member: c.Batch[i], Method: changes[i].Method, Before: c.Commit, Commit: step.Commit, Tree: step.Tree})
+		c.Steps = append(c.Steps, state.Step{Member: c.Batch[i], Method: changes[i].Method, Before: c.Commit, Commit: step.Commit, Tree: step.Tree})
 		c.Commit = step.Commit
 	}
 	return nil
 }
 
 // sentence gives the merge message of a member of a candidate, without co-authors.
-func (p *pass) sentence(q *branch, c *store.Candidate, pr *pull) queue.Message {
+func (p *pass) sentence(q *branch, c *state.Candidate, pr *pull) queue.Message {
 	m := queue.Message{
 		PR: pr.PullRequest, Method: pr.Method, CherryPickURL: q.rules.Merge.CherryPickURL, DefaultBranch: p.gate(q).DefaultBranch,
 	}
@@ -144,7 +144,7 @@ func (p *pass) sentence(q *branch, c *store.Candidate, pr *pull) queue.Message {
 }
 
 // message gives the whole merge message. A squash credits the authors of its commits.
-func (p *pass) message(ctx context.Context, q *branch, c *store.Candidate, pr *pull) (queue.Message, error) {
+func (p *pass) message(ctx context.Context, q *branch, c *state.Candidate, pr *pull) (queue.Message, error) {
 	m := p.sentence(q, c, pr)
 	if m.Method != config.MethodSquash {
 		return m, nil
@@ -175,8 +175,8 @@ func (p *pass) message(ctx context.Context, q *branch, c *store.Candidate, pr *p
 }
 
 // chain gives a candidate with those of its ancestors that have not landed, oldest first.
-func (p *pass) chain(q *branch, c *store.Candidate) []*store.Candidate {
-	var chain []*store.Candidate
+func (p *pass) chain(q *branch, c *state.Candidate) []*state.Candidate {
+	var chain []*state.Candidate
 	for c != nil && c.Queue == q.Branch && c.State != queue.CandidateLanded {
 		chain = append(chain, c)
 		c = p.candidate(withCommit(c.Parent))
@@ -186,7 +186,7 @@ func (p *pass) chain(q *branch, c *store.Candidate) []*store.Candidate {
 }
 
 // unlanded gives the members of a candidate's chain, in merge order.
-func (p *pass) unlanded(q *branch, c *store.Candidate) []queue.Member {
+func (p *pass) unlanded(q *branch, c *state.Candidate) []queue.Member {
 	var members []queue.Member
 	for _, link := range p.chain(q, c) {
 		members = append(members, link.Batch...)
@@ -196,7 +196,7 @@ func (p *pass) unlanded(q *branch, c *store.Candidate) []queue.Member {
 
 // push hands the candidates that CI has not seen to CI, and reports whether there were any.
 func (p *pass) push(ctx context.Context, q *branch) (bool, error) {
-	var fresh []*store.Candidate
+	var fresh []*state.Candidate
 	var updates []git.Update
 	for c := range p.candidatesOf(q) {
 		if !c.Pushed && c.State == queue.CandidateRunning {
@@ -230,7 +230,7 @@ func (p *pass) push(ctx context.Context, q *branch) (bool, error) {
 }
 
 // pushRefused voids a candidate, and holds those that GitHub's refusal concerns.
-func (p *pass) pushRefused(q *branch, c *store.Candidate, refused *git.RefusedError, together []*store.Candidate) {
+func (p *pass) pushRefused(q *branch, c *state.Candidate, refused *git.RefusedError, together []*state.Candidate) {
 	fault := queue.Blocker{Kind: queue.FaultRefused, Detail: refused.Reason}
 	if refused.Workflows {
 		fault = queue.Blocker{Kind: queue.FaultWorkflows}

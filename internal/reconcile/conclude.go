@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/config"
-	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -22,19 +22,19 @@ func (p *pass) conclude(ctx context.Context, pr *pull) error {
 	case pr.Live():
 	case pr.Receipt != nil:
 		return p.concludeLanded(ctx, pr)
-	case pr.State == queue.PullMerged && pr.Stage != store.StageMerged:
+	case pr.State == queue.PullMerged && pr.Stage != state.StageMerged:
 		p.leave(pr, string(pr.State))
-		pr.Stage, pr.Blockers = store.StageMerged, nil
+		pr.Stage, pr.Blockers = state.StageMerged, nil
 		p.restack(pr)
 	case pr.State == queue.PullClosed:
 		p.leave(pr, string(pr.State))
-		pr.Stage, pr.Blockers, pr.Try = store.StageClosed, nil, nil
+		pr.Stage, pr.Blockers, pr.Try = state.StageClosed, nil, nil
 	}
 	return nil
 }
 
 func (p *pass) isLanding(pr *pull) bool {
-	return p.candidate(func(c *store.Candidate) bool { return c.Landing != nil && slices.Contains(c.PRs, pr.Number) }) != nil
+	return p.candidate(func(c *state.Candidate) bool { return c.Landing != nil && slices.Contains(c.PRs, pr.Number) }) != nil
 }
 
 // concludeLanded closes a pull request that GitHub has not marked as merged, and then deletes its
@@ -56,20 +56,20 @@ func (p *pass) concludeLanded(ctx context.Context, pr *pull) error {
 		}
 		if r.Closed = pr.State == queue.PullOpen; r.Closed {
 			if !unmarkable {
-				comment(pr, "unmarked-"+string(r.After), view.UnmarkedComment(r))
+				comment(pr, "unmarked-"+string(r.After), message.UnmarkedComment(r))
 			}
-			pr.Outbox = append(pr.Outbox, store.Write{Kind: store.WriteClose})
+			pr.Outbox = append(pr.Outbox, state.Write{Kind: state.WriteClose})
 		}
 	}
 	if pr.State != queue.PullOpen && p.awaitsDeletion(pr) {
 		// Deleting a branch closes every pull request that is based on it or made from it.
-		users := slices.DeleteFunc(slices.Clone(p.state.Pulls), func(other *store.Pull) bool {
+		users := slices.DeleteFunc(slices.Clone(p.state.Pulls), func(other *state.Pull) bool {
 			return !other.Live() || other.Base != pr.HeadBranch && (other.Fork || other.HeadBranch != pr.HeadBranch)
 		})
 		if len(users) == 0 {
-			pr.Outbox = append(pr.Outbox, store.Write{Kind: store.WriteDeleteBranch})
+			pr.Outbox = append(pr.Outbox, state.Write{Kind: state.WriteDeleteBranch})
 		}
-		r.Tidied = !slices.ContainsFunc(users, func(other *store.Pull) bool { return other.Stack.Retarget != "" })
+		r.Tidied = !slices.ContainsFunc(users, func(other *state.Pull) bool { return other.Stack.Retarget != "" })
 	}
 	return nil
 }
@@ -80,11 +80,11 @@ func (p *pass) awaitsDeletion(pr *pull) bool {
 
 // settle marks a closed pull request that needs nothing more, so that later passes leave it alone.
 func (p *pass) settle(pr *pull) {
-	concluded := pr.State != queue.PullOpen && (pr.Stage == store.StageMerged || pr.Stage == store.StageClosed)
+	concluded := pr.State != queue.PullOpen && (pr.Stage == state.StageMerged || pr.Stage == state.StageClosed)
 	if !concluded || p.awaitsDeletion(pr) || pr.Stale.Pull || len(pr.Outbox)+len(pr.unheard) > 0 {
 		return
 	}
 	if _, owed := p.owedReport(pr); !owed {
-		pr.Settled, pr.Stale, pr.Checks, pr.Change = true, store.PullStale{}, nil, queue.Change{}
+		pr.Settled, pr.Stale, pr.Checks, pr.Change = true, state.PullStale{}, nil, queue.Change{}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/submit-queue/submit-queue/internal/git"
-	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -26,7 +26,7 @@ func (p *pass) conflicted(ctx context.Context, q *branch, purpose queue.Purpose,
 			blocker = queue.Blocker{Kind: queue.BlockedContained}
 		}
 		pr.Try = nil
-		comment(pr, fmt.Sprint("try-after-", len(pr.Heard), "-", pr.Head), view.NoTryComment(blocker))
+		comment(pr, fmt.Sprint("try-after-", len(pr.Heard), "-", pr.Head), message.NoTryComment(blocker))
 		return nil
 	}
 	if c := pr.Change; c.Conflicted() || len(c.Commits) == 0 || c.RulesError != "" {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/command"
-	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -16,7 +16,7 @@ func (p *pass) readMergeBlockers(ctx context.Context) error {
 	if !p.ledger.Stale.MergeBlockers {
 		return nil
 	}
-	var blockers []store.MergeBlocker
+	var blockers []state.MergeBlocker
 	read := map[string]bool{}
 	for _, q := range p.state.Queues {
 		for _, label := range p.queues[q.Branch].rules.Freeze.BlockerLabels {
@@ -29,7 +29,7 @@ func (p *pass) readMergeBlockers(ctx context.Context) error {
 				return fmt.Errorf("read the merge blockers: %w", err)
 			}
 			for _, issue := range issues {
-				blockers = append(blockers, store.MergeBlocker{Issue: issue.Number, Title: issue.Title, By: issue.Author, Label: label})
+				blockers = append(blockers, state.MergeBlocker{Issue: issue.Number, Title: issue.Title, By: issue.Author, Label: label})
 			}
 		}
 	}
@@ -59,9 +59,9 @@ func (p *pass) freeze(q *branch) {
 func (p *pass) setFrozen(q *branch, frozen *queue.Freeze, by queue.Login) {
 	switch was := q.Frozen; {
 	case frozen == nil && was != nil:
-		p.remember(store.Moment{Kind: store.MomentUnfrozen, Queue: q.Branch, Actor: by})
+		p.remember(state.Moment{Kind: state.MomentUnfrozen, Queue: q.Branch, Actor: by})
 	case frozen != nil && (was == nil || was.Source != frozen.Source || was.By != frozen.By || was.Reason != frozen.Reason):
-		p.remember(store.Moment{Kind: store.MomentFrozen, Queue: q.Branch, Actor: frozen.By, Subject: frozen.Reason})
+		p.remember(state.Moment{Kind: state.MomentFrozen, Queue: q.Branch, Actor: frozen.By, Subject: frozen.Reason})
 	}
 	q.Frozen = frozen
 }
@@ -84,7 +84,7 @@ func (p *pass) obeyFreeze(q *branch, c command.Command, e event) (refusal string
 			}
 		}
 	case q.Freeze == nil:
-		return view.RefusedNotFrozen
+		return message.RefusedNotFrozen
 	default:
 		q.Freeze = nil
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/command"
 	"github.com/submit-queue/submit-queue/internal/github"
-	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -124,7 +124,7 @@ func (p *pass) hearCommands(ctx context.Context, pr *pull, e event) (done bool, 
 		refusal := command.Authorize(c, o.who, rules)
 		if refusal == "" {
 			if refusal = p.obey(o, c); refusal != "" {
-				refusal = view.Code(c.Line) + " " + refusal
+				refusal = message.Code(c.Line) + " " + refusal
 			}
 		}
 		if refusal != "" {
@@ -134,7 +134,7 @@ func (p *pass) hearCommands(ctx context.Context, pr *pull, e event) (done bool, 
 		accepted = true
 		p.log.Debug("command", "delivery", e.stored.Delivery, "pr", int(pr.Number), "name", c.Name)
 		if c.Name != command.NameStatus && c.Name != command.NameHelp {
-			p.rememberPull(pr, store.Moment{Kind: store.MomentCommand, Actor: e.Actor, Subject: c.Line})
+			p.rememberPull(pr, state.Moment{Kind: state.MomentCommand, Actor: e.Actor, Subject: c.Line})
 		}
 	}
 	acknowledge(o, key, accepted)
@@ -148,19 +148,19 @@ func acknowledge(o *order, key string, accepted bool) {
 		return
 	}
 	if accepted && o.Kind != github.EventReviewed {
-		o.pr.Outbox = append(o.pr.Outbox, store.Write{Kind: store.WriteReaction, Comment: o.Comment})
+		o.pr.Outbox = append(o.pr.Outbox, state.Write{Kind: state.WriteReaction, Comment: o.Comment})
 	}
 	if len(o.answers) > 0 {
-		comment(o.pr, "reply-"+key, view.Reply(o.Actor, slices.Compact(o.answers)))
+		comment(o.pr, "reply-"+key, message.Reply(o.Actor, slices.Compact(o.answers)))
 	}
 }
 
 func (p *pass) mayAnswerOutsider(login queue.Login) bool {
-	replies := slices.DeleteFunc(p.ledger.Replies, func(r store.Reply) bool { return time.Since(r.At) > time.Hour })
-	theirs := slices.DeleteFunc(slices.Clone(replies), func(r store.Reply) bool { return !r.To.Is(login) })
+	replies := slices.DeleteFunc(p.ledger.Replies, func(r state.Reply) bool { return time.Since(r.At) > time.Hour })
+	theirs := slices.DeleteFunc(slices.Clone(replies), func(r state.Reply) bool { return !r.To.Is(login) })
 	may := len(theirs) < maxRepliesToOne && len(replies) < maxRepliesToAll
 	if may {
-		replies = append(replies, store.Reply{To: login, At: time.Now()})
+		replies = append(replies, state.Reply{To: login, At: time.Now()})
 	}
 	p.ledger.Replies = replies
 	return may
@@ -244,12 +244,12 @@ func firstHearing(pr *pull, key string) bool {
 }
 
 // lastWord notes a word on a topic, and reports whether none that was written later is known.
-func lastWord(pr *pull, topic string, w store.Word) bool {
+func lastWord(pr *pull, topic string, w state.Word) bool {
 	if w.Before(pr.Words[topic]) {
 		return false
 	}
 	if pr.Words == nil {
-		pr.Words = map[string]store.Word{}
+		pr.Words = map[string]state.Word{}
 	}
 	pr.Words[topic] = w
 	return true

@@ -6,14 +6,14 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/command"
-	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
 // lastWordOnHold is lastWord, but for an author without write access, whose word yields to a
 // writer's later one and never overrides a writer's earlier one.
-func lastWordOnHold(pr *pull, who command.Actor, w store.Word) bool {
+func lastWordOnHold(pr *pull, who command.Actor, w state.Word) bool {
 	if who.Role >= queue.RoleWrite {
 		return lastWord(pr, topicHold, w)
 	}
@@ -42,7 +42,7 @@ func (p *pass) noteLaterHold(ctx context.Context, pr *pull, written time.Time) e
 	}
 	who, err := p.actor(ctx, pr, last.By)
 	if err == nil {
-		lastWordOnHold(pr, who, store.Word{At: last.At})
+		lastWordOnHold(pr, who, state.Word{At: last.At})
 	}
 	return err
 }
@@ -75,10 +75,10 @@ func (p *pass) settleHold(ctx context.Context, q *branch, pr *pull) error {
 		refusal := mayLabel(q, command.Command{Name: command.NameHold, Cancel: true}, who)
 		if refusal != "" && pr.Hold.Writer && !isBot(last.By) {
 			setLabel(pr, queue.LabelHold, true)
-			comment(pr, "unhold-"+strconv.FormatInt(last.At.Unix(), 10), view.Reply(last.By, []string{view.LabelRestored(queue.LabelHold, refusal)}))
+			comment(pr, "unhold-"+strconv.FormatInt(last.At.Unix(), 10), message.Reply(last.By, []string{message.LabelRestored(queue.LabelHold, refusal)}))
 			return nil
 		}
-		lastWordOnHold(pr, who, store.Word{At: last.At})
+		lastWordOnHold(pr, who, state.Word{At: last.At})
 	}
 	pr.Hold = nil
 	return nil

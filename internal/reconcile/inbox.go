@@ -9,6 +9,7 @@ import (
 
 	"github.com/submit-queue/submit-queue/internal/command"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -23,7 +24,7 @@ type event struct {
 	commands []command.Command
 }
 
-func (e event) word() store.Word { return store.Word{At: e.At, Comment: e.Comment} }
+func (e event) word() state.Word { return state.Word{At: e.At, Comment: e.Comment} }
 
 // readInbox turns each new event into stale flags, and hands those in which someone said
 // something to their pull request.
@@ -66,7 +67,7 @@ func (p *pass) takeRepositoryEvent(ctx context.Context, e event) error {
 		if q := p.queues[e.Base]; q != nil && q.Tip != e.Head {
 			q.Stale.Tip = true
 		}
-		if strings.HasPrefix(string(e.Base), store.CandidatePrefix) && e.Head != "" && p.candidate(withCommit(e.Head)) == nil {
+		if strings.HasPrefix(string(e.Base), state.CandidatePrefix) && e.Head != "" && p.candidate(withCommit(e.Head)) == nil {
 			p.ledger.Stale.Branches = true
 		}
 	case github.EventIssueChanged:
@@ -155,7 +156,7 @@ func (p *pass) markForResync() {
 	p.ledger.Stale.Pulls, p.ledger.Stale.MergeBlockers = true, true
 	p.ledger.Stale.Branches = p.ledger.Stale.Branches || !visited
 	for _, q := range p.queues {
-		q.Stale = store.QueueStale{Tip: true, Protection: true}
+		q.Stale = state.QueueStale{Tip: true, Protection: true}
 	}
 	for _, c := range p.state.Candidates {
 		c.Stale = c.State == queue.CandidateRunning

@@ -9,7 +9,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/command"
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/releasenotes"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -45,7 +45,7 @@ func (p *pass) claimPriority(ctx context.Context, q *branch, pr *pull, label str
 		p.refuseLabel(pr, label, by, at, refusal)
 		return nil
 	}
-	lastWord(pr, topicPriority, store.Word{At: at})
+	lastWord(pr, topicPriority, state.Word{At: at})
 	if label == queue.LabelCritical {
 		pr.CriticalBy = max(who.Role, queue.RoleRead)
 	}

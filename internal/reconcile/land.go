@@ -10,8 +10,8 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
-	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -20,17 +20,17 @@ const maxPushRetries = 2
 // A landing is a passed candidate on its way to the branch, with its ancestors.
 type landing struct {
 	q     *branch
-	top   *store.Candidate
-	chain []*store.Candidate
+	top   *state.Candidate
+	chain []*state.Candidate
 	steps []landingStep
 }
 
 type landingStep struct {
-	store.Step
-	of *store.Candidate
+	state.Step
+	of *state.Candidate
 }
 
-func (p *pass) landing(q *branch, c *store.Candidate) landing {
+func (p *pass) landing(q *branch, c *state.Candidate) landing {
 	l := landing{q: q, top: c, chain: p.chain(q, c)}
 	for _, ancestor := range l.chain {
 		for _, step := range ancestor.Steps {
@@ -42,7 +42,7 @@ func (p *pass) landing(q *branch, c *store.Candidate) landing {
 
 // confirm reads again everything that a landing rests on: what people have said, the rules, the
 // branch, each pull request and the run. It reports false if some of that is not to be had yet.
-func (p *pass) confirm(ctx context.Context, q *branch, c *store.Candidate) (bool, error) {
+func (p *pass) confirm(ctx context.Context, q *branch, c *state.Candidate) (bool, error) {
 	ctx = github.Urgent(ctx)
 	if err := p.readInbox(ctx); err != nil {
 		return false, err
@@ -52,7 +52,7 @@ func (p *pass) confirm(ctx context.Context, q *branch, c *store.Candidate) (bool
 	}
 	clear(p.roles)
 	p.ledger.Stale.MergeBlockers = true
-	q.Stale = store.QueueStale{Tip: true, Protection: true}
+	q.Stale = state.QueueStale{Tip: true, Protection: true}
 	p.queue(p.state.Repository.DefaultBranch).Stale.Tip = true
 	heads := p.unlanded(q, c)
 	members := p.holders(heads)
@@ -88,10 +88,10 @@ func (p *pass) confirm(ctx context.Context, q *branch, c *store.Candidate) (bool
 // current reports whether nothing is left to read or to hear about a queue and these pull requests.
 func (p *pass) current(q *branch, pulls []*pull) bool {
 	home := p.queue(p.state.Repository.DefaultBranch)
-	return q.known && q.Stale == store.QueueStale{} && !home.Stale.Tip && p.ledger.Rules.Commit == home.Tip &&
+	return q.known && q.Stale == state.QueueStale{} && !home.Stale.Tip && p.ledger.Rules.Commit == home.Tip &&
 		!p.ledger.Stale.MergeBlockers &&
 		!slices.ContainsFunc(pulls, func(pr *pull) bool {
-			return pr.Queue == q.Branch && !pr.Unreadable && (len(pr.unheard) > 0 || pr.Stale != store.PullStale{})
+			return pr.Queue == q.Branch && !pr.Unreadable && (len(pr.unheard) > 0 || pr.Stale != state.PullStale{})
 		})
 }
 
@@ -121,7 +121,7 @@ func (p *pass) qualifies(l landing, steps []landingStep) bool {
 
 // land moves the branch to a confirmed candidate, or voids the candidate. It finishes even if the
 // server is asked to stop.
-func (p *pass) land(ctx context.Context, q *branch, c *store.Candidate) error {
+func (p *pass) land(ctx context.Context, q *branch, c *state.Candidate) error {
 	l := p.landing(q, c)
 	way := config.LandingFastForward
 	// What stands on a commit that landed through the API does not descend from the branch.
@@ -137,7 +137,7 @@ func (p *pass) land(ctx context.Context, q *branch, c *store.Candidate) error {
 		p.end(q, c, queue.CandidateVoid)
 		return nil
 	}
-	c.Landing = &store.Landing{Way: way, From: q.Tip}
+	c.Landing = &state.Landing{Way: way, From: q.Tip}
 	return p.finishLanding(ctx, l)
 }
 
@@ -173,7 +173,7 @@ func (p *pass) fastForward(ctx context.Context, l landing) error {
 		return err
 	}
 	if c.Vouched {
-		if _, err := p.repo.CreateCheck(ctx, c.Commit, checkReport(view.Vouch(c.Commit), "")); err != nil {
+		if _, err := p.repo.CreateCheck(ctx, c.Commit, checkReport(message.Vouch(c.Commit), "")); err != nil {
 			return err
 		}
 	}
@@ -194,7 +194,7 @@ func (p *pass) fastForward(ctx context.Context, l landing) error {
 		p.retryLater(c, err)
 	case isRefused && q.rules.Merge.Landing == config.LandingAuto:
 		p.log.Warn("GitHub refused a fast-forward, so the queue lands through the merge API", "branch", q.Branch, "reason", refused.Reason)
-		c.Landing, c.Retry, q.PushRefused = nil, store.LandingRetry{}, time.Now()
+		c.Landing, c.Retry, q.PushRefused = nil, state.LandingRetry{}, time.Now()
 	case isRefused:
 		p.abandon(l, l.steps, &queue.Blocker{Kind: queue.FaultRefused, Detail: refused.Reason})
 	case lost, errors.Is(err, git.ErrNotFastForward):
@@ -206,8 +206,8 @@ func (p *pass) fastForward(ctx context.Context, l landing) error {
 }
 
 // retryLater puts off a landing, for twice as long each time.
-func (p *pass) retryLater(c *store.Candidate, cause error) {
-	c.Retry = store.LandingRetry{Count: c.Retry.Count + 1, Cause: cause.Error(), At: time.Now().Add(time.Second << c.Retry.Count)}
+func (p *pass) retryLater(c *state.Candidate, cause error) {
+	c.Retry = state.LandingRetry{Count: c.Retry.Count + 1, Cause: cause.Error(), At: time.Now().Add(time.Second << c.Retry.Count)}
 	p.wakeAt(c.Retry.At)
 }
 
@@ -223,7 +223,7 @@ func (p *pass) abandon(l landing, steps []landingStep, fault *queue.Blocker) {
 }
 
 // resumeLanding finds out how far a landing got whose outcome was never recorded.
-func (p *pass) resumeLanding(ctx context.Context, q *branch, c *store.Candidate) error {
+func (p *pass) resumeLanding(ctx context.Context, q *branch, c *state.Candidate) error {
 	l := p.landing(q, c)
 	if c.Landing.Way == config.LandingAPI {
 		return p.resumeMerges(ctx, l)
@@ -261,9 +261,9 @@ func (p *pass) landed(l landing, tip queue.SHA) {
 		p.end(l.q, c, queue.CandidateLanded)
 	}
 	l.top.Landing = nil
-	l.q.Tip, l.q.Twin = tip, store.Twin{}
+	l.q.Tip, l.q.Twin = tip, state.Twin{}
 	if tip != l.top.Commit {
-		l.q.Twin = store.Twin{Landed: tip, Tested: l.top.Commit}
+		l.q.Twin = state.Twin{Landed: tip, Tested: l.top.Commit}
 	}
 	l.q.progressed()
 }
@@ -281,18 +281,18 @@ func (p *pass) receipts(l landing, interrupted string) {
 			after = progress.Merged[i]
 		}
 		pr := p.pulls[step.PR]
-		receipt := &store.Receipt{
+		receipt := &state.Receipt{
 			Head: step.Head, Approvals: pr.Approvals, Method: step.Method, Way: progress.Way, Before: before, After: after,
 			Candidate: l.top.ID, Tested: l.top.Commit, Checks: l.top.Checks, Sentence: p.sentence(l.q, step.of, pr).Sentence(),
 			Interrupted: interrupted, At: time.Now(),
 		}
 		before = after
-		comment(pr, "merged-"+string(after), view.MergedComment(receipt))
-		p.rememberPull(pr, store.Moment{
-			Kind: store.MomentMerged, Subject: pr.Title, Candidate: l.top.ID, Commit: after, Duration: pr.waited(),
+		comment(pr, "merged-"+string(after), message.MergedComment(receipt))
+		p.rememberPull(pr, state.Moment{
+			Kind: state.MomentMerged, Subject: pr.Title, Candidate: l.top.ID, Commit: after, Duration: pr.waited(),
 		})
 		if pr.Head == step.Head || pr.State != queue.PullOpen { // otherwise it stays open with commits that came too late
-			pr.Receipt, pr.Stage, pr.Blockers, pr.Try, pr.Since = receipt, store.StageMerged, nil, nil, time.Time{}
+			pr.Receipt, pr.Stage, pr.Blockers, pr.Try, pr.Since = receipt, state.StageMerged, nil, nil, time.Time{}
 			p.restack(pr)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/github"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -130,7 +130,7 @@ func (p *pass) absorb(pr *pull, live queue.PullRequest) {
 	pr.PullRequest, pr.Stale.Pull, pr.read, pr.activity = live, false, true, nil
 	for _, w := range pr.Outbox {
 		if w.Labels() {
-			pr.Labels = withLabel(pr.Labels, w.Text, w.Kind == store.WriteLabel)
+			pr.Labels = withLabel(pr.Labels, w.Text, w.Kind == state.WriteLabel)
 		}
 	}
 	if live.State != queue.PullOpen {
@@ -144,16 +144,16 @@ func (p *pass) absorb(pr *pull, live queue.PullRequest) {
 	}
 	if live.Head != was.Head || live.Base != was.Base {
 		p.leave(pr, "changed")
-		pr.Try, pr.Stage = nil, store.StageWaiting
+		pr.Try, pr.Stage = nil, state.StageWaiting
 		readmit(pr)
 	}
 	if live.Head != was.Head || live.Base != was.Base || was.State != queue.PullOpen {
-		pr.Stale = store.PullStale{Change: true, Checks: true, Reviews: true, Dependencies: true}
+		pr.Stale = state.PullStale{Change: true, Checks: true, Reviews: true, Dependencies: true}
 	}
 	pr.Stale.Dependencies = pr.Stale.Dependencies || live.Body != was.Body
 }
 
 // readmit lifts an ejection or a set-up fault.
 func readmit(pr *pull) {
-	pr.Ejected, pr.Ejection, pr.Fault, pr.Strikes = nil, nil, nil, store.Strikes{}
+	pr.Ejected, pr.Ejection, pr.Fault, pr.Strikes = nil, nil, nil, state.Strikes{}
 }

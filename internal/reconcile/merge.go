@@ -8,8 +8,9 @@ import (
 
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -27,7 +28,7 @@ func (p *pass) mergeEach(ctx context.Context, l landing) error {
 	for len(progress.Merged) < len(l.steps) {
 		step := l.steps[len(progress.Merged)]
 		pr := p.pulls[step.PR]
-		message, err := p.message(ctx, l.q, step.of, pr)
+		text, err := p.message(ctx, l.q, step.of, pr)
 		if err != nil {
 			return err
 		}
@@ -45,14 +46,14 @@ func (p *pass) mergeEach(ctx context.Context, l landing) error {
 		}
 		var commit queue.SHA
 		if tip == lastTip(progress) {
-			request := github.MergeRequest{Head: step.Head, Method: step.Method, Title: message.Subject(), Message: message.Body()}
+			request := github.MergeRequest{Head: step.Head, Method: step.Method, Title: text.Subject(), Message: text.Body()}
 			if commit, err = p.repo.Merge(ctx, pr.Number, request); err != nil {
 				return p.mergeFailed(ctx, l, err)
 			}
 		} else if commit, err = p.mergedAs(ctx, l); err != nil {
 			return err
 		} else if commit == "" {
-			return p.interrupt(ctx, l, view.StoppedMoved)
+			return p.interrupt(ctx, l, message.StoppedMoved)
 		}
 		if ok, err := p.verify(ctx, l, commit); err != nil || !ok {
 			return err
@@ -62,7 +63,7 @@ func (p *pass) mergeEach(ctx context.Context, l landing) error {
 	return nil
 }
 
-func lastTip(progress *store.Landing) queue.SHA {
+func lastTip(progress *state.Landing) queue.SHA {
 	if n := len(progress.Merged); n > 0 {
 		return progress.Merged[n-1]
 	}
@@ -78,11 +79,11 @@ func (p *pass) verify(ctx context.Context, l landing, sha queue.SHA) (bool, erro
 		return false, err
 	}
 	tested := l.steps[len(progress.Merged)].Tree
-	progress.Merged, l.top.Retry = append(progress.Merged, sha), store.LandingRetry{}
+	progress.Merged, l.top.Retry = append(progress.Merged, sha), state.LandingRetry{}
 	if commit.Tree != tested {
-		return false, p.interrupt(ctx, l, view.StoppedTree)
+		return false, p.interrupt(ctx, l, message.StoppedTree)
 	}
-	return true, p.lease.Save(ctx, store.Change{Candidates: []*store.Candidate{l.top}})
+	return true, p.lease.Save(ctx, store.Change{Candidates: []*state.Candidate{l.top}})
 }
 
 func (p *pass) mergeFailed(ctx context.Context, l landing, err error) error {
@@ -94,9 +95,9 @@ func (p *pass) mergeFailed(ctx context.Context, l landing, err error) error {
 	_, limited := errors.AsType[*github.RateLimitError](err)
 	switch {
 	case errors.Is(err, github.ErrHeadMoved):
-		return p.interrupt(ctx, l, view.StoppedChanged)
+		return p.interrupt(ctx, l, message.StoppedChanged)
 	case isRefused:
-		if err := p.interrupt(ctx, l, view.StoppedRefused(pr.Number, refused.Message)); err != nil {
+		if err := p.interrupt(ctx, l, message.StoppedRefused(pr.Number, refused.Message)); err != nil {
 			return err
 		}
 		switch refused.Kind {
@@ -124,7 +125,7 @@ func (p *pass) interrupt(ctx context.Context, l landing, cause string) error {
 	partial := len(l.top.Landing.Merged) > 0
 	if partial {
 		p.receipts(l, cause)
-		p.remember(store.Moment{Kind: store.MomentInterrupted, Queue: l.q.Branch, Subject: cause, Candidate: l.top.ID, Commit: tip})
+		p.remember(state.Moment{Kind: state.MomentInterrupted, Queue: l.q.Branch, Subject: cause, Candidate: l.top.ID, Commit: tip})
 		l.q.Unverified = tip
 	}
 	p.abandon(l, nil, nil)
@@ -158,12 +159,12 @@ func (p *pass) resumeMerges(ctx context.Context, l landing) error {
 		}
 		p.assess(l.q)
 		if pr := p.holder(rest[0].Member); l.top.Retry.Count >= maxMergeFaults && pr != nil {
-			err := p.stopMerges(ctx, l, view.StoppedFaults)
+			err := p.stopMerges(ctx, l, message.StoppedFaults)
 			hold(pr, queue.Blocker{Kind: queue.FaultRefused, Detail: l.top.Retry.Cause})
 			return err
 		}
 		if !p.qualifies(l, rest) {
-			return p.stopMerges(ctx, l, view.StoppedChanged)
+			return p.stopMerges(ctx, l, message.StoppedChanged)
 		}
 	}
 	return p.finishLanding(ctx, l)

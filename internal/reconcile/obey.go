@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/submit-queue/submit-queue/internal/command"
+	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/releasenotes"
-	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -38,7 +38,7 @@ func (p *pass) obey(o *order, c command.Command) (refusal string) {
 	case command.NameStatus:
 		// The answer is worded when it is sent, by which time the rest of this comment has told on it.
 		if !o.muted && mayAsk(o, c.Name) {
-			pr.Outbox = append(pr.Outbox, store.Write{Kind: store.WriteStatus, Text: string(o.Actor), Key: "status-" + sourceKey(o.event)})
+			pr.Outbox = append(pr.Outbox, state.Write{Kind: state.WriteStatus, Text: string(o.Actor), Key: "status-" + sourceKey(o.event)})
 		}
 	case command.NameAssign, command.NameCC:
 		if !o.muted {
@@ -50,25 +50,25 @@ func (p *pass) obey(o *order, c command.Command) (refusal string) {
 		return p.obeyRevert(o, c)
 	case command.NameFreeze:
 		if !p.serves(pr.Base) {
-			return view.RefusedNoQueue
+			return message.RefusedNoQueue
 		}
 		return p.obeyFreeze(p.queue(pr.Base), c, o.event)
 	default:
 		// Its author can reopen a closed one, approvals and all, so it can still be stopped.
 		if !pr.Live() && (outcomeOf(pr) == queue.PullMerged || !brakes(c)) {
-			return view.RefusedClosed
+			return message.RefusedClosed
 		}
 		if q := p.queues[pr.Queue]; q != nil {
 			return p.obeyInQueue(q, o, c)
 		}
-		return view.RefusedNoQueue
+		return message.RefusedNoQueue
 	}
 	return ""
 }
 
 func (p *pass) obeyInQueue(q *branch, o *order, c command.Command) (refusal string) {
 	if bindsHead(c) && !o.saw {
-		return view.RefusedUnseen
+		return message.RefusedUnseen
 	}
 	switch c.Name {
 	case command.NameLGTM:
@@ -91,7 +91,7 @@ func (p *pass) obeyInQueue(q *branch, o *order, c command.Command) (refusal stri
 		return obeyRetry(o.pr)
 	case command.NameRetest:
 		readmit(o.pr)
-		o.pr.Outbox = append(o.pr.Outbox, store.Write{Kind: store.WriteRerun, Text: string(o.pr.Head)})
+		o.pr.Outbox = append(o.pr.Outbox, state.Write{Kind: state.WriteRerun, Text: string(o.pr.Head)})
 	case command.NameTry:
 		return p.obeyTry(q, o)
 	case command.NameReleaseNoteNone:
@@ -103,7 +103,7 @@ func (p *pass) obeyInQueue(q *branch, o *order, c command.Command) (refusal stri
 func (p *pass) obeyApproval(q *branch, o *order, label string, cancel bool) (refusal string) {
 	switch {
 	case !q.rules.Labels.Requires(label):
-		return view.NotRequired(label, q.rules.Labels.Required)
+		return message.NotRequired(label, q.rules.Labels.Required)
 	case !cancel:
 		p.give(q, o, label)
 	case label == queue.LabelApproved && o.pr.Coverage != nil:
@@ -179,9 +179,9 @@ func obeyPriority(o *order, c command.Command) {
 func obeyRetry(pr *pull) (refusal string) {
 	switch {
 	case pr.Ejected == nil && pr.Fault == nil:
-		return view.RefusedNotEjected
+		return message.RefusedNotEjected
 	case !slices.ContainsFunc(pr.Approvals, func(a queue.Approval) bool { return a.Binds(pr.PullRequest) }):
-		return view.RefusedUnapproved
+		return message.RefusedUnapproved
 	}
 	readmit(pr)
 	return ""
@@ -190,13 +190,13 @@ func obeyRetry(pr *pull) (refusal string) {
 func (p *pass) obeyTry(q *branch, o *order) (refusal string) {
 	switch pr := o.pr; {
 	case pr.Try != nil:
-		return view.RefusedTrying
+		return message.RefusedTrying
 	case pr.Parent != 0:
-		return view.RefusedStackedTry
+		return message.RefusedStackedTry
 	case len(p.gate(q).QueueChecks()) == 0:
-		o.answers = append(o.answers, view.NoTryComment(queue.Blocker{Kind: queue.FaultNoChecks}))
+		o.answers = append(o.answers, message.NoTryComment(queue.Blocker{Kind: queue.FaultNoChecks}))
 	default:
-		pr.Try = &store.Try{Head: pr.Head, By: o.Actor}
+		pr.Try = &state.Try{Head: pr.Head, By: o.Actor}
 	}
 	return ""
 }
@@ -204,9 +204,9 @@ func (p *pass) obeyTry(q *branch, o *order) (refusal string) {
 func obeyNoNote(q *branch, pr *pull) (refusal string) {
 	switch earned := releasenotes.Label(pr.Body); {
 	case !q.rules.ReleaseNotes:
-		return view.RefusedNotesOff
+		return message.RefusedNotesOff
 	case earned != releasenotes.LabelNeeded && earned != releasenotes.LabelNone:
-		return view.RefusedHasNote
+		return message.RefusedHasNote
 	}
 	pr.NoNote = true
 	return ""
@@ -214,19 +214,19 @@ func obeyNoNote(q *branch, pr *pull) (refusal string) {
 
 // involve assigns people or asks them for a review, or undoes that.
 func involve(o *order, c command.Command) {
-	w := store.Write{Names: c.Args, Text: c.Line, Key: string(c.Name) + "-" + sourceKey(o.event)}
+	w := state.Write{Names: c.Args, Text: c.Line, Key: string(c.Name) + "-" + sourceKey(o.event)}
 	if len(w.Names) == 0 {
 		w.Names = []string{string(o.Actor)}
 	}
 	switch assign := c.Name == command.NameAssign; {
 	case assign && c.Cancel:
-		w.Kind = store.WriteUnassign
+		w.Kind = state.WriteUnassign
 	case assign:
-		w.Kind = store.WriteAssign
+		w.Kind = state.WriteAssign
 	case c.Cancel:
-		w.Kind = store.WriteUnCC
+		w.Kind = state.WriteUnCC
 	default:
-		w.Kind = store.WriteCC
+		w.Kind = state.WriteCC
 	}
 	o.pr.Outbox = append(o.pr.Outbox, w)
 }

@@ -10,8 +10,9 @@ import (
 
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -26,7 +27,7 @@ const (
 
 // comment adds a comment to the outbox. The key keeps it from being posted twice.
 func comment(pr *pull, key, text string) {
-	pr.Outbox = append(pr.Outbox, store.Write{Kind: store.WriteComment, Key: key, Text: text})
+	pr.Outbox = append(pr.Outbox, state.Write{Kind: state.WriteComment, Key: key, Text: text})
 }
 
 // flush makes the writes that GitHub is owed, and brings our checks up to date.
@@ -86,27 +87,27 @@ func (p *pass) drain(ctx context.Context, pr *pull) error {
 	return nil
 }
 
-func (p *pass) write(ctx context.Context, pr *pull, w store.Write) error {
+func (p *pass) write(ctx context.Context, pr *pull, w state.Write) error {
 	switch n := pr.Number; w.Kind {
-	case store.WriteLabel, store.WriteUnlabel:
+	case state.WriteLabel, state.WriteUnlabel:
 		return p.writeLabel(ctx, pr, w)
-	case store.WriteComment:
+	case state.WriteComment:
 		return p.post(ctx, pr, w, w.Text)
-	case store.WriteStatus:
-		return p.post(ctx, pr, w, view.StatusReply(queue.Login(w.Text), p.status(pr), p.pageOf(pr)))
-	case store.WriteReaction:
+	case state.WriteStatus:
+		return p.post(ctx, pr, w, message.StatusReply(queue.Login(w.Text), p.status(pr), p.pageOf(pr)))
+	case state.WriteReaction:
 		if w.Comment == 0 {
 			return p.repo.ReactToPull(ctx, n)
 		}
 		return p.repo.React(ctx, w.Comment)
-	case store.WriteRerun:
+	case state.WriteRerun:
 		_, err := p.repo.RerunFailed(ctx, queue.SHA(w.Text))
 		return err
-	case store.WriteRetarget:
+	case state.WriteRetarget:
 		return p.retarget(ctx, pr, queue.Branch(w.Text))
-	case store.WriteClose:
+	case state.WriteClose:
 		return p.reread(pr, p.repo.Close(ctx, n))
-	case store.WriteDeleteBranch:
+	case state.WriteDeleteBranch:
 		return p.deleteHeadBranch(ctx, pr)
 	default:
 		return p.writePeople(ctx, pr, w)
@@ -123,7 +124,7 @@ func (p *pass) reread(pr *pull, err error) error {
 
 // post makes the comment at the head of the outbox. GitHub has no idempotency key, so the attempt
 // is stored first, and a second one looks for a hidden marker before it posts.
-func (p *pass) post(ctx context.Context, pr *pull, w store.Write, text string) error {
+func (p *pass) post(ctx context.Context, pr *pull, w state.Write, text string) error {
 	marker := "<!-- submit-queue " + w.Key + " -->"
 	if w.Tried {
 		comments, err := p.repo.Comments(ctx, pr.Number)
@@ -143,7 +144,7 @@ func (p *pass) post(ctx context.Context, pr *pull, w store.Write, text string) e
 }
 
 func (p *pass) savePull(ctx context.Context, pr *pull) error {
-	return p.lease.Save(ctx, store.Change{Pulls: []*store.Pull{pr.Pull}})
+	return p.lease.Save(ctx, store.Change{Pulls: []*state.Pull{pr.Pull}})
 }
 
 func (p *pass) retarget(ctx context.Context, pr *pull, base queue.Branch) error {
@@ -152,10 +153,10 @@ func (p *pass) retarget(ctx context.Context, pr *pull, base queue.Branch) error 
 	if pr.Base == pr.Stack.Base && pr.Live() {
 		err = p.repo.Retarget(ctx, pr.Number, base)
 	} else if pr.Base != base {
-		pr.Stack = store.Stack{}
+		pr.Stack = state.Stack{}
 	}
 	if _, refused := errors.AsType[*github.RefusedError](err); refused {
-		pr.Stack = store.Stack{}
+		pr.Stack = state.Stack{}
 	}
 	return p.reread(pr, err)
 }
@@ -177,28 +178,28 @@ func (p *pass) deleteHeadBranch(ctx context.Context, pr *pull) error {
 }
 
 // writePeople changes assignees or review requests, and tells of those that GitHub turns down.
-func (p *pass) writePeople(ctx context.Context, pr *pull, w store.Write) (err error) {
+func (p *pass) writePeople(ctx context.Context, pr *pull, w state.Write) (err error) {
 	people := make([]queue.Login, len(w.Names))
 	for i, name := range w.Names {
 		people[i] = queue.Login(name)
 	}
 	var passedOver []queue.Login
 	switch w.Kind {
-	case store.WriteAssign:
+	case state.WriteAssign:
 		passedOver, err = p.repo.Assign(ctx, pr.Number, people...)
-	case store.WriteUnassign:
+	case state.WriteUnassign:
 		err = p.repo.Unassign(ctx, pr.Number, people...)
-	case store.WriteCC:
+	case state.WriteCC:
 		err = p.repo.RequestReview(ctx, pr.Number, people...)
-	case store.WriteUnCC:
+	case state.WriteUnCC:
 		err = p.repo.UnrequestReview(ctx, pr.Number, people...)
 	}
 	if refused, ok := errors.AsType[*github.RefusedError](err); ok {
-		comment(pr, w.Key, view.WriteRefused(w.Text, refused.Message))
+		comment(pr, w.Key, message.WriteRefused(w.Text, refused.Message))
 		return nil
 	}
 	if len(passedOver) > 0 {
-		comment(pr, w.Key, view.NotAssigned(passedOver))
+		comment(pr, w.Key, message.NotAssigned(passedOver))
 	}
 	return err
 }

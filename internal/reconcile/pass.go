@@ -15,6 +15,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/owners"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -32,8 +33,8 @@ type pass struct {
 	log    *slog.Logger
 	bot    queue.Login
 
-	state  store.State
-	ledger *store.Ledger
+	state  state.Records
+	ledger *state.Ledger
 	rules  config.File
 	queues map[queue.Branch]*branch
 	pulls  map[queue.Number]*pull
@@ -51,7 +52,7 @@ type pass struct {
 
 // branch is a queue's record, with what this pass knows of it.
 type branch struct {
-	*store.Queue
+	*state.Queue
 	rules  config.Rules
 	owners *owners.Tree
 	// known says that its tip, protection and OWNERS are at hand.
@@ -60,7 +61,7 @@ type branch struct {
 
 // pull is a pull request's record, with what this pass knows of it.
 type pull struct {
-	*store.Pull
+	*state.Pull
 	// unheard are the events in which people said something, in the order written.
 	unheard []event
 	// activity is GitHub's log for it, or nil until it is needed.
@@ -70,7 +71,7 @@ type pull struct {
 }
 
 func (r *Reconciler) begin(ctx context.Context, lease *store.Lease) (*pass, error) {
-	state, err := lease.Load(ctx)
+	live, err := lease.Load(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -78,13 +79,13 @@ func (r *Reconciler) begin(ctx context.Context, lease *store.Lease) (*pass, erro
 	if err != nil {
 		return nil, err
 	}
-	repo := r.GitHub.Repo(state.Repository.Repository)
+	repo := r.GitHub.Repo(live.Repository.Repository)
 	p := &pass{
-		Reconciler: r, lease: lease, repo: repo, bot: bot, state: state, began: time.Now(),
+		Reconciler: r, lease: lease, repo: repo, bot: bot, state: live, began: time.Now(),
 		mirror:  r.Mirrors.Open(git.NameOf(lease.Repo), git.RemoteOf(repo)),
-		log:     r.Log.With("repository", state.Repository.FullName()),
+		log:     r.Log.With("repository", live.Repository.FullName()),
 		queues:  map[queue.Branch]*branch{},
-		pulls:   make(map[queue.Number]*pull, len(state.Pulls)),
+		pulls:   make(map[queue.Number]*pull, len(live.Pulls)),
 		inboxed: map[store.EventID]bool{},
 		roles:   map[queue.Login]queue.Role{},
 		moves:   map[[2]queue.SHA]move{},
@@ -96,10 +97,10 @@ func (r *Reconciler) begin(ctx context.Context, lease *store.Lease) (*pass, erro
 	if err := p.recallRules(); err != nil {
 		return nil, err
 	}
-	for _, q := range state.Queues {
+	for _, q := range live.Queues {
 		p.queues[q.Branch] = &branch{Queue: q, rules: p.rules.For(string(q.Branch))}
 	}
-	for _, pr := range state.Pulls {
+	for _, pr := range live.Pulls {
 		p.pulls[pr.Number] = &pull{Pull: pr}
 	}
 	return p, nil
@@ -151,7 +152,7 @@ func (p *pass) recordTrouble() {
 		}
 		p.ledger.Trouble = nil
 	case p.ledger.Trouble == nil:
-		p.ledger.Trouble = &store.Trouble{Since: time.Now(), Cause: p.errs[0].Error()}
+		p.ledger.Trouble = &state.Trouble{Since: time.Now(), Cause: p.errs[0].Error()}
 	case !p.ledger.Trouble.Lasting: // from then on it stays as it is, or each change would be a write to every check
 		p.ledger.Trouble.Cause = p.errs[0].Error()
 		p.ledger.Trouble.Lasting = time.Since(p.ledger.Trouble.Since) > p.githubGrace()
@@ -202,7 +203,7 @@ func (p *pass) commitTo(ctx context.Context) error {
 	return p.lease.Held()
 }
 
-func momentAttrs(m store.Moment) []slog.Attr {
+func momentAttrs(m state.Moment) []slog.Attr {
 	all := []slog.Attr{
 		slog.String("branch", string(m.Queue)), slog.Int("pr", int(m.PR)), slog.Int64("candidate", int64(m.Candidate)),
 		slog.String("actor", string(m.Actor)), slog.String("subject", m.Subject), slog.String("commit", m.Commit.Short()),
@@ -211,13 +212,13 @@ func momentAttrs(m store.Moment) []slog.Attr {
 }
 
 // remember adds a moment to the history.
-func (p *pass) remember(m store.Moment) {
+func (p *pass) remember(m state.Moment) {
 	m.At = time.Now()
 	p.unsaved.Moments = append(p.unsaved.Moments, m)
 }
 
 // rememberPull adds a moment to a pull request's history.
-func (p *pass) rememberPull(pr *pull, m store.Moment) {
+func (p *pass) rememberPull(pr *pull, m state.Moment) {
 	m.Queue, m.PR = cmp.Or(pr.Queue, pr.Base), pr.Number
 	p.remember(m)
 }
@@ -241,7 +242,7 @@ func (p *pass) due(t time.Time) bool {
 // queue returns a branch's queue, which begins with this call if need be.
 func (p *pass) queue(name queue.Branch) *branch {
 	if p.queues[name] == nil {
-		q := &store.Queue{Branch: name, Stale: store.QueueStale{Tip: true, Protection: true}}
+		q := &state.Queue{Branch: name, Stale: state.QueueStale{Tip: true, Protection: true}}
 		p.state.Queues = append(p.state.Queues, q)
 		p.queues[name] = &branch{Queue: q, rules: p.rules.For(string(name))}
 	}
@@ -265,7 +266,7 @@ func (p *pass) pull(ctx context.Context, n queue.Number) (*pull, error) {
 		return nil, err
 	}
 	if record == nil {
-		record = &store.Pull{}
+		record = &state.Pull{}
 		record.Number = n
 	}
 	record.Settled, record.Stale.Pull = false, true
@@ -302,8 +303,8 @@ func (p *pass) holder(m queue.Member) *pull {
 }
 
 // candidatesOf yields a queue's candidates that the planner has not dropped.
-func (p *pass) candidatesOf(q *branch) iter.Seq[*store.Candidate] {
-	return func(yield func(*store.Candidate) bool) {
+func (p *pass) candidatesOf(q *branch) iter.Seq[*state.Candidate] {
+	return func(yield func(*state.Candidate) bool) {
 		for _, c := range p.state.Candidates {
 			if c.Queue == q.Branch && !c.Dropped && !yield(c) {
 				return
@@ -313,17 +314,17 @@ func (p *pass) candidatesOf(q *branch) iter.Seq[*store.Candidate] {
 }
 
 // candidate returns the first loaded candidate that matches, or nil.
-func (p *pass) candidate(match func(*store.Candidate) bool) *store.Candidate {
+func (p *pass) candidate(match func(*state.Candidate) bool) *state.Candidate {
 	if i := slices.IndexFunc(p.state.Candidates, match); i >= 0 {
 		return p.state.Candidates[i]
 	}
 	return nil
 }
 
-func withID(id queue.CandidateID) func(*store.Candidate) bool {
-	return func(c *store.Candidate) bool { return c.ID == id }
+func withID(id queue.CandidateID) func(*state.Candidate) bool {
+	return func(c *state.Candidate) bool { return c.ID == id }
 }
 
-func withCommit(sha queue.SHA) func(*store.Candidate) bool {
-	return func(c *store.Candidate) bool { return c.Commit == sha }
+func withCommit(sha queue.SHA) func(*state.Candidate) bool {
+	return func(c *state.Candidate) bool { return c.Commit == sha }
 }

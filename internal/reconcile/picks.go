@@ -8,9 +8,10 @@ import (
 	"github.com/submit-queue/submit-queue/internal/cherrypick"
 	"github.com/submit-queue/submit-queue/internal/command"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/releasenotes"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -21,7 +22,7 @@ func pickTopic(branch queue.Branch) string { return pickTopicPrefix + string(bra
 // unpickTopic is the cancelling of the pick to a branch or, with no branch, of every pick.
 func unpickTopic(branch queue.Branch) string { return "unpick " + string(branch) }
 
-func cancelledSince(pr *pull, branch queue.Branch, word store.Word) bool {
+func cancelledSince(pr *pull, branch queue.Branch, word state.Word) bool {
 	return word.Before(pr.Words[unpickTopic("")]) || word.Before(pr.Words[unpickTopic(branch)])
 }
 
@@ -36,7 +37,7 @@ func (p *pass) obeyCherryPick(o *order, c command.Command) (refusal string) {
 	case c.Cancel:
 		p.cancelPicks(o.pr, branches, o.word())
 	case outcomeOf(o.pr) == queue.PullClosed:
-		return view.RefusedClosed
+		return message.RefusedClosed
 	default:
 		p.askPicks(o.pr, branches, o.Actor, o.word())
 	}
@@ -54,7 +55,7 @@ func (p *pass) obeyRevert(o *order, c command.Command) (refusal string) {
 	return ""
 }
 
-func (p *pass) askPicks(pr *pull, branches []queue.Branch, by queue.Login, word store.Word) {
+func (p *pass) askPicks(pr *pull, branches []queue.Branch, by queue.Login, word state.Word) {
 	branches = slices.DeleteFunc(branches, func(b queue.Branch) bool {
 		return cancelledSince(pr, b, word) || !lastWord(pr, pickTopic(b), word)
 	})
@@ -63,7 +64,7 @@ func (p *pass) askPicks(pr *pull, branches []queue.Branch, by queue.Login, word 
 	}
 }
 
-func (p *pass) cancelPicks(pr *pull, branches []queue.Branch, word store.Word) {
+func (p *pass) cancelPicks(pr *pull, branches []queue.Branch, word state.Word) {
 	branches = slices.DeleteFunc(branches, func(b queue.Branch) bool {
 		return !lastWord(pr, unpickTopic(b), word) || word.Before(pr.Words[pickTopic(b)])
 	})
@@ -71,7 +72,7 @@ func (p *pass) cancelPicks(pr *pull, branches []queue.Branch, word store.Word) {
 	p.tellPicks(pr, cherrypick.Event{Kind: cherrypick.KindCancel, Branches: branches})
 }
 
-func (p *pass) cancelAllPicks(pr *pull, word store.Word) {
+func (p *pass) cancelAllPicks(pr *pull, word state.Word) {
 	if !lastWord(pr, unpickTopic(""), word) {
 		return
 	}
@@ -126,7 +127,7 @@ func (p *pass) settlePickLabels(ctx context.Context, pr *pull) error {
 
 // claimPickLabel takes a cherrypick/ label as that person's /cherry-pick, and its removal as a cancel.
 func (p *pass) claimPickLabel(ctx context.Context, pr *pull, a queue.Activity) error {
-	branch, on, word := cherrypick.Target(a.Label), a.Kind == queue.ActivityLabeled, store.Word{At: a.At}
+	branch, on, word := cherrypick.Target(a.Label), a.Kind == queue.ActivityLabeled, state.Word{At: a.At}
 	known := slices.ContainsFunc(pr.Picking.Labels, sameLabel(a.Label))
 	repeated := on == known && (!on || !a.At.After(pr.Words[pickTopic(branch)].At))
 	if branch == "" || on != pr.HasLabel(a.Label) || repeated {

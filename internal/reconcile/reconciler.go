@@ -17,6 +17,7 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -31,7 +32,7 @@ type Options struct {
 	Mirrors  *git.Mirrors
 	Log      *slog.Logger
 	// Observe, if set, hears of each moment of history once it is stored. It must not block.
-	Observe func(queue.Repository, store.Moment)
+	Observe func(queue.Repository, state.Moment)
 }
 
 // Reconciler keeps every repository's queues moving.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/submit-queue/submit-queue/internal/github"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -30,26 +30,26 @@ func setLabel(pr *pull, name string, on bool) {
 		return
 	}
 	pr.Labels = withLabel(pr.Labels, name, on)
-	pr.Outbox = slices.DeleteFunc(pr.Outbox, func(w store.Write) bool {
+	pr.Outbox = slices.DeleteFunc(pr.Outbox, func(w state.Write) bool {
 		return w.Labels() && strings.EqualFold(w.Text, name)
 	})
-	kind := store.WriteUnlabel
+	kind := state.WriteUnlabel
 	if on {
-		kind = store.WriteLabel
+		kind = state.WriteLabel
 	}
-	pr.Outbox = append(pr.Outbox, store.Write{Kind: kind, Text: name, After: pr.UpdatedAt})
+	pr.Outbox = append(pr.Outbox, state.Write{Kind: kind, Text: name, After: pr.UpdatedAt})
 }
 
 // writeLabel makes the change at the head of the outbox. The attempt is stored first, since
 // repeating one that went through would undo what a person has done since.
-func (p *pass) writeLabel(ctx context.Context, pr *pull, w store.Write) error {
-	if pr.Outbox[0].Tried = true; w.Kind == store.WriteUnlabel {
-		lastWord(pr, removalTopic(w.Text), store.Word{At: w.After})
+func (p *pass) writeLabel(ctx context.Context, pr *pull, w state.Write) error {
+	if pr.Outbox[0].Tried = true; w.Kind == state.WriteUnlabel {
+		lastWord(pr, removalTopic(w.Text), state.Word{At: w.After})
 	}
 	if err := p.savePull(ctx, pr); err != nil {
 		return err
 	}
-	if w.Kind == store.WriteLabel {
+	if w.Kind == state.WriteLabel {
 		return p.repo.AddLabels(ctx, pr.Number, w.Text)
 	}
 	return p.repo.RemoveLabel(ctx, pr.Number, w.Text)
@@ -73,7 +73,7 @@ func (p *pass) resolveLabel(ctx context.Context, pr *pull) error {
 	w, made := pr.Outbox[0], false
 	for _, a := range pr.activity {
 		if a.By.Is(p.bot) && strings.EqualFold(a.Label, w.Text) && !a.At.Before(w.After) {
-			made = (a.Kind == queue.ActivityLabeled) == (w.Kind == store.WriteLabel)
+			made = (a.Kind == queue.ActivityLabeled) == (w.Kind == state.WriteLabel)
 		}
 	}
 	if pr.Outbox[0].Tried = false; made {

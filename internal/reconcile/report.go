@@ -12,17 +12,17 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/github"
-	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-func (p *pass) status(pr *pull) view.Status {
-	var q *store.Queue
+func (p *pass) status(pr *pull) message.Status {
+	var q *state.Queue
 	if b := p.queues[pr.Queue]; b != nil {
 		q = b.Queue
 	}
-	return view.StatusOf(*p.ledger, q, pr.Pull)
+	return message.StatusOf(*p.ledger, q, pr.Pull)
 }
 
 // pageOf is the address of a pull request on the dashboard, or "" if ours is unknown.
@@ -30,19 +30,19 @@ func (p *pass) pageOf(pr *pull) string {
 	if p.Settings.PublicURL == "" {
 		return ""
 	}
-	return p.Settings.PublicURL + view.PullPath(p.state.Repository.Repository, pr.Number)
+	return p.Settings.PublicURL + message.PullPath(p.state.Repository.Repository, pr.Number)
 }
 
 // checkReport never gives success or neutral to an open pull request: our check may be a
 // required one, and either would let it be merged by hand.
-func checkReport(s view.Status, page string) github.CheckReport {
+func checkReport(s message.Status, page string) github.CheckReport {
 	report := github.CheckReport{State: queue.CheckPending, Title: strings.ReplaceAll(s.Title, "`", ""), Summary: s.Markdown(), DetailsURL: page}
 	switch s.Stage {
-	case store.StageMerged:
+	case state.StageMerged:
 		report.State = queue.CheckSucceeded
-	case store.StageEjected:
+	case state.StageEjected:
 		report.State = queue.CheckFailed
-	case store.StageClosed:
+	case state.StageClosed:
 		report.State = queue.CheckCancelled
 	}
 	return report
@@ -59,7 +59,7 @@ func (p *pass) owedReport(pr *pull) (github.CheckReport, bool) {
 	// Pull requests into a branch that has no queue are left alone until someone asks for one.
 	concerned := pr.Live() && (pr.Queue != "" && pr.Parent == 0 || slices.ContainsFunc(p.rulesOf(pr).Labels.Required, pr.HasLabel))
 	// A doubt is settled within seconds, so it is not worth a write.
-	assessed := pr.Stage != "" && (pr.Stage != store.StageWaiting || len(pr.Blockers) > 0 && pr.Doubted.IsZero())
+	assessed := pr.Stage != "" && (pr.Stage != state.StageWaiting || len(pr.Blockers) > 0 && pr.Doubted.IsZero())
 	if !assessed || p.isLanding(pr) || !shown && !concerned && pr.Receipt == nil {
 		return github.CheckReport{}, false
 	}
@@ -74,13 +74,13 @@ func (p *pass) report(ctx context.Context, pr *pull) error {
 	}
 	if p.Settings.DryRun {
 		p.log.Info("dry run", "pr", int(pr.Number), "branch", pr.Base, "title", report.Title, "why", strings.Join(strings.Fields(report.Summary), " "))
-		pr.Report = store.Report{Head: pr.Head, Digest: digest(report)}
+		pr.Report = state.Report{Head: pr.Head, Digest: digest(report)}
 		return nil
 	}
 	err := p.writeReport(ctx, pr, report)
 	if refused, ok := errors.AsType[*github.RefusedError](err); ok && refused.Status == http.StatusUnprocessableEntity {
 		// GitHub no longer knows the head.
-		pr.Report = store.Report{Head: pr.Head, Digest: digest(report)}
+		pr.Report = state.Report{Head: pr.Head, Digest: digest(report)}
 		return p.forgo(err, "take our check")
 	}
 	return err
@@ -89,7 +89,7 @@ func (p *pass) report(ctx context.Context, pr *pull) error {
 // vouch makes our check succeed on a head that is about to be merged through the API.
 // Whatever follows, the next flush replaces it.
 func (p *pass) vouch(ctx context.Context, pr *pull, tested queue.SHA) error {
-	return p.writeReport(ctx, pr, checkReport(view.Vouch(tested), p.pageOf(pr)))
+	return p.writeReport(ctx, pr, checkReport(message.Vouch(tested), p.pageOf(pr)))
 }
 
 // writeReport keeps one check run on each head. GitHub does not reopen a completed run, so going
@@ -97,7 +97,7 @@ func (p *pass) vouch(ctx context.Context, pr *pull, tested queue.SHA) error {
 func (p *pass) writeReport(ctx context.Context, pr *pull, report github.CheckReport) error {
 	r := &pr.Report
 	if r.Head != pr.Head {
-		*r = store.Report{Head: pr.Head}
+		*r = state.Report{Head: pr.Head}
 	}
 	if r.Tried {
 		own, _, err := p.repo.OwnCheck(ctx, pr.Head)
@@ -127,7 +127,7 @@ func (p *pass) writeReport(ctx context.Context, pr *pull, report github.CheckRep
 	if err != nil {
 		return fmt.Errorf("write our check: %w", err)
 	}
-	*r = store.Report{Head: pr.Head, ID: id, Digest: digest(report), Completed: completes}
+	*r = state.Report{Head: pr.Head, ID: id, Digest: digest(report), Completed: completes}
 	p.overshadow(pr, create, report.State == queue.CheckSucceeded)
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/releasenotes"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -20,7 +20,7 @@ import (
 func (p *pass) recallRules() (err error) {
 	if p.rules, err = config.Parse(p.ledger.Rules.Text); err != nil {
 		p.log.Warn("the stored rules are no longer valid", "error", err)
-		p.ledger.Rules = store.Rules{}
+		p.ledger.Rules = state.Rules{}
 		p.rules, err = config.Parse(nil)
 	}
 	return err

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/github"
-	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -39,7 +39,7 @@ func (p *pass) readRuns(ctx context.Context, q *branch) {
 	}
 }
 
-func (p *pass) outcome(q *branch, c *store.Candidate, checks []queue.Check) queue.Outcome {
+func (p *pass) outcome(q *branch, c *state.Candidate, checks []queue.Check) queue.Outcome {
 	run := queue.Run{Checks: checks, Started: c.Started, Stirred: c.Stirred}
 	for _, n := range c.PRs {
 		if pr := p.pulls[n]; pr != nil {
@@ -50,7 +50,7 @@ func (p *pass) outcome(q *branch, c *store.Candidate, checks []queue.Check) queu
 }
 
 // judge applies the checks that have reported to a running candidate.
-func (p *pass) judge(q *branch, c *store.Candidate, checks []queue.Check) {
+func (p *pass) judge(q *branch, c *state.Candidate, checks []queue.Check) {
 	busy := slices.ContainsFunc(checks, func(check queue.Check) bool { return check.State == queue.CheckPending })
 	if busy {
 		c.Stirred = time.Now()
@@ -72,43 +72,43 @@ func (p *pass) judge(q *branch, c *store.Candidate, checks []queue.Check) {
 	}
 	for _, pr := range p.holders(c.Batch) {
 		if pr.Fault == nil {
-			pr.Strikes = store.Strikes{}
+			pr.Strikes = state.Strikes{}
 		}
 	}
 }
 
 // hopeful reports whether a candidate is running, or has passed and not yet landed.
-func hopeful(c *store.Candidate) bool {
+func hopeful(c *state.Candidate) bool {
 	return c.State == queue.CandidateRunning || c.State == queue.CandidatePassed
 }
 
 // end gives a candidate its final state. A run that was still going gets cancelled.
-func (p *pass) end(q *branch, c *store.Candidate, state queue.CandidateState) {
+func (p *pass) end(q *branch, c *state.Candidate, final queue.CandidateState) {
 	running := c.State == queue.CandidateRunning
-	c.State = state
+	c.State = final
 	if !running {
 		return
 	}
 	c.Ended, c.Cancel, c.Stale = time.Now(), true, false
 	if c.Pushed {
 		q.progressed()
-		p.remember(store.Moment{
-			Kind: store.MomentRun, Queue: q.Branch, Subject: string(state), Candidate: c.ID, Commit: c.Commit, Duration: c.Ended.Sub(c.Started),
+		p.remember(state.Moment{
+			Kind: state.MomentRun, Queue: q.Branch, Subject: string(final), Candidate: c.ID, Commit: c.Commit, Duration: c.Ended.Sub(c.Started),
 		})
 	}
-	if c.Purpose == queue.PurposeProbe && c.Parent == q.Unverified && state != queue.CandidateVoid {
+	if c.Purpose == queue.PurposeProbe && c.Parent == q.Unverified && final != queue.CandidateVoid {
 		q.Unverified = ""
 	}
 	// A try that we void ourselves, as for a critical fix, starts again.
-	if c.Purpose == queue.PurposeTry && (state != queue.CandidateVoid || c.Fault != nil) {
+	if c.Purpose == queue.PurposeTry && (final != queue.CandidateVoid || c.Fault != nil) {
 		if pr := p.holder(c.Batch[0]); pr != nil && pr.Try != nil {
 			pr.Try = nil
-			comment(pr, fmt.Sprint("try-", c.ID), view.TryComment(c))
+			comment(pr, fmt.Sprint("try-", c.ID), message.TryComment(c))
 		}
 	}
 }
 
-func (p *pass) drop(q *branch, c *store.Candidate) {
+func (p *pass) drop(q *branch, c *state.Candidate) {
 	if c.State == queue.CandidateRunning {
 		p.end(q, c, queue.CandidateVoid)
 	}
@@ -123,12 +123,12 @@ func (q *branch) progressed() {
 
 // strike counts a void run against the patience of its heads. Runs that overlapped count once,
 // and only a head that was void alone is held, since a neighbour may have broken CI's own set-up.
-func (p *pass) strike(c *store.Candidate, fault queue.Blocker) {
+func (p *pass) strike(c *state.Candidate, fault queue.Blocker) {
 	for _, pr := range workflowEditors(p.holders(c.Batch)) {
 		if c.Started.Before(pr.Strikes.At) {
 			continue
 		}
-		pr.Strikes = store.Strikes{Count: pr.Strikes.Count + 1, Size: len(c.PRs), Last: fault, At: time.Now()}
+		pr.Strikes = state.Strikes{Count: pr.Strikes.Count + 1, Size: len(c.PRs), Last: fault, At: time.Now()}
 		if pr.Strikes.Count >= maxStrikes && len(c.PRs) == 1 {
 			hold(pr, fault)
 		}
@@ -137,7 +137,7 @@ func (p *pass) strike(c *store.Candidate, fault queue.Blocker) {
 
 // hold keeps a head out of the queue for a set-up fault.
 func hold(pr *pull, fault queue.Blocker) {
-	pr.Fault, pr.Strikes = &fault, store.Strikes{Count: maxStrikes, Last: fault, At: time.Now()}
+	pr.Fault, pr.Strikes = &fault, state.Strikes{Count: maxStrikes, Last: fault, At: time.Now()}
 }
 
 func (p *pass) retryFault(pr *pull) {
@@ -149,7 +149,7 @@ func (p *pass) retryFault(pr *pull) {
 // forgiveFaults lets held heads run again after a change that may have mended the set-up.
 func (p *pass) forgiveFaults(q *branch) {
 	for pr := range p.pullsOf(q) {
-		pr.Fault, pr.Strikes = nil, store.Strikes{}
+		pr.Fault, pr.Strikes = nil, state.Strikes{}
 	}
 }
 

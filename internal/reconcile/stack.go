@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -15,10 +15,10 @@ func (p *pass) serves(name queue.Branch) bool {
 // route gives each live pull request its queue. One that is stacked on another's branch takes
 // that one's queue, so its rules and OWNERS never come from a pull request.
 func (p *pass) route() {
-	parents := map[queue.Branch]*store.Pull{}
+	parents := map[queue.Branch]*state.Pull{}
 	for _, pr := range p.state.Pulls {
 		// One that was merged by hand counts until conclude has retargeted what stood on it.
-		pending := pr.Live() || pr.State == queue.PullMerged && pr.Stage != store.StageMerged
+		pending := pr.Live() || pr.State == queue.PullMerged && pr.Stage != state.StageMerged
 		if pending && !pr.Fork && parents[pr.HeadBranch] == nil && (pr.LongLived == nil || !*pr.LongLived) {
 			parents[pr.HeadBranch] = pr
 		}
@@ -114,12 +114,12 @@ func (p *pass) restack(parent *pull) {
 			continue
 		}
 		follow(child.Pull, parent)
-		child.Outbox = append(child.Outbox, store.Write{Kind: store.WriteRetarget, Text: string(parent.Base)})
+		child.Outbox = append(child.Outbox, state.Write{Kind: state.WriteRetarget, Text: string(parent.Base)})
 	}
 }
 
 // follow notes that a stacked pull request is moving to the base of its parent, which has merged.
-func follow(child *store.Pull, parent *pull) {
+func follow(child *state.Pull, parent *pull) {
 	child.Stack.Base, child.Stack.Retarget, child.Stack.Landed = parent.HeadBranch, parent.Base, nil
 	if parent.Change.Head == parent.Head {
 		child.Stack.Landed = parent.Change.Commits
@@ -133,7 +133,7 @@ func (p *pass) carryApprovals(pr *pull) {
 	if stack.Retarget != pr.Base {
 		return
 	}
-	pr.Stack = store.Stack{}
+	pr.Stack = state.Stack{}
 	if stack.Head != pr.Head || pr.Change.Head != pr.Head || !queue.Carries(pr.Change.Commits, stack.Range, stack.Landed) {
 		return
 	}

@@ -9,15 +9,15 @@ import (
 
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
-	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
 // sweep cancels the runs that have ended for us, and deletes the branches of dropped candidates.
 // Deleting a branch alone would leave its run going.
 func (p *pass) sweep(ctx context.Context) error {
-	unswept := func(c *store.Candidate) bool { return c.Cancel || c.Dropped && !c.Settled || misvouched(c) }
+	unswept := func(c *state.Candidate) bool { return c.Cancel || c.Dropped && !c.Settled || misvouched(c) }
 	if !slices.ContainsFunc(p.state.Candidates, unswept) {
 		return nil
 	}
@@ -25,7 +25,7 @@ func (p *pass) sweep(ctx context.Context) error {
 		return err
 	}
 	var errs []error
-	var done []*store.Candidate
+	var done []*state.Candidate
 	var branches []queue.Branch
 	for _, c := range p.state.Candidates {
 		if !unswept(c) {
@@ -49,12 +49,12 @@ func (p *pass) sweep(ctx context.Context) error {
 }
 
 // misvouched reports whether our check may stand as a success on a commit that is not landing.
-func misvouched(c *store.Candidate) bool {
+func misvouched(c *state.Candidate) bool {
 	retrying := c.Retry.Count > 0 && c.State == queue.CandidatePassed && !c.Dropped
 	return c.Vouched && c.Landing == nil && c.State != queue.CandidateLanded && !retrying
 }
 
-func (p *pass) silence(ctx context.Context, c *store.Candidate) error {
+func (p *pass) silence(ctx context.Context, c *state.Candidate) error {
 	if c.Cancel {
 		if err := p.forgo(p.repo.CancelRuns(ctx, c.Commit), "cancel a run"); err != nil {
 			return err
@@ -62,7 +62,7 @@ func (p *pass) silence(ctx context.Context, c *store.Candidate) error {
 		c.Cancel = false
 	}
 	if misvouched(c) {
-		_, err := p.repo.CreateCheck(ctx, c.Commit, checkReport(view.Unvouch(), ""))
+		_, err := p.repo.CreateCheck(ctx, c.Commit, checkReport(message.Unvouch(), ""))
 		if err := p.forgo(err, "take back our check"); err != nil {
 			return err
 		}
@@ -81,7 +81,7 @@ func (p *pass) deleteBranches(ctx context.Context, branches []queue.Branch) erro
 	return nil
 }
 
-var candidateBranch = regexp.MustCompile(`^` + store.CandidatePrefix + `.+/[0-9]+$`)
+var candidateBranch = regexp.MustCompile(`^` + state.CandidatePrefix + `.+/[0-9]+$`)
 
 // sweepStrays deletes candidate branches that no record accounts for, such as those of a replica
 // that pushed after it had been replaced, or of a database that was restored.
@@ -89,7 +89,7 @@ func (p *pass) sweepStrays(ctx context.Context) error {
 	if !p.ledger.Stale.Branches || p.Settings.DryRun || p.queue(p.state.Repository.DefaultBranch).Tip == "" {
 		return nil
 	}
-	remote, err := p.mirror.Branches(ctx, store.CandidatePrefix)
+	remote, err := p.mirror.Branches(ctx, state.CandidatePrefix)
 	if err != nil {
 		return fmt.Errorf("list candidate branches: %w", err)
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/config"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -25,22 +25,22 @@ type Watch struct {
 }
 
 // Rules returns the rules that hold in a repository.
-func Rules(state store.State) (config.File, error) {
-	rules, err := config.Parse(state.Repository.Ledger.Rules.Text)
+func Rules(live state.Records) (config.File, error) {
+	rules, err := config.Parse(live.Repository.Ledger.Rules.Text)
 	if err != nil {
-		return rules, fmt.Errorf("the stored rules of %s: %w", state.Repository.FullName(), err)
+		return rules, fmt.Errorf("the stored rules of %s: %w", live.Repository.FullName(), err)
 	}
 	return rules, nil
 }
 
 // Of watches one of a repository's queues. No progress is due from an empty queue, nor from a
 // frozen or broken one: those wait for people, and are reported in their own right.
-func Of(q *store.Queue, candidates []*store.Candidate, rules config.Rules) Watch {
+func Of(q *state.Queue, candidates []*state.Candidate, rules config.Rules) Watch {
 	if q.Progress.IsZero() || q.Frozen != nil || q.Broken != nil {
 		return Watch{}
 	}
 	w := Watch{Since: q.Progress, Deadline: q.Progress.Add(min(grace, rules.Checks.Timeout))}
-	w.Running = slices.ContainsFunc(candidates, func(c *store.Candidate) bool {
+	w.Running = slices.ContainsFunc(candidates, func(c *state.Candidate) bool {
 		return c.Queue == q.Branch && c.Pushed && c.State == queue.CandidateRunning
 	})
 	if w.Running {

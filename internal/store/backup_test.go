@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store/storetest"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -18,14 +19,14 @@ func TestABackupOfARunningServerRestoresIntoEitherDatabase(t *testing.T) {
 		done := s.receive(Delivery{"done", LaneQueue, widgets, []byte("{}")})
 		s.receive(Delivery{"waits", LaneQueue, widgets, []byte("\x00\xff")})
 		change := Change{
-			Ledger: &Ledger{LastCandidate: 1}, Queues: []*Queue{{Branch: "main"}}, Candidates: []*Candidate{candidate(1, false, 1)},
-			Consumed: []EventID{done}, Moments: []Moment{{At: time.Now(), PR: 1, Subject: "007"}}, Send: []Delivery{{Lane: LanePicks, Repo: widgets}},
+			Ledger: &state.Ledger{LastCandidate: 1}, Queues: []*state.Queue{{Branch: "main"}}, Candidates: []*state.Candidate{candidate(1, false, 1)},
+			Consumed: []EventID{done}, Moments: []state.Moment{{At: time.Now(), PR: 1, Subject: "007"}}, Send: []Delivery{{Lane: LanePicks, Repo: widgets}},
 		}
 		for n := range queue.Number(rowsPerStatement + 1) {
 			change.Pulls = append(change.Pulls, pull(n+1, queue.PullOpen, n%2 == 1))
 		}
 		ok(t, l.Save(ctx, change))
-		state, err := l.Load(ctx)
+		live, err := l.Load(ctx)
 		ok(t, err)
 		events, err := l.Events(ctx)
 		ok(t, err)
@@ -33,7 +34,7 @@ func TestABackupOfARunningServerRestoresIntoEitherDatabase(t *testing.T) {
 		ok(t, err)
 		file := filepath.Join(t.TempDir(), "it's 100%.db")
 		ok(t, Backup(ctx, storage, file))
-		ok(t, l.Save(ctx, Change{Ledger: &Ledger{LastCandidate: 2}}))
+		ok(t, l.Save(ctx, Change{Ledger: &state.Ledger{LastCandidate: 2}}))
 
 		t.Run("into", func(t *testing.T) {
 			onBoth(t, func(t *testing.T, fresh config.Storage) {
@@ -45,7 +46,7 @@ func TestABackupOfARunningServerRestoresIntoEitherDatabase(t *testing.T) {
 				restored.work(rarely, map[Lane]Worker{LaneQueue: queues.work, LanePicks: picks.work})
 				next(t, picks).done()
 				r := next(t, queues)
-				want(t, state)(r.Load(ctx))
+				want(t, live)(r.Load(ctx))
 				want(t, events)(r.Events(ctx))
 				want(t, history)(restored.PullMoments(ctx, widgets, 1))
 				want(t, change.Candidates)(restored.PullCandidates(ctx, widgets, 1))

@@ -13,6 +13,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -31,19 +32,19 @@ func (s *Store) ServedRepositories(ctx context.Context) ([]*queue.Repository, er
 
 // Outline is a repository's State without its pull requests, which cost the most to read.
 type Outline struct {
-	Repository Repository
-	Queues     []*Queue
-	Candidates []*Candidate
+	Repository state.Repository
+	Queues     []*state.Queue
+	Candidates []*state.Candidate
 	// Open counts the open pull requests of each queue at each stage.
-	Open map[queue.Branch]map[Stage]int
+	Open map[queue.Branch]map[state.Stage]int
 }
 
 // Outline returns a repository's outline as of one moment.
 func (s *Store) Outline(ctx context.Context, repo queue.RepoID) (Outline, error) {
-	o := Outline{Open: map[queue.Branch]map[Stage]int{}}
+	o := Outline{Open: map[queue.Branch]map[state.Stage]int{}}
 	type tally struct {
 		branch queue.Branch
-		stage  Stage
+		stage  state.Stage
 		count  int
 	}
 	var tallies []tally
@@ -51,10 +52,10 @@ func (s *Store) Outline(ctx context.Context, repo queue.RepoID) (Outline, error)
 		if o.Repository, _, err = repository(ctx, q, repo); err != nil {
 			return err
 		}
-		if o.Queues, err = records[Queue](ctx, q, `SELECT record FROM queues WHERE repo_id = $1`, repo); err != nil {
+		if o.Queues, err = records[state.Queue](ctx, q, `SELECT record FROM queues WHERE repo_id = $1`, repo); err != nil {
 			return err
 		}
-		if o.Candidates, err = records[Candidate](ctx, q, liveCandidates, repo); err != nil {
+		if o.Candidates, err = records[state.Candidate](ctx, q, liveCandidates, repo); err != nil {
 			return err
 		}
 		tallies, err = collect(ctx, q, func(rows *sql.Rows) (t tally, err error) {
@@ -68,25 +69,27 @@ func (s *Store) Outline(ctx context.Context, repo queue.RepoID) (Outline, error)
 	}
 	for _, t := range tallies {
 		if o.Open[t.branch] == nil {
-			o.Open[t.branch] = map[Stage]int{}
+			o.Open[t.branch] = map[state.Stage]int{}
 		}
 		o.Open[t.branch][t.stage] = t.count
 	}
-	slices.SortFunc(o.Queues, func(a, b *Queue) int { return cmp.Compare(a.Branch, b.Branch) })
+	slices.SortFunc(o.Queues, func(a, b *state.Queue) int { return cmp.Compare(a.Branch, b.Branch) })
 	return o, nil
 }
 
 // Decoded remembers pull requests' records by their stored text. Decoding them is most of the cost
 // of showing a long queue, and few change between two views. It is safe for concurrent use.
-type Decoded struct{ pulls *lru.Cache[digest, *Pull] }
+type Decoded struct {
+	pulls *lru.Cache[digest, *state.Pull]
+}
 
 // NewDecoded returns a Decoded that keeps the 5,000 records last used.
 func NewDecoded() Decoded {
-	pulls, _ := lru.New[digest, *Pull](5000) // only a size below 1 fails
+	pulls, _ := lru.New[digest, *state.Pull](5000) // only a size below 1 fails
 	return Decoded{pulls}
 }
 
-func (d Decoded) scan(rows *sql.Rows) (*Pull, error) {
+func (d Decoded) scan(rows *sql.Rows) (*state.Pull, error) {
 	var stored sql.RawBytes
 	if err := rows.Scan(&stored); err != nil {
 		return nil, err
@@ -95,7 +98,7 @@ func (d Decoded) scan(rows *sql.Rows) (*Pull, error) {
 	if p, ok := d.pulls.Get(key); ok {
 		return p, nil
 	}
-	p := new(Pull)
+	p := new(state.Pull)
 	if err := json.Unmarshal(stored, p); err != nil {
 		return nil, err
 	}
@@ -104,38 +107,38 @@ func (d Decoded) scan(rows *sql.Rows) (*Pull, error) {
 }
 
 // Browse is Read for one branch. The pull requests are shared with other callers, and must not be changed.
-func (s *Store) Browse(ctx context.Context, repo queue.RepoID, branch queue.Branch, decoded Decoded) (State, error) {
-	var state State
+func (s *Store) Browse(ctx context.Context, repo queue.RepoID, branch queue.Branch, decoded Decoded) (state.Records, error) {
+	var live state.Records
 	err := s.view(ctx, func(q querier) (err error) {
-		if state.Repository, _, err = repository(ctx, q, repo); err != nil {
+		if live.Repository, _, err = repository(ctx, q, repo); err != nil {
 			return err
 		}
-		if state.Queues, err = records[Queue](ctx, q, `SELECT record FROM queues WHERE repo_id = $1 AND branch = $2`, repo, text(branch)); err != nil {
+		if live.Queues, err = records[state.Queue](ctx, q, `SELECT record FROM queues WHERE repo_id = $1 AND branch = $2`, repo, text(branch)); err != nil {
 			return err
 		}
-		const live = ` WHERE repo_id = $1 AND queue = $2 AND NOT settled ORDER BY `
-		if state.Pulls, err = collect(ctx, q, decoded.scan, `SELECT record FROM pulls`+live+`number`, repo, text(branch)); err != nil {
+		const unsettled = ` WHERE repo_id = $1 AND queue = $2 AND NOT settled ORDER BY `
+		if live.Pulls, err = collect(ctx, q, decoded.scan, `SELECT record FROM pulls`+unsettled+`number`, repo, text(branch)); err != nil {
 			return err
 		}
-		state.Candidates, err = records[Candidate](ctx, q, `SELECT record FROM candidates`+live+`id`, repo, text(branch))
+		live.Candidates, err = records[state.Candidate](ctx, q, `SELECT record FROM candidates`+unsettled+`id`, repo, text(branch))
 		return err
 	})
 	if err != nil {
-		return State{}, fmt.Errorf("read a queue of repository %d: %w", repo, err)
+		return state.Records{}, fmt.Errorf("read a queue of repository %d: %w", repo, err)
 	}
-	return state, nil
+	return live, nil
 }
 
 // Pulls returns the records of those pull requests that have one, settled or not.
-func (s *Store) Pulls(ctx context.Context, repo queue.RepoID, numbers ...queue.Number) (map[queue.Number]*Pull, error) {
-	pulls := map[queue.Number]*Pull{}
+func (s *Store) Pulls(ctx context.Context, repo queue.RepoID, numbers ...queue.Number) (map[queue.Number]*state.Pull, error) {
+	pulls := map[queue.Number]*state.Pull{}
 	for some := range slices.Chunk(numbers, rowsPerStatement) {
 		args := make([]any, 0, len(some)+1)
 		for _, n := range some {
 			args = append(args, n)
 		}
 		query := fmt.Sprintf(`SELECT record FROM pulls WHERE number IN %s AND repo_id = $%d`, placeholders(1, len(some)), len(some)+1)
-		found, err := records[Pull](ctx, s.reader, query, append(args, repo)...)
+		found, err := records[state.Pull](ctx, s.reader, query, append(args, repo)...)
 		if err != nil {
 			return nil, fmt.Errorf("read pull requests: %w", err)
 		}

@@ -8,6 +8,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -18,7 +19,7 @@ type MomentID int64
 type Series struct {
 	Repo   queue.RepoID
 	Branch queue.Branch
-	Kind   MomentKind
+	Kind   state.MomentKind
 	Since  time.Time
 }
 
@@ -29,7 +30,7 @@ func (s Series) args(more ...any) []any {
 }
 
 // Latest returns the last moments of a series, newest first.
-func (s *Store) Latest(ctx context.Context, series Series, limit int) ([]Moment, error) {
+func (s *Store) Latest(ctx context.Context, series Series, limit int) ([]state.Moment, error) {
 	return selectMoments(ctx, s.reader, inSeries+` ORDER BY at DESC, id DESC LIMIT $5`, series.args(limit)...)
 }
 
@@ -79,14 +80,14 @@ type Excerpt struct {
 	Repo   queue.RepoID
 	Branch queue.Branch
 	// Kinds must not be empty.
-	Kinds []MomentKind
+	Kinds []state.MomentKind
 	// Before leaves out that moment and later ones, unless it is zero.
 	Before MomentID
 	Limit  int
 }
 
 // History returns a page of moments, newest first, and the Before of the next page, or zero.
-func (s *Store) History(ctx context.Context, e Excerpt) (moments []Moment, next MomentID, err error) {
+func (s *Store) History(ctx context.Context, e Excerpt) (moments []state.Moment, next MomentID, err error) {
 	var args []any
 	for _, kind := range e.Kinds {
 		args = append(args, kind)

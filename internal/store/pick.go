@@ -158,13 +158,3 @@ func (p *Picks) put(tx *tx, repo queue.RepoID, record string) error {
 		ON CONFLICT (repo_id, number) DO UPDATE SET settled = excluded.settled, saved_at = excluded.saved_at, record = excluded.record`,
 		repo, p.Source.Number, p.Settled, millis(time.Now()), record)
 }
-
-// Picking is what the queue's lane keeps of a pull request for the sake of LanePicks.
-type Picking struct {
-	// Asked says that someone has spoken of picking or reverting it.
-	Asked bool `json:"asked,omitempty"`
-	// Told is its state as LanePicks last heard it.
-	Told queue.PullState `json:"told,omitempty"`
-	// Labels are those of its cherrypick/ labels that have been dealt with.
-	Labels []string `json:"labels,omitempty"`
-}

@@ -11,17 +11,18 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-func pull(number queue.Number, state queue.PullState, settled bool) *Pull {
-	p := &Pull{Queue: "main", Settled: settled}
-	p.Number, p.State = number, state
+func pull(number queue.Number, is queue.PullState, settled bool) *state.Pull {
+	p := &state.Pull{Queue: "main", Settled: settled}
+	p.Number, p.State = number, is
 	return p
 }
 
-func candidate(id queue.CandidateID, settled bool, prs ...queue.Number) *Candidate {
-	c := &Candidate{Queue: "main", PRs: prs, Settled: settled}
+func candidate(id queue.CandidateID, settled bool, prs ...queue.Number) *state.Candidate {
+	c := &state.Candidate{Queue: "main", PRs: prs, Settled: settled}
 	c.ID, c.Commit = id, queue.SHA(fmt.Sprintf("%040d", id))
 	return c
 }
@@ -43,34 +44,34 @@ func TestRecordsSurviveARestart(t *testing.T) {
 		s.serve(widgets)
 		runs := make(puppet)
 		stop := s.work(rarely, map[Lane]Worker{LaneQueue: runs.work})
-		ledger := Ledger{LastCandidate: 3, Rules: Rules{Text: []byte("\xff\x00")}}
-		queues := []*Queue{{Branch: "Zeta"}, {Branch: "main", Tip: "abc"}}
-		pulls := []*Pull{pull(10, queue.PullOpen, false), pull(9, queue.PullOpen, false), pull(8, queue.PullMerged, true)}
-		candidates := []*Candidate{candidate(3, false, 9, 10), candidate(2, false, 9), candidate(1, true, 8, 9)}
-		moment := Moment{time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), MomentMerged, "main", 8, "ann", "Fix it", 1, "abc", time.Minute}
-		ok(t, next(t, runs).Save(ctx, Change{Ledger: &ledger, Queues: queues, Pulls: pulls, Candidates: candidates, Moments: []Moment{moment}}))
+		ledger := state.Ledger{LastCandidate: 3, Rules: state.Rules{Text: []byte("\xff\x00")}}
+		queues := []*state.Queue{{Branch: "Zeta"}, {Branch: "main", Tip: "abc"}}
+		pulls := []*state.Pull{pull(10, queue.PullOpen, false), pull(9, queue.PullOpen, false), pull(8, queue.PullMerged, true)}
+		candidates := []*state.Candidate{candidate(3, false, 9, 10), candidate(2, false, 9), candidate(1, true, 8, 9)}
+		moment := state.Moment{time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), state.MomentMerged, "main", 8, "ann", "Fix it", 1, "abc", time.Minute}
+		ok(t, next(t, runs).Save(ctx, Change{Ledger: &ledger, Queues: queues, Pulls: pulls, Candidates: candidates, Moments: []state.Moment{moment}}))
 		ok(t, s.SetCheckpoint(ctx, "searched", moment.At))
 		stop()
 		ok(t, s.PutRepository(ctx, repo(widgets), false))
 		ok(t, s.Close())
 
 		s = open(t, storage)
-		want(t, []Repository{{Repository: repo(widgets), Ledger: ledger}})(s.Repositories(ctx))
+		want(t, []state.Repository{{Repository: repo(widgets), Ledger: ledger}})(s.Repositories(ctx))
 		l := s.lease()
-		want(t, State{
-			Repository{repo(widgets), true, ledger}, queues, []*Pull{pulls[1], pulls[0]}, []*Candidate{candidates[1], candidates[0]},
+		want(t, state.Records{
+			state.Repository{repo(widgets), true, ledger}, queues, []*state.Pull{pulls[1], pulls[0]}, []*state.Candidate{candidates[1], candidates[0]},
 		})(l.Load(ctx))
-		want(t, State{})(s.Read(ctx, gadgets))
+		want(t, state.Records{})(s.Read(ctx, gadgets))
 		want(t, pulls[2])(l.Pull(ctx, 8))
-		want[*Pull](t, nil)(l.Pull(ctx, 7))
+		want[*state.Pull](t, nil)(l.Pull(ctx, 7))
 		want(t, true)(l.Built(ctx, candidates[2].Commit))
 		want(t, false)(l.Built(ctx, "abc"))
-		want(t, []Moment{moment})(s.PullMoments(ctx, widgets, 8))
+		want(t, []state.Moment{moment})(s.PullMoments(ctx, widgets, 8))
 		want(t, moment.At)(s.Checkpoint(ctx, "searched"))
 		want(t, time.Time{})(s.Checkpoint(ctx, "other"))
 		candidates[2].Flaked = true
 		want(t, candidates[2])(l.MarkFlaked(ctx, 1))
-		want[*Candidate](t, nil)(l.MarkFlaked(ctx, 4))
+		want[*state.Candidate](t, nil)(l.MarkFlaked(ctx, 4))
 		want(t, candidates[2:])(s.PullCandidates(ctx, widgets, 8))
 	})
 }
@@ -82,12 +83,12 @@ func TestAnyTextCanBeStored(t *testing.T) {
 		l := s.lease()
 		p := pull(1, queue.PullOpen, false)
 		p.Title, p.Queue = odd, odd
-		ok(t, l.Save(ctx, Change{Pulls: []*Pull{p}, Moments: []Moment{{PR: 1, Subject: odd}}}))
+		ok(t, l.Save(ctx, Change{Pulls: []*state.Pull{p}, Moments: []state.Moment{{PR: 1, Subject: odd}}}))
 		s.receive(Delivery{ID: odd, Lane: LaneQueue, Repo: widgets, Payload: []byte(odd)})
 
 		p.Title, p.Queue = "a\x00b\uFFFDc'); --", "a\x00b\uFFFDc'); --"
 		want(t, p)(l.Pull(ctx, 1))
-		want(t, []Moment{{PR: 1, Subject: "a\uFFFDb\uFFFDc'); --"}})(s.PullMoments(ctx, widgets, 1))
+		want(t, []state.Moment{{PR: 1, Subject: "a\uFFFDb\uFFFDc'); --"}})(s.PullMoments(ctx, widgets, 1))
 		events, err := l.Events(ctx)
 		want(t, []byte(odd))(events[0].Payload, err)
 	})
@@ -99,22 +100,22 @@ func TestSaveSkipsWhatHasNotChanged(t *testing.T) {
 		s.serve(widgets)
 		runs := s.puppet(LaneQueue, rarely)
 		first := next(t, runs)
-		ok(t, first.Save(ctx, Change{Pulls: []*Pull{pull(1, queue.PullOpen, false)}}))
+		ok(t, first.Save(ctx, Change{Pulls: []*state.Pull{pull(1, queue.PullOpen, false)}}))
 		first.end(time.Now(), nil)
 
 		l := next(t, runs)
-		state, err := l.Load(ctx)
+		live, err := l.Load(ctx)
 		ok(t, err)
-		change := Change{Ledger: &state.Repository.Ledger, Pulls: state.Pulls}
+		change := Change{Ledger: &live.Repository.Ledger, Pulls: live.Pulls}
 		// Nothing that touches the database can succeed with this context.
 		ended, cancel := context.WithCancel(ctx)
 		cancel()
 		ok(t, l.Save(ended, change))
-		state.Pulls[0].Title = "Changed"
+		live.Pulls[0].Title = "Changed"
 		wantError(t, l.Save(ended, change), "canceled")
 		ok(t, l.Save(ctx, change))
 		ok(t, l.Save(ended, change))
-		want(t, state)(s.Read(ctx, widgets))
+		want(t, live)(s.Read(ctx, widgets))
 	})
 }
 
@@ -180,12 +181,12 @@ func TestPruneKeepsWhatIsLiveOrRecent(t *testing.T) {
 		l := s.lease()
 		later := time.Now().Add(time.Hour)
 		change := Change{
-			Pulls:      []*Pull{pull(1, queue.PullOpen, false), pull(2, queue.PullOpen, true), pull(3, queue.PullMerged, false), pull(4, queue.PullClosed, true)},
-			Candidates: []*Candidate{candidate(1, true, 1, 4), candidate(2, false, 1)},
-			Moments:    []Moment{{At: later}},
+			Pulls:      []*state.Pull{pull(1, queue.PullOpen, false), pull(2, queue.PullOpen, true), pull(3, queue.PullMerged, false), pull(4, queue.PullClosed, true)},
+			Candidates: []*state.Candidate{candidate(1, true, 1, 4), candidate(2, false, 1)},
+			Moments:    []state.Moment{{At: later}},
 		}
 		for range pruneBatch + 1 {
-			change.Moments = append(change.Moments, Moment{At: time.Now()})
+			change.Moments = append(change.Moments, state.Moment{At: time.Now()})
 		}
 		ok(t, l.Save(ctx, change))
 		s.receive(Delivery{Lane: LaneQueue, Repo: gadgets})
@@ -197,7 +198,7 @@ func TestPruneKeepsWhatIsLiveOrRecent(t *testing.T) {
 		want(t, []int{4, 2, 3, pruneBatch + 2, 1})(rows(), err)
 		err = s.Prune(ctx, later)
 		want(t, []int{3, 1, 1, 1, 1})(rows(), err)
-		want[*Pull](t, nil)(l.Pull(ctx, 4))
+		want[*state.Pull](t, nil)(l.Pull(ctx, 4))
 		err = s.prune(ctx, later, later)
 		want(t, []int{3, 1, 1, 1, 0})(rows(), err)
 	})
@@ -207,7 +208,7 @@ func TestPruneForgetsARepositoryThatHasLongBeenUnserved(t *testing.T) {
 	onBoth(t, func(t *testing.T, storage config.Storage) {
 		ctx, s := t.Context(), open(t, storage)
 		ok(t, s.lease().Save(ctx, Change{
-			Queues: []*Queue{{Branch: "main"}}, Pulls: []*Pull{pull(1, queue.PullOpen, false)}, Candidates: []*Candidate{candidate(1, false, 1)},
+			Queues: []*state.Queue{{Branch: "main"}}, Pulls: []*state.Pull{pull(1, queue.PullOpen, false)}, Candidates: []*state.Candidate{candidate(1, false, 1)},
 		}))
 		repo, _, err := s.Repository(ctx, widgets)
 		ok(t, err)

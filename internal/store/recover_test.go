@@ -23,6 +23,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store/storetest"
 )
 
@@ -65,7 +66,7 @@ func beReplica(settings string) error {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		held := l.Held()
 		<-landing.Done()
-		saved := l.Save(context.Background(), Change{Ledger: &Ledger{LastCandidate: 666}})
+		saved := l.Save(context.Background(), Change{Ledger: &state.Ledger{LastCandidate: 666}})
 		fmt.Println(errors.Is(held, ErrLeaseLost), errors.Is(saved, ErrLeaseLost))
 		os.Exit(0)
 		return time.Time{}, nil
@@ -127,8 +128,8 @@ func TestAHungReplicaIsReplacedAndDoesNoHarm(t *testing.T) {
 	ok(t, hung.Process.Signal(syscall.SIGCONT))
 	ok(t, hung.input.Close())
 	want(t, "true true")(next(t, hung.lines), nil)
-	state, err := successor.Load(t.Context())
-	want(t, Ledger{})(state.Repository.Ledger, err)
+	live, err := successor.Load(t.Context())
+	want(t, state.Ledger{})(live.Repository.Ledger, err)
 }
 
 func TestNoCallStartsOnceTheLeaseHasRunOut(t *testing.T) {
@@ -169,7 +170,7 @@ func TestALongRunKeepsItsLease(t *testing.T) {
 		l := s.lease()
 		outlived := millis(time.Now().Add(2 * hasty.lease))
 		eventually(t, "the first term has passed", func() bool { return s.count(`lanes WHERE leased_until > $1`, outlived) == 1 })
-		ok(t, errors.Join(l.Held(), l.Save(t.Context(), Change{Ledger: &Ledger{LastCandidate: 1}})))
+		ok(t, errors.Join(l.Held(), l.Save(t.Context(), Change{Ledger: &state.Ledger{LastCandidate: 1}})))
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -49,25 +50,25 @@ func (s *Store) PutRepository(ctx context.Context, r queue.Repository, served bo
 func leftCheckpoint(id queue.RepoID) string { return fmt.Sprint("left ", id) }
 
 // Repositories returns every repository, served or not, by id.
-func (s *Store) Repositories(ctx context.Context) ([]Repository, error) {
+func (s *Store) Repositories(ctx context.Context) ([]state.Repository, error) {
 	return repositories(ctx, s.reader, `ORDER BY id`)
 }
 
 // Repository returns one repository, and whether there is a record of it.
-func (s *Store) Repository(ctx context.Context, id queue.RepoID) (Repository, bool, error) {
+func (s *Store) Repository(ctx context.Context, id queue.RepoID) (state.Repository, bool, error) {
 	return repository(ctx, s.reader, id)
 }
 
-func repository(ctx context.Context, q querier, id queue.RepoID) (Repository, bool, error) {
+func repository(ctx context.Context, q querier, id queue.RepoID) (state.Repository, bool, error) {
 	found, err := repositories(ctx, q, `WHERE id = $1`, id)
 	if len(found) == 0 {
-		return Repository{}, false, err
+		return state.Repository{}, false, err
 	}
 	return found[0], true, nil
 }
 
-func repositories(ctx context.Context, q querier, clause string, args ...any) ([]Repository, error) {
-	found, err := collect(ctx, q, func(rows *sql.Rows) (r Repository, err error) {
+func repositories(ctx context.Context, q querier, clause string, args ...any) ([]state.Repository, error) {
+	found, err := collect(ctx, q, func(rows *sql.Rows) (r state.Repository, err error) {
 		err = rows.Scan(&r.Served, document{&r.Repository}, document{&r.Ledger})
 		return r, err
 	}, `SELECT served, record, ledger FROM repositories `+clause, args...)

@@ -8,18 +8,19 @@ import (
 	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
 // Change is what one Save writes. A record that it leaves out stays as it is.
 type Change struct {
-	Ledger     *Ledger
-	Queues     []*Queue
-	Pulls      []*Pull
-	Candidates []*Candidate
+	Ledger     *state.Ledger
+	Queues     []*state.Queue
+	Pulls      []*state.Pull
+	Candidates []*state.Candidate
 	Picks      []*Picks
 	Consumed   []EventID
-	Moments    []Moment
+	Moments    []state.Moment
 	// Send holds events for other lanes, which are woken.
 	Send []Delivery
 }
@@ -66,8 +67,8 @@ func (l *Lease) Save(ctx context.Context, c Change) error {
 }
 
 // MarkFlaked sets Flaked on a settled candidate and returns it, or nil if it has been pruned.
-func (l *Lease) MarkFlaked(ctx context.Context, id queue.CandidateID) (*Candidate, error) {
-	c, err := record[Candidate](ctx, l.store.reader, `SELECT record FROM candidates WHERE repo_id = $1 AND id = $2`, l.Repo, id)
+func (l *Lease) MarkFlaked(ctx context.Context, id queue.CandidateID) (*state.Candidate, error) {
+	c, err := record[state.Candidate](ctx, l.store.reader, `SELECT record FROM candidates WHERE repo_id = $1 AND id = $2`, l.Repo, id)
 	if err != nil {
 		return nil, fmt.Errorf("load candidate %d: %w", id, err)
 	}
@@ -75,7 +76,7 @@ func (l *Lease) MarkFlaked(ctx context.Context, id queue.CandidateID) (*Candidat
 		return nil, nil
 	}
 	c.Flaked = true
-	if err := l.Save(ctx, Change{Candidates: []*Candidate{c}}); err != nil {
+	if err := l.Save(ctx, Change{Candidates: []*state.Candidate{c}}); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -118,16 +119,16 @@ type encoded struct {
 func encode(c Change) ([]encoded, error) {
 	all := make([]encoded, 0, 1+len(c.Queues)+len(c.Pulls)+len(c.Candidates)+len(c.Picks))
 	if c.Ledger != nil {
-		all = append(all, encoded{storable: c.Ledger})
+		all = append(all, encoded{storable: (*ledgerRow)(c.Ledger)})
 	}
 	for _, q := range c.Queues {
-		all = append(all, encoded{storable: q})
+		all = append(all, encoded{storable: (*queueRow)(q)})
 	}
 	for _, p := range c.Pulls {
-		all = append(all, encoded{storable: p})
+		all = append(all, encoded{storable: (*pullRow)(p)})
 	}
 	for _, candidate := range c.Candidates {
-		all = append(all, encoded{storable: candidate})
+		all = append(all, encoded{storable: (*candidateRow)(candidate)})
 	}
 	for _, p := range c.Picks {
 		all = append(all, encoded{storable: p})
@@ -142,21 +143,29 @@ func encode(c Change) ([]encoded, error) {
 	return all, nil
 }
 
-func (*Ledger) key() recordKey      { return recordKey{} }
-func (q *Queue) key() recordKey     { return recordKey{queue: q.Branch} }
-func (p *Pull) key() recordKey      { return recordKey{pull: p.Number} }
-func (c *Candidate) key() recordKey { return recordKey{candidate: c.ID} }
+// The records, as rows of their tables.
+type (
+	ledgerRow    state.Ledger
+	queueRow     state.Queue
+	pullRow      state.Pull
+	candidateRow state.Candidate
+)
 
-func (*Ledger) put(tx *tx, repo queue.RepoID, record string) error {
+func (*ledgerRow) key() recordKey      { return recordKey{} }
+func (q *queueRow) key() recordKey     { return recordKey{queue: q.Branch} }
+func (p *pullRow) key() recordKey      { return recordKey{pull: p.Number} }
+func (c *candidateRow) key() recordKey { return recordKey{candidate: c.ID} }
+
+func (*ledgerRow) put(tx *tx, repo queue.RepoID, record string) error {
 	return tx.exec(`UPDATE repositories SET ledger = $2 WHERE id = $1`, repo, record)
 }
 
-func (q *Queue) put(tx *tx, repo queue.RepoID, record string) error {
+func (q *queueRow) put(tx *tx, repo queue.RepoID, record string) error {
 	return tx.exec(`INSERT INTO queues (repo_id, branch, record) VALUES ($1, $2, $3)
 		ON CONFLICT (repo_id, branch) DO UPDATE SET record = excluded.record`, repo, text(q.Branch), record)
 }
 
-func (p *Pull) put(tx *tx, repo queue.RepoID, record string) error {
+func (p *pullRow) put(tx *tx, repo queue.RepoID, record string) error {
 	return tx.exec(`INSERT INTO pulls (repo_id, number, queue, stage, state, settled, saved_at, record)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 		ON CONFLICT (repo_id, number) DO UPDATE SET queue = excluded.queue, stage = excluded.stage, state = excluded.state,
@@ -164,7 +173,7 @@ func (p *Pull) put(tx *tx, repo queue.RepoID, record string) error {
 		repo, p.Number, text(p.Queue), p.Stage, p.State, p.Settled, millis(time.Now()), record)
 }
 
-func (c *Candidate) put(tx *tx, repo queue.RepoID, record string) error {
+func (c *candidateRow) put(tx *tx, repo queue.RepoID, record string) error {
 	err := tx.exec(`INSERT INTO candidates (repo_id, id, queue, commit_sha, settled, saved_at, record)
 		VALUES ($1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (repo_id, id) DO UPDATE SET commit_sha = excluded.commit_sha,

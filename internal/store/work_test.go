@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -78,7 +79,7 @@ func TestWakeUpsDuringARunBringOneMore(t *testing.T) {
 		}
 		second.done()
 		s.rests(LaneQueue, widgets)
-		if err := first.Save(t.Context(), Change{Moments: []Moment{{Kind: MomentRun}}}); !errors.Is(err, ErrLeaseLost) {
+		if err := first.Save(t.Context(), Change{Moments: []state.Moment{{Kind: state.MomentRun}}}); !errors.Is(err, ErrLeaseLost) {
 			t.Errorf("a save after its run gave %v", err)
 		}
 	})
@@ -227,7 +228,7 @@ func TestALandingOutlivesShutdownForAWhile(t *testing.T) {
 			defer cancel()
 			close(began)
 			<-ctx.Done()
-			if err := errors.Join(landing.Err(), l.Held(), l.Save(context.WithoutCancel(landing), Change{Ledger: &Ledger{LastCandidate: 9}})); err != nil {
+			if err := errors.Join(landing.Err(), l.Held(), l.Save(context.WithoutCancel(landing), Change{Ledger: &state.Ledger{LastCandidate: 9}})); err != nil {
 				t.Errorf("the landing was cut short: %v", err)
 			}
 			<-landing.Done()
@@ -238,9 +239,9 @@ func TestALandingOutlivesShutdownForAWhile(t *testing.T) {
 		if logs := s.logs(); logs != "" {
 			t.Errorf("a shutdown logged:\n%s", logs)
 		}
-		state, err := next(t, s.puppet(LaneQueue, rarely)).Load(t.Context())
-		if err != nil || state.Repository.Ledger.LastCandidate != 9 {
-			t.Errorf("the next run loaded %+v, %v", state, err)
+		live, err := next(t, s.puppet(LaneQueue, rarely)).Load(t.Context())
+		if err != nil || live.Repository.Ledger.LastCandidate != 9 {
+			t.Errorf("the next run loaded %+v, %v", live, err)
 		}
 	})
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -14,7 +16,7 @@ import (
 // Event is a moment of history, in words.
 type Event struct {
 	At   time.Time        `json:"at"`
-	Kind store.MomentKind `json:"kind"`
+	Kind state.MomentKind `json:"kind"`
 	// Text is a sentence whose only markup is `code`.
 	Text      string            `json:"text"`
 	PR        queue.Number      `json:"number,omitempty"`
@@ -37,17 +39,17 @@ type History struct {
 
 // Notable are the kinds of moment that history shows unless others are asked for, and Routine the rest.
 var (
-	Notable = []store.MomentKind{
-		store.MomentMerged, store.MomentEjected, store.MomentFlake, store.MomentFrozen, store.MomentUnfrozen,
-		store.MomentBroken, store.MomentRepaired, store.MomentInterrupted,
+	Notable = []state.MomentKind{
+		state.MomentMerged, state.MomentEjected, state.MomentFlake, state.MomentFrozen, state.MomentUnfrozen,
+		state.MomentBroken, state.MomentRepaired, state.MomentInterrupted,
 	}
-	Routine = []store.MomentKind{
-		store.MomentApproved, store.MomentLapsed, store.MomentCommand, store.MomentQueued, store.MomentLeft, store.MomentRun,
+	Routine = []state.MomentKind{
+		state.MomentApproved, state.MomentLapsed, state.MomentCommand, state.MomentQueued, state.MomentLeft, state.MomentRun,
 	}
 )
 
 // History returns up to limit events of those kinds, from before a cursor or, with zero, from the end.
-func (s *Source) History(ctx context.Context, branch queue.Branch, kinds []store.MomentKind, before store.MomentID, limit int) (History, error) {
+func (s *Source) History(ctx context.Context, branch queue.Branch, kinds []state.MomentKind, before store.MomentID, limit int) (History, error) {
 	repo := s.outline.Repository.ID
 	moments, next, err := s.reader.Store.History(ctx, store.Excerpt{Repo: repo, Branch: branch, Kinds: kinds, Before: before, Limit: limit})
 	if err != nil {
@@ -69,14 +71,14 @@ func (s *Source) History(ctx context.Context, branch queue.Branch, kinds []store
 	return h, err
 }
 
-func events(moments []store.Moment) []Event {
+func events(moments []state.Moment) []Event {
 	all := make([]Event, len(moments))
 	for i, m := range moments {
 		all[i] = Event{
 			At: m.At, Kind: m.Kind, Text: tell(m), PR: m.PR, Actor: m.Actor,
 			Candidate: m.Candidate, Commit: m.Commit, Duration: SecondsOf(m.Duration),
 		}
-		if m.Kind == store.MomentMerged {
+		if m.Kind == state.MomentMerged {
 			all[i].Title = m.Subject
 		}
 	}
@@ -100,42 +102,42 @@ var departures = map[queue.BlockerKind]string{
 	queue.BlockerKind(queue.PullMerged): "it was merged by hand",
 }
 
-func tell(m store.Moment) string {
-	took, subject, actor := SecondsOf(m.Duration), Code(m.Subject), []queue.Login{m.Actor}
+func tell(m state.Moment) string {
+	took, subject, actor := SecondsOf(m.Duration), message.Code(m.Subject), []queue.Login{m.Actor}
 	switch m.Kind {
-	case store.MomentApproved:
-		return fmt.Sprintf("%s gave %s to %s.", Codes(actor), subject, Code(m.Commit.Short()))
-	case store.MomentLapsed:
+	case state.MomentApproved:
+		return fmt.Sprintf("%s gave %s to %s.", message.Codes(actor), subject, message.Code(m.Commit.Short()))
+	case state.MomentLapsed:
 		return cmp.Or(lapses[queue.Lapse(m.Subject)], "An approval was withdrawn.")
-	case store.MomentCommand:
-		return fmt.Sprintf("%s asked for %s.", Codes(actor), subject)
-	case store.MomentQueued:
+	case state.MomentCommand:
+		return fmt.Sprintf("%s asked for %s.", message.Codes(actor), subject)
+	case state.MomentQueued:
 		return "Joined the queue."
-	case store.MomentLeft:
+	case state.MomentLeft:
 		return "Left the queue: " + cmp.Or(departures[queue.BlockerKind(m.Subject)], strings.ReplaceAll(m.Subject, "_", " ")) + "."
-	case store.MomentEjected:
+	case state.MomentEjected:
 		verdict := queue.Blocker{Kind: queue.EjectedFailed, Names: []string{m.Subject}}
 		if kind := queue.BlockerKind(m.Subject); kind == queue.EjectedRefused || kind == queue.EjectedMethod {
 			verdict.Kind = kind
 		}
-		return fmt.Sprintf("Ejected after %s: %s.", took, Explain(verdict).Brief)
-	case store.MomentMerged:
-		return fmt.Sprintf("Merged as %s after %s in the queue.", Code(m.Commit.Short()), took)
-	case store.MomentRun:
+		return fmt.Sprintf("Ejected after %s: %s.", took, message.Explain(verdict).Brief)
+	case state.MomentMerged:
+		return fmt.Sprintf("Merged as %s after %s in the queue.", message.Code(m.Commit.Short()), took)
+	case state.MomentRun:
 		return fmt.Sprintf("Candidate %d ended as %s after %s.", m.Candidate, m.Subject, took)
-	case store.MomentFlake:
+	case state.MomentFlake:
 		return fmt.Sprintf("%s flaked on candidate %d, which cost %s of CI and nobody their place.", subject, m.Candidate, took)
-	case store.MomentFrozen:
-		return "Frozen" + byAndWhy(actor, m.Subject) + "."
-	case store.MomentUnfrozen:
-		return "The freeze was ended" + byAndWhy(actor, "") + "."
-	case store.MomentBroken:
+	case state.MomentFrozen:
+		return "Frozen" + message.ByAndWhy(actor, m.Subject) + "."
+	case state.MomentUnfrozen:
+		return "The freeze was ended" + message.ByAndWhy(actor, "") + "."
+	case state.MomentBroken:
 		return "The branch broke: " + subject + " fails on it with no pull request."
-	case store.MomentRepaired:
+	case state.MomentRepaired:
 		return "The branch is green again."
-	case store.MomentInterrupted:
+	case state.MomentInterrupted:
 		return "A landing stopped halfway: " + m.Subject + "."
 	default:
-		return Code(string(m.Kind)) + " " + subject
+		return message.Code(string(m.Kind)) + " " + subject
 	}
 }

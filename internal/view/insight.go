@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -58,7 +59,7 @@ func (s *Source) Insight(ctx context.Context, branch queue.Branch, days int) (In
 	start := s.now.Truncate(step).Add(-time.Duration(steps-1) * step)
 	var spans [3][]store.Span
 	var bins [3][][]store.Span
-	for i, kind := range []store.MomentKind{store.MomentMerged, store.MomentEjected, store.MomentRun} {
+	for i, kind := range []state.MomentKind{state.MomentMerged, state.MomentEjected, state.MomentRun} {
 		var err error
 		if spans[i], err = s.reader.Store.Spans(ctx, s.series(branch, kind, start)); err != nil {
 			return Insight{}, err
@@ -69,7 +70,7 @@ func (s *Source) Insight(ctx context.Context, branch queue.Branch, days int) (In
 	for i := range steps {
 		insight.Steps = append(insight.Steps, figures(start.Add(time.Duration(i)*step), bins[0][i], bins[1][i], bins[2][i]))
 	}
-	totals, err := s.reader.Store.Totals(ctx, s.series(branch, store.MomentFlake, start))
+	totals, err := s.reader.Store.Totals(ctx, s.series(branch, state.MomentFlake, start))
 	insight.Flakes = flakes(totals, insight.Total.Runs)
 	return insight, err
 }

@@ -4,7 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -40,18 +41,18 @@ func (s *Source) Summary(ctx context.Context, branch queue.Branch) (Summary, err
 	return s.summary(ctx, s.QueueRecord(branch), s.outline.Open[branch])
 }
 
-func (s *Source) summary(ctx context.Context, q *store.Queue, open map[store.Stage]int) (Summary, error) {
+func (s *Source) summary(ctx context.Context, q *state.Queue, open map[state.Stage]int) (Summary, error) {
 	const hours = 24
 	since := s.now.Add(-hours * time.Hour)
-	merges, err := s.reader.Store.Spans(ctx, s.series(q.Branch, store.MomentMerged, since))
+	merges, err := s.reader.Store.Spans(ctx, s.series(q.Branch, state.MomentMerged, since))
 	if err != nil {
 		return Summary{}, err
 	}
 	sum := Summary{
 		Branch: q.Branch, Health: HealthIdle, Merged: len(merges),
-		Depth:    open[store.StageQueued] + open[store.StageTesting],
-		Testing:  open[store.StageTesting],
-		NotReady: open[store.StageWaiting] + open[store.StageEjected],
+		Depth:    open[state.StageQueued] + open[state.StageTesting],
+		Testing:  open[state.StageTesting],
+		NotReady: open[state.StageWaiting] + open[state.StageEjected],
 	}
 	sum.MedianWait, _ = percentiles(merges)
 	for _, hour := range bin(merges, since, time.Hour, hours) {
@@ -74,9 +75,9 @@ func (s *Source) summary(ctx context.Context, q *store.Queue, open map[store.Sta
 
 // Overview is a page of repositories.
 type Overview struct {
-	Banners      []Reason  `json:"banners"`
-	Repositories []Listing `json:"repositories"`
-	NextPage     int       `json:"next_page,omitempty"`
+	Banners      []message.Reason `json:"banners"`
+	Repositories []Listing        `json:"repositories"`
+	NextPage     int              `json:"next_page,omitempty"`
 }
 
 // Listing is a repository with its queues.

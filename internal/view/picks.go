@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -72,9 +73,9 @@ func pickText(p *store.Pick) string {
 	case store.PickCancelling:
 		return "It is being cancelled."
 	case store.PickConflict:
-		return fmt.Sprintf("It conflicts in %s. The comment on the original has the commands to finish by hand.", Codes(p.Conflicts))
+		return fmt.Sprintf("It conflicts in %s. The comment on the original has the commands to finish by hand.", message.Codes(p.Conflicts))
 	case store.PickFailed:
-		return fmt.Sprintf("It failed: %s. Ask for it again once that is mended.", Code(p.Cause))
+		return fmt.Sprintf("It failed: %s. Ask for it again once that is mended.", message.Code(p.Cause))
 	default:
 		return "It is being prepared."
 	}

@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/config"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -20,9 +21,9 @@ type Pull struct {
 	Branch queue.Branch `json:"branch"`
 	Depth  int          `json:"depth"`
 	// Lead and Notes are those of its Status.
-	Lead    string   `json:"lead"`
-	Notes   []Reason `json:"notes"`
-	Banners []Reason `json:"banners"`
+	Lead    string           `json:"lead"`
+	Notes   []message.Reason `json:"notes"`
+	Banners []message.Reason `json:"banners"`
 	// Timeline and Runs have the newest first, and hold at most the last 200.
 	Timeline []Event `json:"timeline"`
 	Runs     []Run   `json:"runs"`
@@ -64,7 +65,7 @@ type Approval struct {
 const maxPast = 200
 
 // Pull describes a pull request.
-func (s *Source) Pull(ctx context.Context, p *store.Pull) (Pull, error) {
+func (s *Source) Pull(ctx context.Context, p *state.Pull) (Pull, error) {
 	branch := cmp.Or(p.Queue, p.Base)
 	l, err := s.lineup(ctx, branch)
 	if err != nil {
@@ -88,7 +89,7 @@ func (s *Source) Pull(ctx context.Context, p *store.Pull) (Pull, error) {
 	if p.Ready() {
 		pull.Banners = append(pull.Banners, s.stallBanners(branch)...)
 	}
-	pull.Notes = slices.DeleteFunc(pull.Notes, func(r Reason) bool { return r.Kind == "trouble" }) // a banner tells of it
+	pull.Notes = slices.DeleteFunc(pull.Notes, func(r message.Reason) bool { return r.Kind == "trouble" }) // a banner tells of it
 	for _, c := range newestFirst(candidates) {
 		pull.Runs = append(pull.Runs, l.run(c))
 	}
@@ -105,7 +106,7 @@ func newestFirst[T any](past []T) []T {
 	return past[:min(len(past), maxPast)]
 }
 
-func receiptOf(r *store.Receipt) *Receipt {
+func receiptOf(r *state.Receipt) *Receipt {
 	if r == nil {
 		return nil
 	}

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -16,11 +17,11 @@ type Queue struct {
 	Repository Repository `json:"repository"`
 	Summary
 	// Now is the server's time, against which the other times are to be read.
-	Now     time.Time     `json:"now"`
-	Tip     queue.SHA     `json:"tip,omitempty"`
-	Slots   int           `json:"slots"`
-	Freeze  *queue.Freeze `json:"freeze,omitempty"`
-	Banners []Reason      `json:"banners"`
+	Now     time.Time        `json:"now"`
+	Tip     queue.SHA        `json:"tip,omitempty"`
+	Slots   int              `json:"slots"`
+	Freeze  *queue.Freeze    `json:"freeze,omitempty"`
+	Banners []message.Reason `json:"banners"`
 	// Candidates are those in flight, parents first.
 	Candidates []Run `json:"candidates"`
 	// Entries are the queued pull requests in order, and Waiting the other open ones, nearest to
@@ -39,10 +40,10 @@ type Entry struct {
 	Author queue.Login  `json:"author"`
 	URL    string       `json:"url"`
 	Head   queue.SHA    `json:"head"`
-	Stage  store.Stage  `json:"state"`
+	Stage  state.Stage  `json:"state"`
 	// Headline and Reasons are those of its Status.
-	Headline string   `json:"headline"`
-	Reasons  []Reason `json:"reasons"`
+	Headline string           `json:"headline"`
+	Reasons  []message.Reason `json:"reasons"`
 	// The rest is set while it is queued. It has no estimate while it waits for a person.
 	Position int       `json:"position,omitempty"`
 	Priority string    `json:"priority,omitempty"`
@@ -79,12 +80,12 @@ func (s *Source) Queue(ctx context.Context, branch queue.Branch, page Page) (Que
 	if q.Summary, err = s.summary(ctx, l.record, open); err != nil {
 		return Queue{}, err
 	}
-	merges, err := s.reader.Store.Latest(ctx, s.series(branch, store.MomentMerged, time.Time{}), recentMerges)
+	merges, err := s.reader.Store.Latest(ctx, s.series(branch, state.MomentMerged, time.Time{}), recentMerges)
 	if err != nil {
 		return Queue{}, err
 	}
 	q.Landed = events(merges)
-	if i := slices.IndexFunc(q.Banners, func(r Reason) bool { return r.Kind == "broken" }); i >= 0 && q.Tip != "" {
+	if i := slices.IndexFunc(q.Banners, func(r message.Reason) bool { return r.Kind == "broken" }); i >= 0 && q.Tip != "" {
 		last, err := s.lastChange(ctx, q.Tip, merges)
 		if err != nil {
 			return Queue{}, err
@@ -96,9 +97,9 @@ func (s *Source) Queue(ctx context.Context, branch queue.Branch, page Page) (Que
 
 // lastChange says where to start looking on a broken branch: its tip and, if one of these merges
 // made that, whose pull request it was.
-func (s *Source) lastChange(ctx context.Context, tip queue.SHA, merges []store.Moment) (string, error) {
-	text := Code(tip.Short())
-	i := slices.IndexFunc(merges, func(m store.Moment) bool { return m.Commit == tip })
+func (s *Source) lastChange(ctx context.Context, tip queue.SHA, merges []state.Moment) (string, error) {
+	text := message.Code(tip.Short())
+	i := slices.IndexFunc(merges, func(m state.Moment) bool { return m.Commit == tip })
 	if i < 0 {
 		return text, nil
 	}
@@ -106,17 +107,17 @@ func (s *Source) lastChange(ctx context.Context, tip queue.SHA, merges []store.M
 	text += ", from " + n.String()
 	pulls, err := s.reader.Store.Pulls(ctx, s.outline.Repository.ID, n)
 	if p := pulls[n]; p != nil {
-		text += " by " + Code(string(p.Author))
+		text += " by " + message.Code(string(p.Author))
 	}
 	return text, err
 }
 
 // lineup is one queue's live records, read at one moment and put in order.
 type lineup struct {
-	state     store.State
-	record    *store.Queue
+	state     state.Records
+	record    *state.Queue
 	snapshot  queue.Snapshot
-	pulls     map[queue.Number]*store.Pull
+	pulls     map[queue.Number]*state.Pull
 	order     []queue.Entry
 	places    map[queue.Number]int
 	estimates map[queue.Number]time.Time
@@ -125,29 +126,29 @@ type lineup struct {
 }
 
 func (s *Source) lineup(ctx context.Context, branch queue.Branch) (*lineup, error) {
-	state, err := s.reader.Store.Browse(ctx, s.outline.Repository.ID, branch, s.reader.Decoded)
+	live, err := s.reader.Store.Browse(ctx, s.outline.Repository.ID, branch, s.reader.Decoded)
 	if err != nil {
 		return nil, err
 	}
-	l := &lineup{state: state, record: queueOn(state.Queues, branch), pulls: map[queue.Number]*store.Pull{}, places: map[queue.Number]int{}}
-	for _, p := range state.Pulls {
+	l := &lineup{state: live, record: queueOn(live.Queues, branch), pulls: map[queue.Number]*state.Pull{}, places: map[queue.Number]int{}}
+	for _, p := range live.Pulls {
 		l.pulls[p.Number] = p
 	}
 	// A candidate can outlive pull requests in it.
 	var gone []queue.Number
-	for _, c := range state.Candidates {
+	for _, c := range live.Candidates {
 		for _, m := range c.Batch {
 			if l.pulls[m.PR] == nil {
 				gone = append(gone, m.PR)
 			}
 		}
 	}
-	settled, err := s.reader.Store.Pulls(ctx, state.Repository.ID, gone...)
+	settled, err := s.reader.Store.Pulls(ctx, live.Repository.ID, gone...)
 	if err != nil {
 		return nil, err
 	}
 	maps.Copy(l.pulls, settled)
-	l.snapshot = state.Snapshot(l.record, s.Rules(branch), s.now)
+	l.snapshot = live.Snapshot(l.record, s.Rules(branch), s.now)
 	l.estimates = queue.Estimate(l.snapshot)
 	l.order = slices.Clone(l.snapshot.Entries)
 	slices.SortStableFunc(l.order, func(a, b queue.Entry) int { return cmp.Compare(b.Priority, a.Priority) })
@@ -159,20 +160,20 @@ func (s *Source) lineup(ctx context.Context, branch queue.Branch) (*lineup, erro
 }
 
 // waiting returns the open pull requests that are not queued, and counts all open ones by stage.
-func (l *lineup) waiting() (waiting []*store.Pull, open map[store.Stage]int) {
-	open = map[store.Stage]int{}
+func (l *lineup) waiting() (waiting []*state.Pull, open map[state.Stage]int) {
+	open = map[state.Stage]int{}
 	for _, p := range l.state.Pulls {
 		if p.Queue != l.record.Branch || !p.Live() {
 			continue
 		}
-		open[cmp.Or(p.Stage, store.StageWaiting)]++
+		open[cmp.Or(p.Stage, state.StageWaiting)]++
 		if !p.Ready() {
 			waiting = append(waiting, p)
 		}
 	}
-	nearness := func(p *store.Pull) int {
+	nearness := func(p *state.Pull) int {
 		switch {
-		case p.Stage == store.StageEjected:
+		case p.Stage == state.StageEjected:
 			return 3
 		case len(p.Approvals) > 0:
 			return 2
@@ -182,21 +183,21 @@ func (l *lineup) waiting() (waiting []*store.Pull, open map[store.Stage]int) {
 			return 0
 		}
 	}
-	slices.SortFunc(waiting, func(a, b *store.Pull) int {
+	slices.SortFunc(waiting, func(a, b *state.Pull) int {
 		return cmp.Or(cmp.Compare(nearness(b), nearness(a)), cmp.Compare(b.Number, a.Number))
 	})
 	return waiting, open
 }
 
-func (l *lineup) status(p *store.Pull) Status {
-	return StatusOf(l.state.Repository.Ledger, l.record, p)
+func (l *lineup) status(p *state.Pull) message.Status {
+	return message.StatusOf(l.state.Repository.Ledger, l.record, p)
 }
 
-func (l *lineup) entry(p *store.Pull) Entry {
+func (l *lineup) entry(p *state.Pull) Entry {
 	status := l.status(p)
 	e := Entry{
-		Number: p.Number, Title: p.Title, Author: p.Author, URL: webURL(p.URL), Head: p.Head,
-		Stage: cmp.Or(p.Stage, store.StageWaiting), Headline: status.Title, Reasons: status.Reasons,
+		Number: p.Number, Title: p.Title, Author: p.Author, URL: message.WebURL(p.URL), Head: p.Head,
+		Stage: cmp.Or(p.Stage, state.StageWaiting), Headline: status.Title, Reasons: status.Reasons,
 	}
 	if i, queued := l.places[p.Number]; queued {
 		e.Position, e.Priority = i+1, priorityNames[l.order[i].Priority]

@@ -1,3 +1,4 @@
+// Package view reads the store for the dashboard and the API, and works out their figures.
 package view
 
 import (
@@ -9,7 +10,9 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/stall"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -111,27 +114,27 @@ func (s *Source) Branch(name queue.Branch) (queue.Branch, error) {
 }
 
 func noQueue(branch queue.Branch) string {
-	return fmt.Sprintf("The branch %s has no queue. Check its name, or add it to `branches` in %s.", Code(string(branch)), rulesFile)
+	return fmt.Sprintf("The branch %s has no queue. Check its name, or add it to `branches` in %s.", message.Code(string(branch)), message.RulesFile)
 }
 
 // QueueRecord is the record of a branch's queue, which is blank until the queue is first needed.
-func (s *Source) QueueRecord(branch queue.Branch) *store.Queue {
+func (s *Source) QueueRecord(branch queue.Branch) *state.Queue {
 	return queueOn(s.outline.Queues, branch)
 }
 
-func queueOn(queues []*store.Queue, branch queue.Branch) *store.Queue {
-	if i := slices.IndexFunc(queues, func(q *store.Queue) bool { return q.Branch == branch }); i >= 0 {
+func queueOn(queues []*state.Queue, branch queue.Branch) *state.Queue {
+	if i := slices.IndexFunc(queues, func(q *state.Queue) bool { return q.Branch == branch }); i >= 0 {
 		return queues[i]
 	}
-	return &store.Queue{Branch: branch}
+	return &state.Queue{Branch: branch}
 }
 
-func (s *Source) watch(q *store.Queue) stall.Watch {
+func (s *Source) watch(q *state.Queue) stall.Watch {
 	return stall.Of(q, s.outline.Candidates, s.Rules(q.Branch))
 }
 
 // PullRecord is the record of a pull request, or a [MissingError].
-func (s *Source) PullRecord(ctx context.Context, n queue.Number) (*store.Pull, error) {
+func (s *Source) PullRecord(ctx context.Context, n queue.Number) (*state.Pull, error) {
 	found, err := s.reader.Store.Pulls(ctx, s.outline.Repository.ID, n)
 	if err != nil {
 		return nil, err
@@ -142,55 +145,55 @@ func (s *Source) PullRecord(ctx context.Context, n queue.Number) (*store.Pull, e
 	return nil, MissingError("The queue has no record of " + n.String() + ". Check the number. A new pull request appears within a minute or so, and one that closed long ago is forgotten.")
 }
 
-func (s *Source) series(branch queue.Branch, kind store.MomentKind, since time.Time) store.Series {
+func (s *Source) series(branch queue.Branch, kind state.MomentKind, since time.Time) store.Series {
 	return store.Series{Repo: s.outline.Repository.ID, Branch: branch, Kind: kind, Since: since}
 }
 
 // Banners tells what affects the whole server, whatever the repository.
-func (r Reader) Banners() []Reason {
+func (r Reader) Banners() []message.Reason {
 	if !r.DryRun {
-		return []Reason{}
+		return []message.Reason{}
 	}
-	return []Reason{{
+	return []message.Reason{{
 		Kind: "dry_run", Brief: "this server is a dry run",
 		Text: "It shows what would be queued and why. It writes nothing to GitHub, tests nothing and merges nothing.",
 	}}
 }
 
 // repositoryBanners tells what affects the repository and is not part of a pull request's Status.
-func (s *Source) repositoryBanners() []Reason {
+func (s *Source) repositoryBanners() []message.Reason {
 	banners := s.reader.Banners()
 	if t := s.outline.Repository.Ledger.Trouble; t != nil {
-		text := "Calls to GitHub or git have been failing since " + clock(t.Since) + ", so this may be out of date. The queue keeps trying."
+		text := "Calls to GitHub or git have been failing since " + message.Clock(t.Since) + ", so this may be out of date. The queue keeps trying."
 		if s.role >= queue.RoleWrite { // the cause may name the server's hosts and paths
-			text += " The last failure: " + Code(t.Cause) + "."
+			text += " The last failure: " + message.Code(t.Cause) + "."
 		}
-		banners = append(banners, Reason{Kind: "trouble", Brief: "GitHub or git is out of reach", Text: text})
+		banners = append(banners, message.Reason{Kind: "trouble", Brief: "GitHub or git is out of reach", Text: text})
 	}
 	return banners
 }
 
-func (s *Source) stallBanners(branch queue.Branch) []Reason {
+func (s *Source) stallBanners(branch queue.Branch) []message.Reason {
 	w := s.watch(s.QueueRecord(branch))
 	if !w.Stalled(s.now) {
 		return nil
 	}
-	return []Reason{{
+	return []message.Reason{{
 		Kind: "stalled", Brief: "the queue has stalled",
-		Text: "Pull requests are ready, but " + w.Lack() + " since " + clock(w.Since) + ". Tell whoever runs this server: its log may say why.",
+		Text: "Pull requests are ready, but " + w.Lack() + " since " + message.Clock(w.Since) + ". Tell whoever runs this server: its log may say why.",
 	}}
 }
 
 // Banners tells all that holds up a branch's queue.
-func (s *Source) Banners(branch queue.Branch) []Reason {
-	banners := slices.Concat(s.repositoryBanners(), s.stallBanners(branch), QueueNotes(s.QueueRecord(branch)), RulesNotes(s.outline.Repository.Ledger))
+func (s *Source) Banners(branch queue.Branch) []message.Reason {
+	banners := slices.Concat(s.repositoryBanners(), s.stallBanners(branch), message.QueueNotes(s.QueueRecord(branch)), message.RulesNotes(s.outline.Repository.Ledger))
 	if !s.Serves(branch) {
-		banners = append(banners, Reason{Kind: string(queue.FaultNoQueue), Brief: "no queue", Text: noQueue(branch)})
+		banners = append(banners, message.Reason{Kind: string(queue.FaultNoQueue), Brief: "no queue", Text: noQueue(branch)})
 	} else if !slices.Contains(s.Branches(), branch) {
-		banners = append(banners, Reason{
+		banners = append(banners, message.Reason{
 			Kind: "unknown_branch", Brief: "the branch is unknown",
-			Text: "The queue has no record of " + Code(string(branch)) + ". Check its name. A new branch is known from its first pull request on.",
+			Text: "The queue has no record of " + message.Code(string(branch)) + ". Check its name. A new branch is known from its first pull request on.",
 		})
 	}
-	return append([]Reason{}, banners...)
+	return append([]message.Reason{}, banners...)
 }

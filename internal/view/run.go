@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -27,8 +29,8 @@ type Run struct {
 	// Usual is how long a green run has lately taken. It is set while the run goes on, if known.
 	Usual Seconds `json:"usual_seconds,omitempty"`
 	// Flaked says that it failed through nobody's fault, and Fault why it was void.
-	Flaked bool    `json:"flaked,omitempty"`
-	Fault  *Reason `json:"fault,omitempty"`
+	Flaked bool            `json:"flaked,omitempty"`
+	Fault  *message.Reason `json:"fault,omitempty"`
 }
 
 // Member is a pull request in a batch. Only one that is in flight is sure to have its title.
@@ -44,7 +46,9 @@ type Check struct {
 	URL   string           `json:"url,omitempty"`
 }
 
-func checkOf(c queue.Check) Check { return Check{Name: c.Name, State: c.State, URL: webURL(c.URL)} }
+func checkOf(c queue.Check) Check {
+	return Check{Name: c.Name, State: c.State, URL: message.WebURL(c.URL)}
+}
 
 func checksOf(checks []queue.Check) []Check {
 	all := make([]Check, len(checks))
@@ -56,7 +60,7 @@ func checksOf(checks []queue.Check) []Check {
 
 func (s *Source) usualRun(ctx context.Context, branch queue.Branch) (Seconds, error) {
 	const sample = 50
-	runs, err := s.reader.Store.Latest(ctx, s.series(branch, store.MomentRun, time.Time{}), sample)
+	runs, err := s.reader.Store.Latest(ctx, s.series(branch, state.MomentRun, time.Time{}), sample)
 	var green []store.Span
 	for _, m := range runs {
 		if m.Subject == string(queue.CandidatePassed) {
@@ -85,7 +89,7 @@ func (l *lineup) runs() []Run {
 	return runs
 }
 
-func (l *lineup) run(c *store.Candidate) Run {
+func (l *lineup) run(c *state.Candidate) Run {
 	run := Run{
 		ID: c.ID, Purpose: c.Purpose, State: c.State, Commit: c.Commit, Batch: []Member{}, PRs: append([]queue.Number{}, c.PRs...),
 		Checks: checksOf(c.Checks), Started: c.Started.UTC(), Elapsed: SecondsOf(c.Ended.Sub(c.Started)), Flaked: c.Flaked,
@@ -101,7 +105,7 @@ func (l *lineup) run(c *store.Candidate) Run {
 		run.Batch = append(run.Batch, member)
 	}
 	if c.Fault != nil {
-		run.Fault = new(Explain(*c.Fault))
+		run.Fault = new(message.Explain(*c.Fault))
 	}
 	return run
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/submit-queue/submit-queue/app/internal/demo/stage"
 	"github.com/submit-queue/submit-queue/internal/sandbox"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -71,7 +71,7 @@ func (t *telling) checkTidy() error {
 		}
 	}
 	for _, branch := range t.shop.GitHub.Branches(stage.Repo) {
-		if strings.HasPrefix(branch, store.CandidatePrefix) {
+		if strings.HasPrefix(branch, state.CandidatePrefix) {
 			return fmt.Errorf("the branch %s was left behind", branch)
 		}
 	}

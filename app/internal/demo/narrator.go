@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/app/internal/demo/stage"
-	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -42,7 +42,7 @@ func (n *narrator) open(p stage.Proposal) (queue.Number, error) {
 }
 
 // Started tells what a run tests.
-func (n *narrator) Started(c *store.Candidate) error {
+func (n *narrator) Started(c *state.Candidate) error {
 	if _, told := n.running[c.ID]; told { // its push is being tried again
 		return nil
 	}
@@ -57,13 +57,13 @@ func (n *narrator) Started(c *store.Candidate) error {
 }
 
 // Happened tells a moment of the queue's history.
-func (n *narrator) Happened(m store.Moment) error {
+func (n *narrator) Happened(m state.Moment) error {
 	switch pr := m.PR.String(); m.Kind {
-	case store.MomentQueued:
+	case state.MomentQueued:
 		n.event(plain, "queued", pr, n.titles[m.PR])
-	case store.MomentRun:
+	case state.MomentRun:
 		n.ended(m)
-	case store.MomentMerged:
+	case state.MomentMerged:
 		n.merged = append(n.merged, m.PR)
 		for id, prs := range n.running {
 			if !slices.Contains(prs, m.PR) {
@@ -71,29 +71,29 @@ func (n *narrator) Happened(m store.Moment) error {
 			}
 		}
 		n.event(boldGreen, "merged", pr, m.Subject)
-	case store.MomentEjected:
+	case state.MomentEjected:
 		n.ejected = append(n.ejected, m.PR)
 		n.event(boldRed, "ejected", pr, n.titles[m.PR])
 		return n.evidence(m.PR)
-	case store.MomentLeft:
+	case state.MomentLeft:
 		n.event(yellow, "left", pr, strings.ReplaceAll(m.Subject, "_", " "))
-	case store.MomentFlake:
+	case state.MomentFlake:
 		n.flakes++
 		n.event(yellow, "flake", runName(m.Candidate), "its code has passed since, so nobody is blamed")
-	case store.MomentBroken:
+	case state.MomentBroken:
 		n.event(boldRed, "broken", stage.Branch, "it fails on its own, so nobody is ejected")
-	case store.MomentRepaired:
+	case state.MomentRepaired:
 		n.event(green, "repaired", stage.Branch, "it passes again")
-	case store.MomentFrozen:
+	case state.MomentFrozen:
 		n.event(yellow, "frozen", stage.Branch, strings.TrimSuffix("by "+string(m.Actor)+": "+m.Subject, ": "))
-	case store.MomentUnfrozen:
+	case state.MomentUnfrozen:
 		n.event(green, "unfrozen", stage.Branch, "the queue moves again")
 	default:
 	}
 	return n.err
 }
 
-func (n *narrator) ended(m store.Moment) {
+func (n *narrator) ended(m state.Moment) {
 	switch run := runName(m.Candidate); queue.CandidateState(m.Subject) {
 	case queue.CandidatePassed:
 		var catch string
@@ -131,15 +131,15 @@ func (n *narrator) complaint(commit queue.SHA) string {
 
 // evidence tells why a pull request was ejected.
 func (n *narrator) evidence(number queue.Number) error {
-	state, err := n.stage.State()
+	live, err := n.stage.State()
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(state.Pulls, func(p *store.Pull) bool { return p.Number == number })
-	if i < 0 || state.Pulls[i].Ejection == nil {
+	i := slices.IndexFunc(live.Pulls, func(p *state.Pull) bool { return p.Number == number })
+	if i < 0 || live.Pulls[i].Ejection == nil {
 		return n.err
 	}
-	ejection := state.Pulls[i].Ejection
+	ejection := live.Pulls[i].Ejection
 	var runs []string
 	for _, run := range ejection.Runs {
 		runs = append(runs, fmt.Sprint(run.Candidate))
@@ -152,9 +152,9 @@ func (n *narrator) evidence(number queue.Number) error {
 }
 
 // waiting tells why a pull request is not in the queue, in the words of its check.
-func (n *narrator) waiting(p *store.Pull) {
+func (n *narrator) waiting(p *state.Pull) {
 	n.event(yellow, "waiting", p.Number.String(), p.Title)
-	n.aside(strings.ReplaceAll(view.Explain(p.Blockers[0]).Brief, "`", ""))
+	n.aside(strings.ReplaceAll(message.Explain(p.Blockers[0]).Brief, "`", ""))
 }
 
 func runName(id queue.CandidateID) string { return fmt.Sprint("run ", id) }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/app/internal/demo/stage"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -89,11 +89,11 @@ func (t *traffic) repeat(gap float64, f func() error) {
 }
 
 // Happened has the authors of ejected pull requests respond.
-func (t *traffic) Happened(m store.Moment) error {
-	if fix, broken := t.fixes[m.PR]; broken && m.Kind == store.MomentEjected {
+func (t *traffic) Happened(m state.Moment) error {
+	if fix, broken := t.fixes[m.PR]; broken && m.Kind == state.MomentEjected {
 		delete(t.fixes, m.PR)
 		t.after(fixDelay, func() error { return t.mend(m.PR, fix) })
-	} else if m.Kind == store.MomentEjected {
+	} else if m.Kind == state.MomentEjected {
 		t.after(fixDelay, func() error { return t.shop.Comment(stage.Reviewer, m.PR, "/retry") })
 	}
 	return t.narrator.Happened(m)
@@ -193,9 +193,9 @@ func (t *traffic) outdated(p stage.Proposal) error {
 func (t *traffic) waits(number queue.Number, then func() error) {
 	t.after(waitDelay, then)
 	t.after(arrivalGap, func() error {
-		state, err := t.shop.State()
-		if i := slices.IndexFunc(state.Pulls, func(p *store.Pull) bool { return p.Number == number && len(p.Blockers) > 0 }); i >= 0 {
-			t.waiting(state.Pulls[i])
+		live, err := t.shop.State()
+		if i := slices.IndexFunc(live.Pulls, func(p *state.Pull) bool { return p.Number == number && len(p.Blockers) > 0 }); i >= 0 {
+			t.waiting(live.Pulls[i])
 		}
 		return err
 	})

@@ -13,7 +13,7 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/sandbox"
 	"github.com/submit-queue/submit-queue/internal/simulate"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -63,7 +63,7 @@ func play(ctx context.Context, o Options, seed uint64, t *tally) (err error) {
 		return err
 	}
 	s.GitHub.OnRefUpdate(func(u sandbox.RefUpdate) {
-		if u.New != "" && strings.HasPrefix(u.Ref, "refs/heads/"+store.CandidatePrefix) {
+		if u.New != "" && strings.HasPrefix(u.Ref, "refs/heads/"+state.CandidatePrefix) {
 			s.After(0, func() error { return p.run(u) })
 		}
 	})
@@ -144,24 +144,24 @@ func breaks(pr simulate.PR, files map[string]string) bool {
 }
 
 // Started notes when the server decided on a candidate.
-func (p *player) Started(c *store.Candidate) error {
+func (p *player) Started(c *state.Candidate) error {
 	p.decided[c.Commit] = c.Started
 	return nil
 }
 
 // Happened keeps the tally, and puts back a pull request that was ejected wrongly.
-func (p *player) Happened(m store.Moment) error {
+func (p *player) Happened(m state.Moment) error {
 	p.stirred = m.At
 	switch m.Kind {
-	case store.MomentRun:
+	case state.MomentRun:
 		p.ci += m.Duration
 		if ended, ok := p.ended[m.Commit]; ok && m.At.After(ended) {
 			p.notices = append(p.notices, m.At.Sub(ended))
 		}
-	case store.MomentMerged:
+	case state.MomentMerged:
 		p.finished++
 		p.waits = append(p.waits, m.At.Sub(p.arrival(p.prs[m.PR-1])))
-	case store.MomentEjected:
+	case state.MomentEjected:
 		if breaks(p.prs[m.PR-1], p.stage.GitHub.Files(stage.Repo, stage.Branch)) {
 			p.finished++
 			break

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/view"
 )
 
@@ -64,7 +64,7 @@ func TestDequeuingAndRetryingThroughTheAPI(t *testing.T) {
 	p.wantCheck("Queued")
 	w.visitor("outsider").want(http.StatusForbidden, dequeue, "", "write access")
 	writer.want(http.StatusConflict, retry, "", "has not been ejected")
-	if got := decoded[view.Pull](writer, dequeue, ""); got.Stage != store.StageWaiting {
+	if got := decoded[view.Pull](writer, dequeue, ""); got.Stage != state.StageWaiting {
 		t.Errorf("after a dequeue it is %s", got.Stage)
 	}
 	p.wantLabels()
@@ -75,7 +75,7 @@ func TestDequeuingAndRetryingThroughTheAPI(t *testing.T) {
 	w.ci.resume()
 	p.wantCheck("Ejected")
 	w.ci.decide(func(*candidate) verdicts { return passIf(true) })
-	if got := decoded[view.Pull](writer, retry, ""); got.Stage == store.StageEjected {
+	if got := decoded[view.Pull](writer, retry, ""); got.Stage == state.StageEjected {
 		t.Errorf("after a retry it is %s", got.Stage)
 	}
 	w.wantMerged(p)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/handlers"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/internal/store/storetest"
 	"github.com/submit-queue/submit-queue/queue"
@@ -98,12 +99,12 @@ func bigQueue(pulls, moments int) store.Change {
 	checks := func(state queue.CheckState) []queue.Check {
 		return []queue.Check{{Name: "build", State: queue.CheckSucceeded, URL: "https://ci.example/1"}, {Name: "test", State: state, URL: "https://ci.example/2"}}
 	}
-	c := store.Change{Queues: []*store.Queue{{Branch: "main", Tip: sha()}}}
+	c := store.Change{Queues: []*state.Queue{{Branch: "main", Tip: sha()}}}
 	for i := range pulls {
 		head := sha()
-		c.Pulls = append(c.Pulls, &store.Pull{
-			Queue: "main", Stage: store.StageQueued, Since: now.Add(time.Duration(i-pulls) * time.Minute), Method: config.MethodMerge,
-			Sightings: queue.Sightings{{Head: head, Base: "main", At: now}}, Report: store.Report{Head: head, ID: 1},
+		c.Pulls = append(c.Pulls, &state.Pull{
+			Queue: "main", Stage: state.StageQueued, Since: now.Add(time.Duration(i-pulls) * time.Minute), Method: config.MethodMerge,
+			Sightings: queue.Sightings{{Head: head, Base: "main", At: now}}, Report: state.Report{Head: head, ID: 1},
 			Record: queue.Record{
 				PullRequest: queue.PullRequest{
 					Number: queue.Number(i + 1), State: queue.PullOpen, Title: fmt.Sprint("Make widget ", i, " turn the other way"), Author: "writer",
@@ -119,23 +120,23 @@ func bigQueue(pulls, moments int) store.Change {
 	}
 	parent := c.Queues[0].Tip
 	for i := range 4 {
-		candidate := &store.Candidate{Queue: "main", Checks: checks(queue.CheckPending), Candidate: queue.Candidate{
+		candidate := &state.Candidate{Queue: "main", Checks: checks(queue.CheckPending), Candidate: queue.Candidate{
 			ID: queue.CandidateID(i + 1), Purpose: queue.PurposeBatch, State: queue.CandidateRunning, Parent: parent, Commit: sha(),
 			Started: now.Add(time.Duration(i-4) * 5 * time.Minute),
 		}}
 		for _, p := range c.Pulls[10*i : 10*i+10] {
-			p.Stage, candidate.Batch = store.StageTesting, append(candidate.Batch, p.Member())
+			p.Stage, candidate.Batch = state.StageTesting, append(candidate.Batch, p.Member())
 		}
 		parent, c.Candidates = candidate.Commit, append(c.Candidates, candidate)
 	}
-	life := []store.MomentKind{store.MomentApproved, store.MomentApproved, store.MomentQueued, store.MomentRun, store.MomentMerged}
+	life := []state.MomentKind{state.MomentApproved, state.MomentApproved, state.MomentQueued, state.MomentRun, state.MomentMerged}
 	for i := range moments {
-		m := store.Moment{
+		m := state.Moment{
 			At: now.Add(-90 * 24 * time.Hour / time.Duration(moments) * time.Duration(moments-i)), Kind: life[i%len(life)], Queue: "main",
 			PR: queue.Number(pulls + 1 + i/len(life)), Subject: "passed", Commit: sha(), Duration: time.Duration(15+10*random.ExpFloat64()) * time.Minute,
 		}
-		if m.Kind == store.MomentRun && random.IntN(20) == 0 {
-			m.Kind, m.PR, m.Subject = store.MomentFlake, 0, fmt.Sprint("test-", random.IntN(5))
+		if m.Kind == state.MomentRun && random.IntN(20) == 0 {
+			m.Kind, m.PR, m.Subject = state.MomentFlake, 0, fmt.Sprint("test-", random.IntN(5))
 		}
 		c.Moments = append(c.Moments, m)
 	}

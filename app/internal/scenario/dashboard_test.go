@@ -8,8 +8,9 @@ import (
 	"testing"
 
 	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/sandbox"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/view"
 )
 
@@ -85,7 +86,7 @@ func TestHistoryKeepsReceiptsEvidenceAndFlakes(t *testing.T) {
 	if r := merged.Receipt; r == nil || string(r.After) != w.tip("main") || string(r.Head) != good.head || r.Approvals[0].By != "reviewer" {
 		t.Errorf("the receipt is %+v", r)
 	}
-	if merged.Timeline[0].Kind != store.MomentMerged || !merged.Runs[len(merged.Runs)-1].Flaked {
+	if merged.Timeline[0].Kind != state.MomentMerged || !merged.Runs[len(merged.Runs)-1].Flaked {
 		t.Errorf("the timeline is %+v, and the runs are %+v", merged.Timeline, merged.Runs)
 	}
 	public.shows(good.page(), "Receipt", "flaked", "Joined the queue.")
@@ -119,7 +120,7 @@ func TestWhatHoldsUpAQueueIsABanner(t *testing.T) {
 	wantBanner := func(kind string) {
 		t.Helper()
 		w.until("there is a banner of the kind "+kind, func() bool {
-			return slices.ContainsFunc(public.queue("").Banners, func(r view.Reason) bool { return r.Kind == kind })
+			return slices.ContainsFunc(public.queue("").Banners, func(r message.Reason) bool { return r.Kind == kind })
 		})
 	}
 	w.commit("main", files{rulesPath: "slots: many\n", "bad": "x"})

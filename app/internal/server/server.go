@@ -22,6 +22,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/metrics"
 	"github.com/submit-queue/submit-queue/internal/notify"
 	"github.com/submit-queue/submit-queue/internal/reconcile"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -34,7 +35,7 @@ type Options struct {
 	// Listener, if set, is served instead of Settings.Listen.
 	Listener net.Listener
 	// Observe, if set, hears of each moment of history. It must not block.
-	Observe func(queue.Repository, store.Moment)
+	Observe func(queue.Repository, state.Moment)
 }
 
 // Server is a running server.
@@ -98,7 +99,7 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 	notifier := notify.New(notify.Options{
 		URL: settings.NotifyURL, PublicURL: settings.PublicURL, Store: s.Store, Log: o.Log, Observe: meter.Announcement,
 	})
-	observe := func(repo queue.Repository, m store.Moment) {
+	observe := func(repo queue.Repository, m state.Moment) {
 		meter.Moment(repo, m)
 		notifier.Wake(repo.ID)
 		if o.Observe != nil {

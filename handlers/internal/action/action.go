@@ -17,8 +17,9 @@ import (
 	"github.com/submit-queue/submit-queue/handlers/internal/problem"
 	"github.com/submit-queue/submit-queue/internal/command"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
-	"github.com/submit-queue/submit-queue/internal/view"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -32,7 +33,7 @@ const (
 type Action struct {
 	command command.Command
 	branch  queue.Branch
-	pull    *store.Pull
+	pull    *state.Pull
 	// futile says why it would have no effect.
 	futile string
 }
@@ -68,16 +69,16 @@ func oneLine(text string) string {
 }
 
 // Unfreeze ends the freeze that a person asked for.
-func Unfreeze(q *store.Queue) Action {
+func Unfreeze(q *state.Queue) Action {
 	a := Action{command: parsed("/unfreeze"), branch: q.Branch}
 	if q.Freeze == nil {
-		a.futile = view.RefusedNotFrozen
+		a.futile = message.RefusedNotFrozen
 	}
 	return a
 }
 
 // Dequeue takes a pull request's approval off.
-func Dequeue(p *store.Pull) Action {
+func Dequeue(p *state.Pull) Action {
 	a := onPull("/dequeue", p)
 	if len(p.Approvals) == 0 && !p.Ready() {
 		a.futile = cmp.Or(a.futile, "had no effect, because this pull request is neither queued nor approved.")
@@ -86,25 +87,25 @@ func Dequeue(p *store.Pull) Action {
 }
 
 // Retry lets an ejected head back in.
-func Retry(p *store.Pull) Action {
+func Retry(p *state.Pull) Action {
 	a := onPull("/retry", p)
 	switch {
 	case a.futile != "":
 	case p.Ejected == nil && p.Fault == nil:
-		a.futile = view.RefusedNotEjected
+		a.futile = message.RefusedNotEjected
 	case !slices.ContainsFunc(p.Approvals, func(approval queue.Approval) bool { return approval.Binds(p.PullRequest) }):
-		a.futile = view.RefusedUnapproved
+		a.futile = message.RefusedUnapproved
 	}
 	return a
 }
 
-func onPull(line string, p *store.Pull) Action {
+func onPull(line string, p *state.Pull) Action {
 	a := Action{command: parsed(line), branch: cmp.Or(p.Queue, p.Base), pull: p}
 	switch {
 	case !p.Live():
-		a.futile = view.RefusedClosed
+		a.futile = message.RefusedClosed
 	case p.Queue == "":
-		a.futile = view.RefusedNoQueue
+		a.futile = message.RefusedNoQueue
 	}
 	return a
 }
@@ -119,7 +120,7 @@ func (a Action) Check(login queue.Login, role queue.Role, rules config.Rules) er
 		return problem.New(http.StatusForbidden, "%s", refusal)
 	}
 	if a.futile != "" {
-		return problem.New(http.StatusConflict, "%s %s", view.Code(a.command.Line), a.futile)
+		return problem.New(http.StatusConflict, "%s %s", message.Code(a.command.Line), a.futile)
 	}
 	return nil
 }

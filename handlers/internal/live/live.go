@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/submit-queue/submit-queue/handlers/internal/problem"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -45,7 +46,7 @@ type watch struct {
 }
 
 type reading struct {
-	repository store.Repository
+	repository state.Repository
 	version    string
 }
 

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/view"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -39,7 +40,7 @@ func New(base string) *Pages { return &Pages{base} }
 type Page struct {
 	Title   string
 	Body    any
-	Banners []view.Reason
+	Banners []message.Reason
 	Now     time.Time
 	Query   url.Values
 	// Events is the path of the stream that keeps the page live, if one does.
@@ -103,7 +104,7 @@ func (p *Page) BranchLink(branch queue.Branch) string {
 
 // PullLink is the address of a pull request's page.
 func (p *Page) PullLink(n queue.Number) string {
-	return p.Base + view.PullPath(queue.Repository{Owner: p.Repository.Owner, Name: p.Repository.Name}, n)
+	return p.Base + message.PullPath(queue.Repository{Owner: p.Repository.Owner, Name: p.Repository.Name}, n)
 }
 
 // With is this page's address with one parameter changed or, if it is empty, left out. Any other

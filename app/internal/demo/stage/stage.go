@@ -23,7 +23,7 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/sandbox"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -46,9 +46,9 @@ type Options struct {
 // A Script hears what the queue does. An error ends [Stage.Play].
 type Script interface {
 	// Started hears of a candidate as it is pushed, before any moment that names it.
-	Started(*store.Candidate) error
+	Started(*state.Candidate) error
 	// Happened hears of each moment of the queue's history.
-	Happened(store.Moment) error
+	Happened(state.Moment) error
 }
 
 // Stage is a sandbox and a server, in a temporary folder.
@@ -130,8 +130,8 @@ func (s *Stage) Serve(ctx context.Context, script Script) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("the server could not read "+Repo+" within a minute"))
 	defer cancel()
 	return s.Play(ctx, func() bool {
-		state, err := s.State()
-		return err == nil && state.Repository.Ledger.Rules.Commit != ""
+		live, err := s.State()
+		return err == nil && live.Repository.Ledger.Rules.Commit != ""
 	})
 }
 
@@ -161,7 +161,7 @@ func (s *Stage) start(script Script) error {
 	running, err := server.Start(s.ctx, server.Options{
 		Settings: settings, Listener: s.listener,
 		Log:     slog.New(slog.NewTextHandler(s.log, &slog.HandlerOptions{Level: slog.LevelWarn})),
-		Observe: func(_ queue.Repository, m store.Moment) { s.cue(func() error { return script.Happened(m) }) },
+		Observe: func(_ queue.Repository, m state.Moment) { s.cue(func() error { return script.Happened(m) }) },
 	})
 	if err != nil {
 		return err
@@ -173,11 +173,11 @@ func (s *Stage) start(script Script) error {
 
 // pushing tells the script of the candidates in a push. The server stores each before it pushes it.
 func (s *Stage) pushing(refs []string, script Script) {
-	state, err := s.State()
+	live, err := s.State()
 	if err != nil {
 		s.cue(func() error { return err })
 	}
-	for _, c := range state.Candidates {
+	for _, c := range live.Candidates {
 		if c.State == queue.CandidateRunning && !c.Pushed && slices.Contains(refs, "refs/heads/"+string(c.Branch())) {
 			s.cue(func() error { return script.Started(c) })
 		}
@@ -185,17 +185,17 @@ func (s *Stage) pushing(refs []string, script Script) {
 }
 
 // State returns the server's live records of the repository. It is empty until the server has found it.
-func (s *Stage) State() (store.State, error) {
+func (s *Stage) State() (state.Records, error) {
 	repositories, err := s.server.Store.Repositories(s.ctx)
 	if err != nil {
-		return store.State{}, err
+		return state.Records{}, err
 	}
 	for _, r := range repositories {
 		if r.FullName() == Repo {
 			return s.server.Store.Read(s.ctx, r.ID)
 		}
 	}
-	return store.State{}, nil
+	return state.Records{}, nil
 }
 
 func (s *Stage) cue(f func() error) {

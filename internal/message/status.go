@@ -1,4 +1,4 @@
-package view
+package message
 
 import (
 	"fmt"
@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"github.com/submit-queue/submit-queue/config"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
 // Status is where a pull request stands. It leaves out its place in line and the time that is
 // left, which change too often to be written to GitHub.
 type Status struct {
-	Stage store.Stage `json:"state"`
+	Stage state.Stage `json:"state"`
 	// Title and Lead are text whose only markup is `code`.
 	Title string `json:"title"`
 	Lead  string `json:"lead"`
@@ -24,25 +24,25 @@ type Status struct {
 }
 
 // StatusOf says where a pull request stands. Q is nil when it is headed for no queue.
-func StatusOf(ledger store.Ledger, q *store.Queue, p *store.Pull) Status {
+func StatusOf(ledger state.Ledger, q *state.Queue, p *state.Pull) Status {
 	s := Status{Stage: p.Stage, Reasons: []Reason{}, Notes: []Reason{}}
 	switch p.Stage {
-	case store.StageMerged:
+	case state.StageMerged:
 		s.Title, s.Lead = "Merged by hand", "It was merged outside the queue."
 		if r := p.Receipt; r != nil {
 			s.Title, s.Lead = "Merged", fmt.Sprintf("It landed %s, tested as %s.", how(r.Method, r.Way), Code(r.Tested.Short()))
 		}
 		return s
-	case store.StageClosed:
+	case state.StageClosed:
 		s.Title, s.Lead = "Closed", "It was closed without merging."
 		return s
-	case store.StageQueued, store.StageTesting:
+	case state.StageQueued, state.StageTesting:
 		s.Title, s.Lead = "Queued", "It is in the queue, and will land "+how(p.Method, p.Way)+" once a candidate that holds it passes."
 		// This does not flip back between two runs, since each flip would be a write to GitHub.
 		if p.Tested {
 			s.Title = "Queued: being tested"
 		}
-	case store.StageEjected:
+	case state.StageEjected:
 		s.Title, s.Lead = "Ejected", "It was ejected from the queue."
 	default:
 		s.Title, s.Lead = "Not queued", "It is not in the queue yet."
@@ -76,7 +76,7 @@ func how(method config.Method, way config.Landing) string {
 }
 
 // QueueNotes tells what holds up a whole queue.
-func QueueNotes(q *store.Queue) []Reason {
+func QueueNotes(q *state.Queue) []Reason {
 	notes := []Reason{}
 	if f := q.Frozen; f != nil {
 		text := Code(string(q.Branch)) + " is frozen"
@@ -86,15 +86,15 @@ func QueueNotes(q *store.Queue) []Reason {
 		case queue.FreezeWindow:
 			text += " by a freeze window of the rules"
 		}
-		text += byAndWhy([]queue.Login{f.By}, f.Reason) + "."
+		text += ByAndWhy([]queue.Login{f.By}, f.Reason) + "."
 		if !f.Until.IsZero() {
-			text += " The freeze ends at " + clock(f.Until) + "."
+			text += " The freeze ends at " + Clock(f.Until) + "."
 		}
 		notes = append(notes, Reason{Kind: "frozen", Brief: "the branch is frozen", Text: text + " Pull requests keep their place, and only those that a maintainer or admin marks with `/priority critical` land."})
 	}
 	if b := q.Broken; b != nil {
 		notes = append(notes, Reason{
-			Kind: "broken", Brief: "the branch is broken", URL: webURL(b.Failure.URL),
+			Kind: "broken", Brief: "the branch is broken", URL: WebURL(b.Failure.URL),
 			Text: Code(string(q.Branch)) + " is broken, or CI is down: " + Code(b.Failure.Name) +
 				" fails on the bare branch. Nobody is ejected. The branch is probed again, and a pull request that repairs it can land.",
 		})
@@ -109,11 +109,11 @@ func QueueNotes(q *store.Queue) []Reason {
 }
 
 // RulesNotes tells of a rules file that is invalid.
-func RulesNotes(ledger store.Ledger) []Reason {
+func RulesNotes(ledger state.Ledger) []Reason {
 	if ledger.Rules.Error == "" {
 		return nil
 	}
-	text := rulesFile + " on the default branch is invalid"
+	text := RulesFile + " on the default branch is invalid"
 	if ledger.Rules.Valid {
 		text += ", so the last good rules hold"
 	}
@@ -121,19 +121,19 @@ func RulesNotes(ledger store.Ledger) []Reason {
 }
 
 // troubleNotes leaves out the cause, which may name the server's hosts and paths: anyone may read a check.
-func troubleNotes(ledger store.Ledger) []Reason {
+func troubleNotes(ledger state.Ledger) []Reason {
 	t := ledger.Trouble
 	if t == nil || !t.Lasting {
 		return nil
 	}
 	return []Reason{{
 		Kind: "trouble", Brief: "calls to GitHub are failing",
-		Text: "Calls to GitHub have been failing since " + clock(t.Since) + ", which may hold up the queue. It keeps trying. " +
+		Text: "Calls to GitHub have been failing since " + Clock(t.Since) + ", which may hold up the queue. It keeps trying. " +
 			"The server's log has the cause, and the dashboard shows it to people with write access.",
 	}}
 }
 
-func runNotes(p *store.Pull) []Reason {
+func runNotes(p *state.Pull) []Reason {
 	var notes []Reason
 	if p.Strikes.Count > 0 {
 		r := Explain(p.Strikes.Last)
@@ -151,12 +151,12 @@ func runNotes(p *store.Pull) []Reason {
 
 // Vouch is our check at the moment of landing.
 func Vouch(tested queue.SHA) Status {
-	return Status{Stage: store.StageMerged, Title: "Landing", Lead: "Every required check passed on " + string(tested) + ", which is now landing."}
+	return Status{Stage: state.StageMerged, Title: "Landing", Lead: "Every required check passed on " + string(tested) + ", which is now landing."}
 }
 
 // Unvouch is our check on a candidate whose landing did not go through.
 func Unvouch() Status {
-	return Status{Stage: store.StageWaiting, Title: "Did not land", Lead: "This candidate passed, but its landing did not go through."}
+	return Status{Stage: state.StageWaiting, Title: "Did not land", Lead: "This candidate passed, but its landing did not go through."}
 }
 
 // Markdown gives the status as the body of a check or a reply.

@@ -1,4 +1,4 @@
-package view
+package message
 
 import (
 	"fmt"
@@ -16,15 +16,17 @@ type Reason struct {
 	URL   string `json:"url,omitempty"`
 }
 
+// RulesFile names the rules file in a sentence.
+const RulesFile = "`.github/submit-queue.yaml`"
+
 const (
-	rulesFile = "`.github/submit-queue.yaml`"
 	comeBack  = "Push a fix, or comment `/retry` to test this head again."
 	thenRetry = "Then comment `/retry`."
 )
 
 // Explain words a blocker.
 func Explain(b queue.Blocker) Reason {
-	r := Reason{Kind: string(b.Kind), Brief: string(b.Kind), Text: Code(string(b.Kind)), URL: webURL(b.URL)}
+	r := Reason{Kind: string(b.Kind), Brief: string(b.Kind), Text: Code(string(b.Kind)), URL: WebURL(b.URL)}
 	for _, explain := range []func(queue.Blocker) (string, string){ownLack, ruleLack, otherPull, ejection} {
 		if brief, text := explain(b); brief != "" {
 			r.Brief, r.Text = brief, text
@@ -48,7 +50,7 @@ func ownLack(b queue.Blocker) (brief, text string) {
 			agree(n, "label", "labels"), names, lapse(b.Lapse))
 	case queue.BlockedUnverified:
 		if b.Lapse == queue.LapseBot {
-			return "needs " + names + " from a person", "A bot put on " + names + ", which counts only if `commands.bots` in " + rulesFile + " lists it. Someone with write access can give it with `/queue`."
+			return "needs " + names + " from a person", "A bot put on " + names + ", which counts only if `commands.bots` in " + RulesFile + " lists it. Someone with write access can give it with `/queue`."
 		}
 		return "confirming " + names, "Nothing shows yet which head " + names + " was meant for. If that stays so, it comes off and must be given again."
 	case queue.BlockedSelfApproval:
@@ -58,7 +60,7 @@ func ownLack(b queue.Blocker) (brief, text string) {
 	case queue.BlockedLabel:
 		return "blocked by " + names, fmt.Sprintf("The %s %s it out of the queue until removed.", agree(n, "label", "labels"), names+agree(n, " keeps", " keep"))
 	case queue.BlockedHold:
-		return "on hold", "It has `do-not-merge/hold`" + byAndWhy(b.People, b.Detail) + ". `/unhold` lifts the hold."
+		return "on hold", "It has `do-not-merge/hold`" + ByAndWhy(b.People, b.Detail) + ". `/unhold` lifts the hold."
 	case queue.BlockedMilestone:
 		if n > 0 {
 			return "needs a milestone", "Its milestone must be one of " + names + "."
@@ -67,7 +69,7 @@ func ownLack(b queue.Blocker) (brief, text string) {
 	case queue.BlockedCheckPending:
 		return "waiting for " + names, "Its head is waiting for " + names + " to pass."
 	case queue.BlockedCheckOverdue:
-		return names + " is overdue", names + " did not finish on its head within `checks.timeout`. Run it again, or correct `checks.pull_request` in " + rulesFile + "."
+		return names + " is overdue", names + " did not finish on its head within `checks.timeout`. Run it again, or correct `checks.pull_request` in " + RulesFile + "."
 	case queue.BlockedCheckFailed:
 		return names + " failed", names + " did not pass on its head. Push a fix, or comment `/retest`."
 	case queue.BlockedConflict:
@@ -76,7 +78,7 @@ func ownLack(b queue.Blocker) (brief, text string) {
 		}
 		return "needs a rebase", "It conflicts with the branch in " + names + " (`needs-rebase`). Rebase it, or merge the branch into it."
 	case queue.BlockedRulesFile:
-		return "it breaks the rules file", "It would leave " + rulesFile + " invalid: " + Code(b.Detail) + ". `submit-queue check-config` checks a fix."
+		return "it breaks the rules file", "It would leave " + RulesFile + " invalid: " + Code(b.Detail) + ". `submit-queue check-config` checks a fix."
 	case queue.BlockedContained:
 		return "already in the branch", "Its head is already in the branch, so there is nothing to merge. Close it."
 	case queue.BlockedUnread:
@@ -86,7 +88,7 @@ func ownLack(b queue.Blocker) (brief, text string) {
 	}
 }
 
-const selfApproval = "Ask someone else with write access or, if you maintain this repository alone, set `allow_self_approval: true` in " + rulesFile + "."
+const selfApproval = "Ask someone else with write access or, if you maintain this repository alone, set `allow_self_approval: true` in " + RulesFile + "."
 
 func lapse(l queue.Lapse) string {
 	switch l {
@@ -120,7 +122,8 @@ func uncovered(b queue.Blocker) string {
 	return text
 }
 
-func byAndWhy(people []queue.Login, why string) (text string) {
+// ByAndWhy gives " by `someone`: `why`", leaving out what is not known.
+func ByAndWhy(people []queue.Login, why string) (text string) {
 	if len(people) > 0 && people[0] != "" {
 		text = " by " + Codes(people)
 	}
@@ -202,15 +205,15 @@ func fault(b queue.Blocker) (brief, text string) {
 	names := Codes(b.Names)
 	switch b.Kind {
 	case queue.FaultNoQueue:
-		return "no queue on " + names, "the branch " + names + " has no queue. Add it to `branches` in " + rulesFile + ", or change the base."
+		return "no queue on " + names, "the branch " + names + " has no queue. Add it to `branches` in " + RulesFile + ", or change the base."
 	case queue.FaultNoRules:
-		return "the rules file is invalid", "no valid version of " + rulesFile + " is known, so nothing can merge. Mend it, and merge that by hand."
+		return "the rules file is invalid", "no valid version of " + RulesFile + " is known, so nothing can merge. Mend it, and merge that by hand."
 	case queue.FaultNoChecks:
-		return "no checks are named", "no checks are named, so nothing can merge. Add `checks: {queue: [NAME]}` to " + rulesFile + " on the default branch, or give the branch required checks."
+		return "no checks are named", "no checks are named, so nothing can merge. Add `checks: {queue: [NAME]}` to " + RulesFile + " on the default branch, or give the branch required checks."
 	case queue.FaultNotStarted:
 		return names + " never started", names + " never started on its candidate. Make CI run on pushes to `submit-queue/**` with no path filter, and check the name in `checks.queue`; if CI is only slow to report, raise `checks.start_timeout`. " + thenRetry
 	case queue.FaultHeadNotStarted:
-		return "waiting for " + names + ", which never started", names + " never started on its head. Check the name in " + rulesFile + ", and that CI runs on this pull request: a fork's workflows may need approval. For a check that runs only on candidates, set `checks.pull_request`."
+		return "waiting for " + names + ", which never started", names + " never started on its head. Check the name in " + RulesFile + ", and that CI runs on this pull request: a fork's workflows may need approval. For a check that runs only on candidates, set `checks.pull_request`."
 	case queue.FaultCancelled:
 		return names + " was cancelled", names + " was cancelled on its candidate by someone else. Give each `submit-queue/**` branch its own concurrency group. " + thenRetry
 	case queue.FaultSkipped:
@@ -230,7 +233,7 @@ func fault(b queue.Blocker) (brief, text string) {
 	case queue.FaultSignatures:
 		return "its commits cannot be signed", "the branch requires signed commits, and GitHub signs only a merge or a squash made through its API. Use one of those methods with `landing: auto`."
 	case queue.FaultMethod:
-		return "the method " + names + " is not allowed", "the repository's settings or a rule of the branch, such as linear history, do not allow the method " + names + ". Change `merge.method` in " + rulesFile + ", or the merge-method label."
+		return "the method " + names + " is not allowed", "the repository's settings or a rule of the branch, such as linear history, do not allow the method " + names + ". Change `merge.method` in " + RulesFile + ", or the merge-method label."
 	case queue.FaultNativeStack:
 		return "it is in a native stack", "it is in one of GitHub's native stacks, which merge as a whole and cannot be retargeted. Unstack it: a pull request based on another's branch lands after that one."
 	default:

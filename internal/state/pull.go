@@ -1,4 +1,4 @@
-package store
+package state
 
 import (
 	"time"
@@ -123,6 +123,16 @@ type Stack struct {
 	Base     queue.Branch `json:"base,omitempty"`
 	Retarget queue.Branch `json:"retarget,omitempty"`
 	Landed   []queue.SHA  `json:"landed,omitempty"`
+}
+
+// Picking is what the queue's lane keeps of a pull request for the sake of LanePicks.
+type Picking struct {
+	// Asked says that someone has spoken of picking or reverting it.
+	Asked bool `json:"asked,omitempty"`
+	// Told is its state as LanePicks last heard it.
+	Told queue.PullState `json:"told,omitempty"`
+	// Labels are those of its cherrypick/ labels that have been dealt with.
+	Labels []string `json:"labels,omitempty"`
 }
 
 // Receipt records how the queue landed a pull request.

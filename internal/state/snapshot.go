@@ -1,4 +1,4 @@
-package store
+package state
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 )
 
 // Snapshot gives one of the repository's queues as the planner sees it.
-func (s State) Snapshot(q *Queue, rules config.Rules, now time.Time) queue.Snapshot {
+func (s Records) Snapshot(q *Queue, rules config.Rules, now time.Time) queue.Snapshot {
 	snapshot := queue.Snapshot{
 		Now: now, Tip: q.TestedTip(), NextID: s.Repository.Ledger.LastCandidate + 1,
 		Slots: rules.Slots, MaxBatch: rules.MaxBatch,

@@ -1,6 +1,6 @@
-// Package view says what the stored records mean, in words and figures. Every check, reply, page
-// and API answer comes from it, so they all give the same answer.
-package view
+// Package message holds the sentences that people read in checks, comments and replies. Pages
+// and API answers take theirs from it too, so they all give the same answer.
+package message
 
 import (
 	"fmt"
@@ -49,8 +49,8 @@ func agree(n int, one, many string) string {
 
 var unsafeInLink = strings.NewReplacer("(", "%28", ")", "%29", "<", "%3C", ">", "%3E", " ", "%20", "`", "%60", `\`, "%5C", `"`, "%22")
 
-// webURL gives the address in a form that is safe in Markdown, or "" if it is no web address.
-func webURL(raw string) string {
+// WebURL gives the address in a form that is safe in Markdown, or "" if it is no web address.
+func WebURL(raw string) string {
 	u, err := url.Parse(raw)
 	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
 		return ""
@@ -60,7 +60,7 @@ func webURL(raw string) string {
 
 // link makes Markdown text a link, if there is somewhere to go.
 func link(text, address string) string {
-	if address = webURL(address); address == "" {
+	if address = WebURL(address); address == "" {
 		return text
 	}
 	return "[" + text + "](" + address + ")"
@@ -68,4 +68,5 @@ func link(text, address string) string {
 
 func checkLink(c queue.Check) string { return link(Code(c.Name), c.URL) }
 
-func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
+// Clock gives a time to the minute.
+func Clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }

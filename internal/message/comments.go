@@ -1,16 +1,16 @@
-package view
+package message
 
 import (
 	"fmt"
 	"strings"
 
 	"github.com/submit-queue/submit-queue/config"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
 // MergedComment is the merge message's sentence and the receipt.
-func MergedComment(r *store.Receipt) string {
+func MergedComment(r *state.Receipt) string {
 	var labels []string
 	for _, a := range r.Approvals {
 		labels = append(labels, Code(string(a.By))+" ("+Code(a.Label)+")")
@@ -33,7 +33,7 @@ func MergedComment(r *store.Receipt) string {
 }
 
 // UnmarkedComment explains why a pull request that landed is being closed.
-func UnmarkedComment(r *store.Receipt) string {
+func UnmarkedComment(r *state.Receipt) string {
 	return fmt.Sprintf("This pull request landed as %s, but GitHub has not marked it as merged, so it is being closed. It will not be merged again.", r.After)
 }
 
@@ -55,7 +55,7 @@ func EjectedComment(head queue.SHA, verdict queue.Blocker, runs []queue.Evidence
 }
 
 // TryComment reports the end of a try run.
-func TryComment(c *store.Candidate) string {
+func TryComment(c *state.Candidate) string {
 	opening := fmt.Sprintf("The try run of %s on %s", c.Batch[0].Head, Code(string(c.Queue)))
 	switch {
 	case c.State == queue.CandidatePassed:
@@ -88,13 +88,13 @@ func Reply(to queue.Login, answers []string) string {
 const (
 	RefusedClosed     = "had no effect, because this pull request is no longer open."
 	RefusedUnseen     = "had no effect, because nothing shows that you saw the present head and base: they changed at about that time. Look at the pull request again and repeat it."
-	RefusedNoQueue    = "had no effect, because this pull request's base has no queue. Add the branch to `branches` in " + rulesFile + "."
+	RefusedNoQueue    = "had no effect, because this pull request's base has no queue. Add the branch to `branches` in " + RulesFile + "."
 	RefusedNotEjected = "had no effect, because this head has not been ejected. `/status` says where it stands."
 	RefusedUnapproved = "had no effect, because this head is no longer approved. Someone with write access can approve it again."
 	RefusedTrying     = "had no effect, because this head's try run has not finished. Its result will be posted here."
 	RefusedStackedTry = "had no effect, because this pull request is stacked on another, whose commits would run too. Try it once that one has landed."
 	RefusedNotFrozen  = "had no effect, because no `/freeze` is in force on this branch. A freeze window ends by the rules, and a merge blocker when its issue is closed."
-	RefusedNotesOff   = "had no effect, because release notes are off. Set `release_notes: true` in " + rulesFile + "."
+	RefusedNotesOff   = "had no effect, because release notes are off. Set `release_notes: true` in " + RulesFile + "."
 	RefusedHasNote    = "had no effect, because the description has a release note. Edit its `release-note` block."
 )
 
