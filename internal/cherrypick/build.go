@@ -10,7 +10,8 @@ import (
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/git"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -20,7 +21,7 @@ const maxReplayed = 250
 // builder makes the commits that repeat or undo what a source landed.
 type builder struct {
 	mirror *git.Mirror
-	source store.Source
+	source state.PickSource
 	onto   queue.SHA
 	stamp  git.Stamp
 }
@@ -78,7 +79,7 @@ func isConflict(err error) bool {
 func (b builder) replay(ctx context.Context, commits []git.Commit) (queue.SHA, error) {
 	tip := b.onto
 	for _, c := range commits {
-		next, err := b.mirror.Pick(ctx, tip, c.SHA, 0, pickedMessage(c.Message, c.SHA), b.stamp)
+		next, err := b.mirror.Pick(ctx, tip, c.SHA, 0, message.PickCommit(c.Message, c.SHA), b.stamp)
 		if err == nil {
 			tip = next
 		} else if !errors.Is(err, git.ErrNoChange) {
@@ -101,7 +102,7 @@ func (b builder) squash(ctx context.Context, whole queue.SHA, commits []git.Comm
 		}
 	}
 	subject := fmt.Sprintf("%s (%s)", b.source.Title, b.source.Number)
-	change.Message = pickedMessage(subject+"\n\n"+strings.Join(credits, "\n"), b.source.Landed.After)
+	change.Message = message.PickCommit(subject+"\n\n"+strings.Join(credits, "\n"), b.source.Landed.After)
 	steps, err := b.mirror.Build(ctx, b.onto, []git.Change{change}, b.stamp)
 	if err != nil {
 		return "", err
@@ -112,5 +113,5 @@ func (b builder) squash(ctx context.Context, whole queue.SHA, commits []git.Comm
 // revert gives one commit that undoes the source. It may return a [*git.ConflictError] or [git.ErrNoChange].
 func (b builder) revert(ctx context.Context, reason string) (queue.SHA, error) {
 	landed := b.source.Landed
-	return b.mirror.Revert(ctx, b.onto, landed.Before, landed.After, revertMessage(b.source, reason), b.stamp)
+	return b.mirror.Revert(ctx, b.onto, landed.Before, landed.After, message.RevertCommit(b.source, reason), b.stamp)
 }

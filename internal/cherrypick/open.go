@@ -8,20 +8,19 @@ import (
 
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// maxNames is how many names a pick's branch may try.
-const maxNames = 20
-
 var errNoName = errors.New("every name for its branch is taken; delete the branches of its earlier picks")
 
 // fulfil takes a pick that was asked for to its pull request, or to the reason why it has none.
-func (p *pass) fulfil(ctx context.Context, picks *store.Picks, pick *store.Pick) error {
+func (p *pass) fulfil(ctx context.Context, picks *state.Picks, pick *state.Pick) error {
 	source := &picks.Source
 	if pick.Branch == source.Base && !pick.Revert {
-		pick.State = store.PickOwnBase
+		pick.State = state.PickOwnBase
 		return nil
 	}
 	onto, err := p.tip(ctx, pick.Branch)
@@ -29,10 +28,10 @@ func (p *pass) fulfil(ctx context.Context, picks *store.Picks, pick *store.Pick)
 	case err != nil:
 		return err
 	case source.State != queue.PullMerged:
-		pick.State, pick.Unborn = store.PickWaiting, onto == ""
+		pick.State, pick.Unborn = state.PickWaiting, onto == ""
 		return nil
 	case onto == "":
-		pick.State = store.PickNoBranch
+		pick.State = state.PickNoBranch
 		return nil
 	}
 	if source.Landed.Method == "" {
@@ -45,14 +44,14 @@ func (p *pass) fulfil(ctx context.Context, picks *store.Picks, pick *store.Pick)
 		return err
 	}
 	if !pushed {
-		if err := p.push(ctx, picks, pick, onto); err != nil || pick.State != store.PickAsked {
+		if err := p.push(ctx, picks, pick, onto); err != nil || pick.State != state.PickAsked {
 			return err
 		}
 	}
 	if err := p.lease.Held(); err != nil {
 		return err
 	}
-	opened, err := p.repo.OpenPull(ctx, pick.HeadBranch, pick.Branch, title(*source, pick), description(*source, pick))
+	opened, err := p.repo.OpenPull(ctx, pick.HeadBranch, pick.Branch, message.PickTitle(*source, pick), message.PickDescription(*source, pick))
 	if err == nil {
 		p.adopt(pick, opened)
 	}
@@ -70,15 +69,15 @@ func (p *pass) tip(ctx context.Context, branch queue.Branch) (queue.SHA, error) 
 
 // chooseBranch resumes an earlier attempt, adopts a pull request that does the pick's job, or else
 // finds a free name. It reports whether the pick's commit is on that branch already.
-func (p *pass) chooseBranch(ctx context.Context, source queue.Number, pick *store.Pick) (pushed bool, err error) {
+func (p *pass) chooseBranch(ctx context.Context, source queue.Number, pick *state.Pick) (pushed bool, err error) {
 	if pick.Commit != "" {
 		if pushed, err := p.resume(ctx, pick); err != nil || pushed {
 			return pushed, err
 		}
 		pick.Commit = ""
 	}
-	for n := 1; n <= maxNames; n++ {
-		pick.HeadBranch = headBranch(source, pick, n)
+	for n := 1; n <= state.MaxPickNames; n++ {
+		pick.HeadBranch = pick.BranchName(source, n)
 		if tip, err := p.tip(ctx, pick.HeadBranch); err != nil || tip == "" {
 			return false, err
 		}
@@ -91,7 +90,7 @@ func (p *pass) chooseBranch(ctx context.Context, source queue.Number, pick *stor
 
 // resume finds out whether an attempt whose outcome was never recorded got as far as the push, and
 // adopts its pull request if it got further.
-func (p *pass) resume(ctx context.Context, pick *store.Pick) (pushed bool, err error) {
+func (p *pass) resume(ctx context.Context, pick *state.Pick) (pushed bool, err error) {
 	if err := p.findPull(ctx, pick); err != nil || pick.PR != 0 {
 		return pick.PR != 0, err
 	}
@@ -107,7 +106,7 @@ func (p *pass) resume(ctx context.Context, pick *store.Pick) (pushed bool, err e
 }
 
 // findPull adopts the pull request from the pick's branch that is open, or that has its commit.
-func (p *pass) findPull(ctx context.Context, pick *store.Pick) error {
+func (p *pass) findPull(ctx context.Context, pick *state.Pick) error {
 	pulls, err := p.repo.PullsFrom(ctx, pick.HeadBranch)
 	if i := slices.IndexFunc(pulls, func(pr queue.PullRequest) bool {
 		return pr.Base == pick.Branch && (pr.State == queue.PullOpen || pr.Head == pick.Commit)
@@ -119,14 +118,14 @@ func (p *pass) findPull(ctx context.Context, pick *store.Pick) error {
 
 // adopt also has the queue's lane read the pull request, so that we hear how it ends even if all
 // its deliveries are lost.
-func (p *pass) adopt(pick *store.Pick, pr queue.PullRequest) {
-	attach(pick, pr.Number, pr.URL, pr.State)
+func (p *pass) adopt(pick *state.Pick, pr queue.PullRequest) {
+	pick.Attach(pr.Number, pr.URL, pr.State)
 	payload, _ := json.Marshal(github.Event{Kind: github.EventPullChanged, PR: pr.Number}) // it holds nothing that could fail
 	p.unsaved.Send = append(p.unsaved.Send, store.Delivery{Lane: store.LaneQueue, Repo: p.lease.Repo, Payload: payload})
 }
 
 // push builds the pick and creates its branch, or else gives it the state that says why not.
-func (p *pass) push(ctx context.Context, picks *store.Picks, pick *store.Pick, onto queue.SHA) error {
+func (p *pass) push(ctx context.Context, picks *state.Picks, pick *state.Pick, onto queue.SHA) error {
 	bot, err := p.app.Bot(ctx)
 	if err != nil {
 		return err
@@ -139,10 +138,10 @@ func (p *pass) push(ctx context.Context, picks *store.Picks, pick *store.Pick, o
 	}
 	switch conflict, conflicted := errors.AsType[*git.ConflictError](err); {
 	case conflicted:
-		pick.State, pick.Conflicts = store.PickConflict, conflict.Files
+		pick.State, pick.Conflicts = state.PickConflict, conflict.Files
 		return nil
 	case errors.Is(err, git.ErrNoChange):
-		pick.State = store.PickNeedless
+		pick.State = state.PickNeedless
 		return nil
 	case err != nil:
 		return err
@@ -154,12 +153,12 @@ func (p *pass) push(ctx context.Context, picks *store.Picks, pick *store.Pick, o
 }
 
 // withdraw closes the pull request of a cancelled pick, unless a person opened it. Its branch stays.
-func (p *pass) withdraw(ctx context.Context, _ *store.Picks, pick *store.Pick) error {
+func (p *pass) withdraw(ctx context.Context, _ *state.Picks, pick *state.Pick) error {
 	if pick.PR == 0 {
 		if err := p.findPull(ctx, pick); err != nil {
 			return err
 		}
-		pick.State = store.PickCancelling
+		pick.State = state.PickCancelling
 	}
 	if pick.PR != 0 {
 		bot, err := p.app.Bot(ctx)
@@ -171,7 +170,7 @@ func (p *pass) withdraw(ctx context.Context, _ *store.Picks, pick *store.Pick) e
 			return err
 		}
 		if pr.State == queue.PullMerged || pr.State == queue.PullOpen && !pr.Author.Is(bot) {
-			attach(pick, pr.Number, pr.URL, pr.State)
+			pick.Attach(pr.Number, pr.URL, pr.State)
 			return nil
 		}
 		if err := p.lease.Held(); err != nil {
@@ -181,6 +180,6 @@ func (p *pass) withdraw(ctx context.Context, _ *store.Picks, pick *store.Pick) e
 			return err
 		}
 	}
-	pick.State = store.PickCancelled
+	pick.State = state.PickCancelled
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/git"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -21,8 +21,8 @@ var errUntraceable = errors.New("its commits reached the base with no merge, squ
 
 // trace works out how a pull request landed that was merged outside the queue, given what GitHub
 // calls its merge commit. After an error it returns what it was given.
-func trace(ctx context.Context, mirror *git.Mirror, head, after queue.SHA) (store.Landed, error) {
-	given := store.Landed{After: after}
+func trace(ctx context.Context, mirror *git.Mirror, head, after queue.SHA) (state.Landed, error) {
+	given := state.Landed{After: after}
 	if after == "" {
 		return given, errUntraceable
 	}
@@ -40,7 +40,7 @@ func trace(ctx context.Context, mirror *git.Mirror, head, after queue.SHA) (stor
 		if i < 0 {
 			return given, errUntraceable
 		}
-		return store.Landed{Method: config.MethodMerge, Before: since[i].Parents[0], After: since[i].SHA}, nil
+		return state.Landed{Method: config.MethodMerge, Before: since[i].Parents[0], After: since[i].SHA}, nil
 	}
 
 	last, err := mirror.Commit(ctx, after)
@@ -52,7 +52,7 @@ func trace(ctx context.Context, mirror *git.Mirror, head, after queue.SHA) (stor
 	}
 	// It was a rebase for as far back as the base holds copies of its commits, and else a squash.
 	// A rebase leaves out those that change nothing, which an earlier rebase may have copied.
-	landed := store.Landed{Method: config.MethodSquash, Before: last.Parents[0], After: after}
+	landed := state.Landed{Method: config.MethodSquash, Before: last.Parents[0], After: after}
 	at := last
 	for _, original := range slices.Backward(own) {
 		if len(at.Parents) != 1 || !isCopy(at, original) || last.Committed.Sub(at.Committed) > rebaseSpan {

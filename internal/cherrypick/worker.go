@@ -1,7 +1,7 @@
 // Package cherrypick opens the pull requests that carry a merged change to other branches, or undo it.
 //
-// It works in a lane of its own, so nothing here holds up the queue. The queue's lane sends it an
-// [Event] for each request and for each change of state that concerns it. The process may die
+// It works in a lane of its own, so nothing here holds up the queue. The queue's lane sends it a
+// [state.PickRequest] for each request and for each change of state that concerns it. The process may die
 // between any two calls: a branch's name and commit are stored before the push, a branch is only
 // ever created, and a pull request or a comment is looked for before it is made again.
 package cherrypick
@@ -18,6 +18,8 @@ import (
 
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -43,7 +45,7 @@ type pass struct {
 	repo    *github.Repo
 	mirror  *git.Mirror
 	log     *slog.Logger
-	records []*store.Picks
+	records []*state.Picks
 	// unsaved holds what the next save writes beside a record.
 	unsaved store.Change
 	wake    time.Time
@@ -78,7 +80,7 @@ func (p *pass) readInbox(ctx context.Context) error {
 	}
 	var consumed []store.EventID
 	for _, stored := range events {
-		var e Event
+		var e state.PickRequest
 		if err := json.Unmarshal(stored.Payload, &e); err != nil {
 			p.log.Error("dropping an unreadable event", "delivery", stored.Delivery, "error", err)
 		} else if err := p.take(ctx, e, stored.Received); err != nil {
@@ -90,31 +92,31 @@ func (p *pass) readInbox(ctx context.Context) error {
 }
 
 // take applies an event to both records that it may concern, since a pick can be picked in turn.
-func (p *pass) take(ctx context.Context, e Event, at time.Time) error {
+func (p *pass) take(ctx context.Context, e state.PickRequest, at time.Time) error {
 	own, err := p.record(ctx, e.Pull.Number)
 	if err != nil {
 		return err
 	}
-	if own == nil && (e.Kind == KindPick || e.Kind == KindRevert) {
-		own = &store.Picks{}
+	if own == nil && (e.Kind == state.RequestPick || e.Kind == state.RequestRevert) {
+		own = &state.Picks{}
 		p.records = append(p.records, own)
 	}
 	if own != nil {
-		hear(own, e, at)
+		own.Hear(e, at)
 	}
-	if source := SourceOf(e.HeadBranch); source != 0 {
+	if source := state.PickSourceOf(e.HeadBranch); source != 0 {
 		parent, err := p.record(ctx, source)
 		if parent == nil {
 			return err
 		}
-		follow(parent, e)
+		parent.Follow(e)
 	}
 	return nil
 }
 
 // record brings a source's record into the pass. It returns nil if there is none.
-func (p *pass) record(ctx context.Context, source queue.Number) (*store.Picks, error) {
-	if i := slices.IndexFunc(p.records, func(r *store.Picks) bool { return r.Source.Number == source }); i >= 0 {
+func (p *pass) record(ctx context.Context, source queue.Number) (*state.Picks, error) {
+	if i := slices.IndexFunc(p.records, func(r *state.Picks) bool { return r.Source.Number == source }); i >= 0 {
 		return p.records[i], nil
 	}
 	picks, err := p.lease.PicksOf(ctx, source)
@@ -127,12 +129,12 @@ func (p *pass) record(ctx context.Context, source queue.Number) (*store.Picks, e
 }
 
 // advance takes each target as far as it will go, and then tells of them all.
-func (p *pass) advance(ctx context.Context, picks *store.Picks) error {
+func (p *pass) advance(ctx context.Context, picks *state.Picks) error {
 	for _, pick := range picks.Targets {
 		step := p.fulfil
-		if pick.State == store.PickCancelling {
+		if pick.State == state.PickCancelling {
 			step = p.withdraw
-		} else if pick.State != store.PickAsked {
+		} else if pick.State != state.PickAsked {
 			continue
 		}
 		log := p.log.With("pr", int(picks.Source.Number), "branch", pick.Branch, "revert", pick.Revert)
@@ -146,7 +148,7 @@ func (p *pass) advance(ctx context.Context, picks *store.Picks) error {
 			log.Info("pick", "state", pick.State, "pick_pr", int(pick.PR))
 		}
 	}
-	text := commentText(picks)
+	text := message.PicksComment(picks)
 	if text != picks.Comment.Text {
 		log := p.log.With("pr", int(picks.Source.Number))
 		if p.attempt(ctx, log, &picks.Comment.Retry, func() error { return p.comment(ctx, picks, text) }) != nil {
@@ -157,19 +159,19 @@ func (p *pass) advance(ctx context.Context, picks *store.Picks) error {
 	return p.save(ctx, picks)
 }
 
-func fail(pick *store.Pick, cause error) {
-	pick.State, pick.Cause = store.PickFailed, cause.Error()
+func fail(pick *state.Pick, cause error) {
+	pick.State, pick.Cause = state.PickFailed, cause.Error()
 	if !permanent(cause) { // its text is for the operator, and may name their machines
 		pick.Cause = "GitHub or git kept failing for an hour; the server's log has the errors"
 	}
 	if pick.PR != 0 { // it could not be closed
-		pick.State = store.PickOpen
+		pick.State = state.PickOpen
 	}
 }
 
 // attempt runs a step if it is due, and plans another try if it fails. It returns an error only
 // when it gives up.
-func (p *pass) attempt(ctx context.Context, log *slog.Logger, retry *store.Retry, step func() error) error {
+func (p *pass) attempt(ctx context.Context, log *slog.Logger, retry *state.PickRetry, step func() error) error {
 	if !time.Now().Before(retry.At) {
 		err := step()
 		if ctx.Err() != nil {
@@ -191,14 +193,14 @@ func (p *pass) attempt(ctx context.Context, log *slog.Logger, retry *store.Retry
 }
 
 // afterAttempt says whether and when to try a step again.
-func afterAttempt(retry store.Retry, err error, now time.Time) (next store.Retry, again bool) {
+func afterAttempt(retry state.PickRetry, err error, now time.Time) (next state.PickRetry, again bool) {
 	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
-		return store.Retry{Failures: retry.Failures, At: limit.Until}, true
+		return state.PickRetry{Failures: retry.Failures, At: limit.Until}, true
 	}
 	if err == nil || permanent(err) || retry.Failures+1 >= maxFailures {
-		return store.Retry{}, false
+		return state.PickRetry{}, false
 	}
-	return store.Retry{Failures: retry.Failures + 1, At: now.Add(min(firstPause<<retry.Failures, maxPause))}, true
+	return state.PickRetry{Failures: retry.Failures + 1, At: now.Add(min(firstPause<<retry.Failures, maxPause))}, true
 }
 
 func permanent(err error) bool {
@@ -207,9 +209,9 @@ func permanent(err error) bool {
 	return byAPI || byGit || errors.Is(err, git.ErrInvalid) || errors.Is(err, errUntraceable) || errors.Is(err, errNoName)
 }
 
-func (p *pass) save(ctx context.Context, picks *store.Picks) error {
+func (p *pass) save(ctx context.Context, picks *state.Picks) error {
 	change := p.unsaved
-	change.Picks = []*store.Picks{picks}
+	change.Picks = []*state.Picks{picks}
 	if err := p.lease.Save(ctx, change); err != nil {
 		return err
 	}
@@ -219,7 +221,7 @@ func (p *pass) save(ctx context.Context, picks *store.Picks) error {
 
 // commitTo stores what has been decided, and checks that the lane is still ours, before a decision
 // is carried out on GitHub.
-func (p *pass) commitTo(ctx context.Context, picks *store.Picks) error {
+func (p *pass) commitTo(ctx context.Context, picks *state.Picks) error {
 	if err := p.save(ctx, picks); err != nil {
 		return err
 	}
@@ -227,7 +229,7 @@ func (p *pass) commitTo(ctx context.Context, picks *store.Picks) error {
 }
 
 // comment makes the source's one comment say text. If someone has deleted it, it is posted anew.
-func (p *pass) comment(ctx context.Context, picks *store.Picks, text string) error {
+func (p *pass) comment(ctx context.Context, picks *state.Picks, text string) error {
 	c, source := &picks.Comment, picks.Source.Number
 	if c.ID == 0 && c.Tried {
 		comments, err := p.repo.Comments(ctx, source)
@@ -235,7 +237,7 @@ func (p *pass) comment(ctx context.Context, picks *store.Picks, text string) err
 			return err
 		}
 		for _, found := range comments {
-			if found.Ours && strings.HasPrefix(found.Body, commentMarker) {
+			if found.Ours && strings.HasPrefix(found.Body, message.PicksMarker) {
 				c.ID = found.ID
 			}
 		}

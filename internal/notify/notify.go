@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/stall"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
@@ -109,7 +110,7 @@ func (n *Notifier) Repository(ctx context.Context, lease *store.Lease) (wake tim
 		return time.Time{}, err
 	}
 	for _, q := range live.Queues {
-		s := subject{repo: live.Repository, queue: q, publicURL: n.PublicURL}
+		s := subject{Announcer: message.Announcer{Repo: live.Repository, Branch: q.Branch, PublicURL: n.PublicURL}, queue: q}
 		watch, now := stall.Of(q, live.Candidates, rules.For(string(q.Branch))), time.Now()
 		if watch.Deadline.After(now) && (wake.IsZero() || watch.Deadline.Before(wake)) {
 			wake = watch.Deadline
@@ -129,7 +130,7 @@ func (n *Notifier) news(ctx context.Context, s subject) ([]state.Moment, error) 
 			return nil, err
 		}
 		since[kind] = slices.MaxFunc([]time.Time{told.Add(time.Millisecond), time.Now().Add(-freshFor)}, time.Time.Compare)
-		latest, err := n.Store.Latest(ctx, store.Series{Repo: s.repo.ID, Branch: s.queue.Branch, Kind: kind, Since: since[kind]}, 1)
+		latest, err := n.Store.Latest(ctx, store.Series{Repo: s.Repo.ID, Branch: s.Branch, Kind: kind, Since: since[kind]}, 1)
 		if err != nil {
 			return nil, err
 		}
@@ -139,7 +140,7 @@ func (n *Notifier) news(ctx context.Context, s subject) ([]state.Moment, error) 
 		return nil, nil
 	}
 	// This read costs more, but only it has all kinds in their order and as of one moment.
-	moments, _, err := n.Store.History(ctx, store.Excerpt{Repo: s.repo.ID, Branch: s.queue.Branch, Kinds: newsworthy, Limit: mostAtOnce})
+	moments, _, err := n.Store.History(ctx, store.Excerpt{Repo: s.Repo.ID, Branch: s.Branch, Kinds: newsworthy, Limit: mostAtOnce})
 	slices.Reverse(moments)
 	return slices.DeleteFunc(moments, func(m state.Moment) bool { return m.At.Before(since[m.Kind]) }), err
 }
@@ -150,7 +151,7 @@ func (n *Notifier) announceMoments(ctx context.Context, lease *store.Lease, s su
 		return err
 	}
 	for _, m := range news {
-		if err := n.announce(ctx, lease, s.moment(m), s.checkpoint(string(m.Kind)), m.At); err != nil {
+		if err := n.announce(ctx, lease, s.Moment(m), s.checkpoint(string(m.Kind)), m.At); err != nil {
 			return err
 		}
 	}
@@ -168,9 +169,9 @@ func (n *Notifier) announceStall(ctx context.Context, lease *store.Lease, s subj
 	case known:
 		return nil
 	case watch.Stalled(now):
-		return n.announce(ctx, lease, s.stalled(watch, now), checkpoint, watch.Since)
+		return n.announce(ctx, lease, s.Stalled(watch, now), checkpoint, watch.Since)
 	case !told.IsZero():
-		return n.announce(ctx, lease, s.unstalled(), checkpoint, time.Time{})
+		return n.announce(ctx, lease, s.Unstalled(), checkpoint, time.Time{})
 	default:
 		return nil
 	}
@@ -195,4 +196,14 @@ func (n *Notifier) announce(ctx context.Context, lease *store.Lease, text, check
 		return fmt.Errorf("note an announcement: %w", err)
 	}
 	return nil
+}
+
+// subject is the queue that an announcement is about.
+type subject struct {
+	message.Announcer
+	queue *state.Queue
+}
+
+func (s subject) checkpoint(topic string) string {
+	return fmt.Sprintf("announced/%d/%s/%s", s.Repo.ID, topic, s.Branch)
 }

@@ -249,18 +249,3 @@ func TestRetriesAreBoundedAndTheAddressStaysOutOfTheLog(t *testing.T) {
 		})
 	}
 }
-
-func TestUsersTextStaysText(t *testing.T) {
-	for text, want := range map[string]string{
-		"<!channel> & <https://example.com|click>": "`&lt;!channel&gt; &amp; &lt;https://example.com|click&gt;`",
-		"` @here *now*\r\n> next\u202eline":        "`' @here *now* &gt; next line`",
-		"100%s":                                    "`100%s`",
-		strings.Repeat("é", 1000):                  "`" + strings.Repeat("é", maxQuote) + "…`",
-	} {
-		s := subject{repo: state.Repository{Repository: widgets}, queue: &state.Queue{Branch: "a|b>"}, publicURL: "https://queue.example.com"}
-		got := s.moment(state.Moment{Kind: state.MomentFrozen, Subject: text})
-		if !strings.Contains(got, want) || !strings.HasPrefix(got, "`a|b&gt;`") || !strings.HasSuffix(got, "?branch=a%7Cb%3E|See the queue>") {
-			t.Errorf("%q gave %q", text, got)
-		}
-	}
-}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/submit-queue/submit-queue/internal/cherrypick"
 	"github.com/submit-queue/submit-queue/internal/command"
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/message"
@@ -46,12 +45,12 @@ func (p *pass) obeyCherryPick(o *order, c command.Command) (refusal string) {
 
 func (p *pass) obeyRevert(o *order, c command.Command) (refusal string) {
 	if strings.EqualFold(c.Reason, "cancel") { // as other commands are undone, so it must not open a revert
-		return cherrypick.RefusedRevertCancel
+		return message.RefusedRevertCancel
 	}
 	if outcomeOf(o.pr) != queue.PullMerged {
-		return cherrypick.RefusedUnmerged
+		return message.RefusedUnmerged
 	}
-	p.tellPicks(o.pr, cherrypick.Event{Kind: cherrypick.KindRevert, By: o.Actor, Reason: c.Reason})
+	p.tellPicks(o.pr, state.PickRequest{Kind: state.RequestRevert, By: o.Actor, Reason: c.Reason})
 	return ""
 }
 
@@ -60,7 +59,7 @@ func (p *pass) askPicks(pr *pull, branches []queue.Branch, by queue.Login, word 
 		return cancelledSince(pr, b, word) || !lastWord(pr, pickTopic(b), word)
 	})
 	if len(branches) > 0 {
-		p.tellPicks(pr, cherrypick.Event{Kind: cherrypick.KindPick, By: by, Branches: branches})
+		p.tellPicks(pr, state.PickRequest{Kind: state.RequestPick, By: by, Branches: branches})
 	}
 }
 
@@ -69,7 +68,7 @@ func (p *pass) cancelPicks(pr *pull, branches []queue.Branch, word state.Word) {
 		return !lastWord(pr, unpickTopic(b), word) || word.Before(pr.Words[pickTopic(b)])
 	})
 	dropPickLabels(pr, func(b queue.Branch) bool { return slices.Contains(branches, b) })
-	p.tellPicks(pr, cherrypick.Event{Kind: cherrypick.KindCancel, Branches: branches})
+	p.tellPicks(pr, state.PickRequest{Kind: state.RequestCancel, Branches: branches})
 }
 
 func (p *pass) cancelAllPicks(pr *pull, word state.Word) {
@@ -83,12 +82,12 @@ func (p *pass) cancelAllPicks(pr *pull, word state.Word) {
 		}
 	}
 	dropPickLabels(pr, func(b queue.Branch) bool { return !slices.Contains(spared, b) })
-	p.tellPicks(pr, cherrypick.Event{Kind: cherrypick.KindCancelAll, Branches: spared})
+	p.tellPicks(pr, state.PickRequest{Kind: state.RequestCancelAll, Branches: spared})
 }
 
 func dropPickLabels(pr *pull, cancelled func(queue.Branch) bool) {
 	for _, label := range pr.Picking.Labels {
-		if cancelled(cherrypick.Target(label)) {
+		if cancelled(state.PickTarget(label)) {
 			setLabel(pr, label, false)
 			pr.Picking.Labels = withLabel(pr.Picking.Labels, label, false)
 		}
@@ -110,7 +109,7 @@ func (p *pass) settlePickLabels(ctx context.Context, pr *pull) error {
 		return nil
 	}
 	for _, label := range slices.Concat(pr.Labels, pr.Picking.Labels) {
-		if cherrypick.Target(label) == "" || pr.HasLabel(label) == slices.ContainsFunc(pr.Picking.Labels, sameLabel(label)) {
+		if state.PickTarget(label) == "" || pr.HasLabel(label) == slices.ContainsFunc(pr.Picking.Labels, sameLabel(label)) {
 			continue
 		}
 		last, err := p.lastLabelling(ctx, pr, label)
@@ -127,7 +126,7 @@ func (p *pass) settlePickLabels(ctx context.Context, pr *pull) error {
 
 // claimPickLabel takes a cherrypick/ label as that person's /cherry-pick, and its removal as a cancel.
 func (p *pass) claimPickLabel(ctx context.Context, pr *pull, a queue.Activity) error {
-	branch, on, word := cherrypick.Target(a.Label), a.Kind == queue.ActivityLabeled, state.Word{At: a.At}
+	branch, on, word := state.PickTarget(a.Label), a.Kind == queue.ActivityLabeled, state.Word{At: a.At}
 	known := slices.ContainsFunc(pr.Picking.Labels, sameLabel(a.Label))
 	repeated := on == known && (!on || !a.At.After(pr.Words[pickTopic(branch)].At))
 	if branch == "" || on != pr.HasLabel(a.Label) || repeated {
@@ -169,25 +168,25 @@ func closedBeforeOurTime(pr *pull) bool { return pr.State != queue.PullOpen && p
 // concludePicks tells of a change in the state of a pull request that has picks, or may be one.
 func (p *pass) concludePicks(pr *pull) {
 	if closedBeforeOurTime(pr) { // its labels were dealt with then
-		pr.Picking.Labels = slices.DeleteFunc(slices.Clone(pr.Labels), func(l string) bool { return cherrypick.Target(l) == "" })
+		pr.Picking.Labels = slices.DeleteFunc(slices.Clone(pr.Labels), func(l string) bool { return state.PickTarget(l) == "" })
 	}
-	concerned := pr.Picking.Asked || !pr.Fork && cherrypick.SourceOf(pr.HeadBranch) != 0
+	concerned := pr.Picking.Asked || !pr.Fork && state.PickSourceOf(pr.HeadBranch) != 0
 	if concerned && !p.isLanding(pr) && outcomeOf(pr) != pr.Picking.Told {
-		p.tellPicks(pr, cherrypick.Event{Kind: cherrypick.KindNews})
+		p.tellPicks(pr, state.PickRequest{Kind: state.RequestNews})
 	}
 }
 
 // tellPicks sends an event, with the pull request as it stands, when the records are next saved.
-func (p *pass) tellPicks(pr *pull, e cherrypick.Event) {
+func (p *pass) tellPicks(pr *pull, e state.PickRequest) {
 	if p.Settings.DryRun {
 		return
 	}
-	e.Pull = store.Source{
+	e.Pull = state.PickSource{
 		Number: pr.Number, State: outcomeOf(pr), Title: pr.Title, URL: pr.URL, Note: releasenotes.Note(pr.Body),
-		Head: pr.Head, Base: pr.Base, Landed: store.Landed{After: pr.MergeCommit},
+		Head: pr.Head, Base: pr.Base, Landed: state.Landed{After: pr.MergeCommit},
 	}
 	if r := pr.Receipt; r != nil {
-		e.Pull.Landed = store.Landed{Method: r.Method, Before: r.Before, After: r.After}
+		e.Pull.Landed = state.Landed{Method: r.Method, Before: r.Before, After: r.After}
 	}
 	if e.Pull.Note == "" && (pr.NoNote || pr.HasLabel(releasenotes.LabelNone)) {
 		e.Pull.Note = "NONE"
@@ -195,6 +194,6 @@ func (p *pass) tellPicks(pr *pull, e cherrypick.Event) {
 	if !pr.Fork {
 		e.HeadBranch = pr.HeadBranch
 	}
-	pr.Picking.Asked, pr.Picking.Told = pr.Picking.Asked || e.Kind != cherrypick.KindNews, e.Pull.State
-	p.unsaved.Send = append(p.unsaved.Send, e.Delivery(p.lease.Repo))
+	pr.Picking.Asked, pr.Picking.Told = pr.Picking.Asked || e.Kind != state.RequestNews, e.Pull.State
+	p.unsaved.Send = append(p.unsaved.Send, store.PickDelivery(p.lease.Repo, e))
 }

@@ -2,123 +2,23 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// Picks is our record of the cherry-picks and the revert of one pull request. It belongs to LanePicks.
-type Picks struct {
-	Source Source `json:"source"`
-	// Targets are in the order in which they were first asked for.
-	Targets []*Pick     `json:"targets"`
-	Comment PickComment `json:"comment,omitzero"`
-	// Settled says that no target is outstanding and that the comment is current.
-	Settled bool `json:"settled,omitempty"`
-}
-
-// Source is what picks need to know of a pull request.
-type Source struct {
-	Number queue.Number `json:"number"`
-	// State is merged once it has landed, even if GitHub shows it as closed.
-	State queue.PullState `json:"state"`
-	Title string          `json:"title"`
-	URL   string          `json:"url"`
-	// Note is its release note, as written.
-	Note   string       `json:"note,omitempty"`
-	Head   queue.SHA    `json:"head"`
-	Base   queue.Branch `json:"base"`
-	Landed Landed       `json:"landed,omitzero"`
-}
-
-// Landed says that a pull request took its base from Before to After. Of one that was merged
-// outside the queue, only After is known at first.
-type Landed struct {
-	Method config.Method `json:"method,omitempty"`
-	Before queue.SHA     `json:"before,omitempty"`
-	After  queue.SHA     `json:"after"`
-}
-
-// PickState is where a pick stands.
-type PickState string
-
-// The states of a pick.
-const (
-	PickAsked      PickState = "asked"   // the worker has yet to look at it, or to finish
-	PickWaiting    PickState = "waiting" // its source has not merged
-	PickOpen       PickState = "open"
-	PickLanded     PickState = "landed"
-	PickClosed     PickState = "closed"
-	PickCancelling PickState = "cancelling" // it may have a pull request to close
-	PickCancelled  PickState = "cancelled"
-	PickConflict   PickState = "conflict"
-	PickNeedless   PickState = "needless" // it would change nothing
-	PickNoBranch   PickState = "no_branch"
-	PickOwnBase    PickState = "own_base"
-	PickFailed     PickState = "failed"
-)
-
-// Pick is a request to make a pull request's change on one branch, or to undo it there.
-type Pick struct {
-	Branch queue.Branch `json:"branch"`
-	Revert bool         `json:"revert,omitempty"`
-	Reason string       `json:"reason,omitempty"` // for a revert, in the asker's words
-	By     queue.Login  `json:"by"`
-	Asked  time.Time    `json:"asked"`
-	State  PickState    `json:"state"`
-
-	// HeadBranch and Commit are stored before the one is created at the other.
-	HeadBranch queue.Branch `json:"head_branch,omitempty"`
-	Commit     queue.SHA    `json:"commit,omitempty"`
-	PR         queue.Number `json:"pr,omitempty"`
-	URL        string       `json:"url,omitempty"`
-
-	// Unborn says of a waiting pick that its branch did not exist when it was asked for.
-	Unborn    bool     `json:"unborn,omitempty"`
-	Conflicts []string `json:"conflicts,omitempty"`
-	// Cause is why it failed. It may quote GitHub.
-	Cause string `json:"cause,omitempty"`
-	Retry Retry  `json:"retry,omitzero"`
-}
-
-// PickComment is the comment on the source that tells of its picks, as GitHub last took it.
-type PickComment struct {
-	ID   queue.CommentID `json:"id,omitempty"`
-	Text string          `json:"text,omitempty"`
-	// Tried says that it may have been posted, so the next attempt must look first.
-	Tried bool  `json:"tried,omitempty"`
-	Retry Retry `json:"retry,omitzero"`
-}
-
-// Retry counts the failures of a step in a row, and says when to try it next.
-type Retry struct {
-	Failures int       `json:"failures,omitempty"`
-	At       time.Time `json:"at"`
-}
-
-// Outstanding returns the targets that have yet to land and that nobody has given up on.
-// A revert that could not be opened is not among them, since nothing would ever withdraw it.
-func (p *Picks) Outstanding() []*Pick {
-	return slices.DeleteFunc(slices.Clone(p.Targets), func(pick *Pick) bool {
-		switch pick.State {
-		case PickAsked, PickOpen, PickCancelling:
-			return false
-		case PickWaiting:
-			return p.Source.State != queue.PullOpen
-		case PickConflict, PickFailed:
-			return pick.Revert
-		default:
-			return true
-		}
-	})
+// PickDelivery addresses a request to a repository's LanePicks.
+func PickDelivery(repo queue.RepoID, request state.PickRequest) Delivery {
+	payload, _ := json.Marshal(request) // strings and numbers always encode
+	return Delivery{Lane: LanePicks, Repo: repo, Payload: payload}
 }
 
 // Picks returns a repository's records of picks that are not Settled, by number.
-func (s *Store) Picks(ctx context.Context, repo queue.RepoID) ([]*Picks, error) {
-	all, err := records[Picks](ctx, s.reader, `SELECT record FROM picks WHERE repo_id = $1 AND NOT settled ORDER BY number`, repo)
+func (s *Store) Picks(ctx context.Context, repo queue.RepoID) ([]*state.Picks, error) {
+	all, err := records[state.Picks](ctx, s.reader, `SELECT record FROM picks WHERE repo_id = $1 AND NOT settled ORDER BY number`, repo)
 	if err != nil {
 		return nil, fmt.Errorf("load the picks of repository %d: %w", repo, err)
 	}
@@ -127,7 +27,7 @@ func (s *Store) Picks(ctx context.Context, repo queue.RepoID) ([]*Picks, error) 
 
 // LoadPicks returns the repository and its [Store.Picks], and notes those so that Save can skip
 // what has not changed.
-func (l *Lease) LoadPicks(ctx context.Context) (queue.Repository, []*Picks, error) {
+func (l *Lease) LoadPicks(ctx context.Context) (queue.Repository, []*state.Picks, error) {
 	repo, _, err := repository(ctx, l.store.reader, l.Repo)
 	if err != nil {
 		return queue.Repository{}, nil, fmt.Errorf("load repository %d: %w", l.Repo, err)
@@ -140,20 +40,20 @@ func (l *Lease) LoadPicks(ctx context.Context) (queue.Repository, []*Picks, erro
 }
 
 // PicksOf returns the record of a pull request's picks, settled or not, or nil if there is none.
-func (l *Lease) PicksOf(ctx context.Context, source queue.Number) (*Picks, error) {
-	picks, err := record[Picks](ctx, l.store.reader, `SELECT record FROM picks WHERE repo_id = $1 AND number = $2`, l.Repo, source)
+func (l *Lease) PicksOf(ctx context.Context, source queue.Number) (*state.Picks, error) {
+	picks, err := record[state.Picks](ctx, l.store.reader, `SELECT record FROM picks WHERE repo_id = $1 AND number = $2`, l.Repo, source)
 	if err != nil {
 		return nil, fmt.Errorf("load the picks of %s: %w", source, err)
 	}
 	if picks == nil {
 		return nil, nil
 	}
-	return picks, l.note(Change{Picks: []*Picks{picks}})
+	return picks, l.note(Change{Picks: []*state.Picks{picks}})
 }
 
-func (p *Picks) key() recordKey { return recordKey{picks: p.Source.Number} }
+func (p *picksRow) key() recordKey { return recordKey{picks: p.Source.Number} }
 
-func (p *Picks) put(tx *tx, repo queue.RepoID, record string) error {
+func (p *picksRow) put(tx *tx, repo queue.RepoID, record string) error {
 	return tx.exec(`INSERT INTO picks (repo_id, number, settled, saved_at, record) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (repo_id, number) DO UPDATE SET settled = excluded.settled, saved_at = excluded.saved_at, record = excluded.record`,
 		repo, p.Source.Number, p.Settled, millis(time.Now()), record)

@@ -18,7 +18,7 @@ type Change struct {
 	Queues     []*state.Queue
 	Pulls      []*state.Pull
 	Candidates []*state.Candidate
-	Picks      []*Picks
+	Picks      []*state.Picks
 	Consumed   []EventID
 	Moments    []state.Moment
 	// Send holds events for other lanes, which are woken.
@@ -131,7 +131,7 @@ func encode(c Change) ([]encoded, error) {
 		all = append(all, encoded{storable: (*candidateRow)(candidate)})
 	}
 	for _, p := range c.Picks {
-		all = append(all, encoded{storable: p})
+		all = append(all, encoded{storable: (*picksRow)(p)})
 	}
 	for i, r := range all {
 		data, err := json.Marshal(r.storable)
@@ -149,6 +149,7 @@ type (
 	queueRow     state.Queue
 	pullRow      state.Pull
 	candidateRow state.Candidate
+	picksRow     state.Picks
 )
 
 func (*ledgerRow) key() recordKey      { return recordKey{} }

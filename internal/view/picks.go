@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/message"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -31,7 +31,7 @@ type Pick struct {
 	Title  string          `json:"title"`
 	URL    string          `json:"url"`
 	Revert bool            `json:"revert"`
-	State  store.PickState `json:"state"`
+	State  state.PickState `json:"state"`
 	// Text is a sentence whose only markup is `code`.
 	Text    string       `json:"text"`
 	PR      queue.Number `json:"pick_number,omitempty"`
@@ -46,7 +46,7 @@ func (s *Source) Picks(ctx context.Context, page Page) (Picks, error) {
 	if err != nil {
 		return Picks{}, err
 	}
-	records = slices.DeleteFunc(records, func(r *store.Picks) bool { return len(r.Outstanding()) == 0 })
+	records = slices.DeleteFunc(records, func(r *state.Picks) bool { return len(r.Outstanding()) == 0 })
 	from, to := page.Bounds(len(records))
 	byBranch := map[queue.Branch][]Pick{}
 	for _, r := range records[from:to] {
@@ -64,17 +64,17 @@ func (s *Source) Picks(ctx context.Context, page Page) (Picks, error) {
 	return all, nil
 }
 
-func pickText(p *store.Pick) string {
+func pickText(p *state.Pick) string {
 	switch p.State {
-	case store.PickWaiting:
+	case state.PickWaiting:
 		return "It waits for the original to merge."
-	case store.PickOpen:
+	case state.PickOpen:
 		return fmt.Sprintf("%s is open.", p.PR)
-	case store.PickCancelling:
+	case state.PickCancelling:
 		return "It is being cancelled."
-	case store.PickConflict:
+	case state.PickConflict:
 		return fmt.Sprintf("It conflicts in %s. The comment on the original has the commands to finish by hand.", message.Codes(p.Conflicts))
-	case store.PickFailed:
+	case state.PickFailed:
 		return fmt.Sprintf("It failed: %s. Ask for it again once that is mended.", message.Code(p.Cause))
 	default:
 		return "It is being prepared."

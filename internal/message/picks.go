@@ -1,4 +1,4 @@
-package cherrypick
+package message
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/markdown"
 	"github.com/submit-queue/submit-queue/internal/releasenotes"
-	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -19,30 +19,32 @@ const RefusedUnmerged = "had no effect, because this pull request has not merged
 const RefusedRevertCancel = "had no effect. To withdraw a revert, close its pull request."
 
 const (
-	// commentMarker comes first, where it survives the clipping of a long comment.
-	commentMarker  = "<!-- submit-queue picks -->"
+	// PicksMarker starts the comment on picks, where it survives the clipping of a long comment.
+	PicksMarker    = "<!-- submit-queue picks -->"
 	maxListedFiles = 20
 )
 
-func title(source store.Source, pick *store.Pick) string {
+// PickTitle is the title of a pick's pull request.
+func PickTitle(source state.PickSource, pick *state.Pick) string {
 	if pick.Revert {
 		return revertTitle(source)
 	}
 	return fmt.Sprintf("[%s] %s", pick.Branch, strings.TrimPrefix(source.Title, "["+string(source.Base)+"] "))
 }
 
-func revertTitle(source store.Source) string { return `Revert "` + source.Title + `"` }
+func revertTitle(source state.PickSource) string { return `Revert "` + source.Title + `"` }
 
-// description copies nothing of the source's but its release note, so it closes no issue twice.
-func description(source store.Source, pick *store.Pick) string {
+// PickDescription copies nothing of the source's description but its release note, so it closes
+// no issue twice.
+func PickDescription(source state.PickSource, pick *state.Pick) string {
 	what, note := "cherry-pick", source.Note
 	if pick.Revert {
 		what = "revert"
 	}
 	text := fmt.Sprintf("This is an automated %s of %s, which landed on %s as %s. @%s asked for it.",
-		what, source.Number, code(source.Base), source.Landed.After, pick.By)
+		what, source.Number, Code(string(source.Base)), source.Landed.After, pick.By)
 	if pick.Reason != "" {
-		text += "\n\nReason: " + markdown.Code(pick.Reason)
+		text += "\n\nReason: " + Code(pick.Reason)
 	}
 	block := markdown.Block("release-note", note)
 	// What to tell users of a revert is for a person to say, unless they were told nothing.
@@ -55,8 +57,8 @@ func description(source store.Source, pick *store.Pick) string {
 // finalTrailers matches a last paragraph of lines such as "Signed-off-by: …".
 var finalTrailers = regexp.MustCompile(`\n(?:\n(?:[\w-]+: |\(cherry picked from commit ).*)+$`)
 
-// pickedMessage notes the source as "git cherry-pick -x" does.
-func pickedMessage(message string, from queue.SHA) string {
+// PickCommit is the message of a picked commit. It notes the source as "git cherry-pick -x" does.
+func PickCommit(message string, from queue.SHA) string {
 	message = strings.TrimSpace(queue.Defuse(message))
 	if !finalTrailers.MatchString(message) {
 		message += "\n"
@@ -64,7 +66,8 @@ func pickedMessage(message string, from queue.SHA) string {
 	return fmt.Sprintf("%s\n(cherry picked from commit %s)", message, from)
 }
 
-func revertMessage(source store.Source, reason string) string {
+// RevertCommit is the message of the commit that undoes a source.
+func RevertCommit(source state.PickSource, reason string) string {
 	what := "commit " + string(source.Landed.After)
 	if source.Landed.Method == config.MethodRebase {
 		what = "commits " + revisions(source.Landed)
@@ -72,62 +75,63 @@ func revertMessage(source store.Source, reason string) string {
 	return queue.Defuse(fmt.Sprintf("%s\n\nThis reverts %s, from pull request %s.\n\n%s", revertTitle(source), what, source.Number, reason))
 }
 
-func commentText(picks *store.Picks) string {
+// PicksComment tells, on the source, where each of its picks stands.
+func PicksComment(picks *state.Picks) string {
 	items := make([]string, len(picks.Targets))
 	for i, pick := range picks.Targets {
 		what := "Cherry-pick to "
 		if pick.Revert {
 			what = "Revert on "
 		}
-		items[i] = "- " + strings.ReplaceAll("**"+what+code(pick.Branch)+"**: "+standing(picks.Source, pick), "\n", "\n  ")
+		items[i] = "- " + strings.ReplaceAll("**"+what+Code(string(pick.Branch))+"**: "+pickStanding(picks.Source, pick), "\n", "\n  ")
 	}
-	return commentMarker + "\n\n" + strings.Join(items, "\n")
+	return PicksMarker + "\n\n" + strings.Join(items, "\n")
 }
 
-// standing gives a pick's state, with the cause and the next step of one that came to nothing.
-func standing(source store.Source, pick *store.Pick) string {
-	again := code("/cherry-pick " + pick.Branch)
+// pickStanding gives a pick's state, with the cause and the next step of one that came to nothing.
+func pickStanding(source state.PickSource, pick *state.Pick) string {
+	again := Code("/cherry-pick " + string(pick.Branch))
 	if pick.Revert {
-		again = code("/revert")
+		again = Code("/revert")
 	}
 	switch pick.State {
-	case store.PickWaiting:
-		return waiting(source, pick)
-	case store.PickOpen:
+	case state.PickWaiting:
+		return pickWaiting(source, pick)
+	case state.PickOpen:
 		if pick.Cause != "" {
-			return fmt.Sprintf("%s is open, and could not be closed: %s.", pick.PR, code(pick.Cause))
+			return fmt.Sprintf("%s is open, and could not be closed: %s.", pick.PR, Code(pick.Cause))
 		}
 		return fmt.Sprintf("%s is open.", pick.PR)
-	case store.PickLanded:
+	case state.PickLanded:
 		return fmt.Sprintf("%s has merged.", pick.PR)
-	case store.PickClosed:
+	case state.PickClosed:
 		return fmt.Sprintf("%s was closed without merging. %s opens another.", pick.PR, again)
-	case store.PickCancelling:
+	case state.PickCancelling:
 		return "being cancelled."
-	case store.PickCancelled:
+	case state.PickCancelled:
 		if pick.PR != 0 {
 			return fmt.Sprintf("cancelled, and %s is closed.", pick.PR)
 		}
 		return "cancelled."
-	case store.PickConflict:
-		return conflict(source, pick)
-	case store.PickNeedless:
+	case state.PickConflict:
+		return pickConflict(source, pick)
+	case state.PickNeedless:
 		if pick.Revert {
 			return "nothing to undo: the branch no longer has this change."
 		}
 		return "nothing to pick: the branch has this change already."
-	case store.PickNoBranch:
+	case state.PickNoBranch:
 		return fmt.Sprintf("there is no such branch, @%s. Check the name, or create the branch and ask again.", pick.By)
-	case store.PickOwnBase:
+	case state.PickOwnBase:
 		return "that is this pull request's own base. Name another branch."
-	case store.PickFailed:
-		return fmt.Sprintf("it failed, @%s: %s. %s tries again.", pick.By, code(pick.Cause), again)
+	case state.PickFailed:
+		return fmt.Sprintf("it failed, @%s: %s. %s tries again.", pick.By, Code(pick.Cause), again)
 	default:
 		return "being prepared."
 	}
 }
 
-func waiting(source store.Source, pick *store.Pick) string {
+func pickWaiting(source state.PickSource, pick *state.Pick) string {
 	switch {
 	case source.State == queue.PullClosed:
 		return "not made, because this pull request was closed. Reopening it renews the request."
@@ -138,20 +142,20 @@ func waiting(source store.Source, pick *store.Pick) string {
 	}
 }
 
-func conflict(source store.Source, pick *store.Pick) string {
+func pickConflict(source state.PickSource, pick *state.Pick) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "it conflicts, @%s, so nothing was opened. The conflicts are in:\n", pick.By)
 	for _, file := range pick.Conflicts[:min(len(pick.Conflicts), maxListedFiles)] {
-		fmt.Fprintf(&b, "- %s\n", code(file))
+		fmt.Fprintf(&b, "- %s\n", Code(file))
 	}
 	if more := len(pick.Conflicts) - maxListedFiles; more > 0 {
 		fmt.Fprintf(&b, "- %d more files\n", more)
 	}
-	fmt.Fprintf(&b, "\nTo finish by hand, run these commands and open a pull request into %s. It will be linked here.\n\n", code(pick.Branch))
-	return b.String() + markdown.Block("sh", byHand(source.Landed, pick))
+	fmt.Fprintf(&b, "\nTo finish by hand, run these commands and open a pull request into %s. It will be linked here.\n\n", Code(string(pick.Branch)))
+	return b.String() + markdown.Block("sh", pickByHand(source.Landed, pick))
 }
 
-func byHand(landed store.Landed, pick *store.Pick) string {
+func pickByHand(landed state.Landed, pick *state.Pick) string {
 	verb, flag := "cherry-pick", "-x"
 	if pick.Revert {
 		verb, flag = "revert", "--no-edit"
@@ -167,7 +171,7 @@ func byHand(landed store.Landed, pick *store.Pick) string {
 }
 
 // revisions names what landed as git's cherry-pick and revert want it.
-func revisions(landed store.Landed) string {
+func revisions(landed state.Landed) string {
 	switch landed.Method {
 	case config.MethodMerge:
 		return "-m 1 " + string(landed.After)
@@ -187,5 +191,3 @@ func shellWord(branch queue.Branch) string {
 	}
 	return "'" + strings.ReplaceAll(string(branch), "'", `'\''`) + "'"
 }
-
-func code[T ~string](text T) string { return markdown.Code(string(text)) }
