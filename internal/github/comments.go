@@ -12,9 +12,8 @@ import (
 
 type repoCommentJSON struct {
 	commentJSON
-	URL       string    `json:"html_url"`
-	IssueURL  string    `json:"issue_url"`
-	UpdatedAt time.Time `json:"updated_at"`
+	URL      string `json:"html_url"`
+	IssueURL string `json:"issue_url"`
 }
 
 // Post is a comment or a review that was found in a list, as the event that announced it.
@@ -24,7 +23,7 @@ type Post struct {
 	Edited bool
 }
 
-// CommentsSince gives the comments that were written on any pull request from a time on.
+// CommentsSince gives the comments that were written in any pull request's conversation from a time on.
 func (r *Repo) CommentsSince(ctx context.Context, since time.Time) ([]Post, error) {
 	since = since.Truncate(time.Second) // as GitHub's times are
 	all, err := list[repoCommentJSON](ctx, r.client, r.path("/issues/comments?since=%s", since.UTC().Format(time.RFC3339)))

@@ -18,7 +18,7 @@ const (
 	EventUnlabeled  EventKind = "unlabeled"
 	// EventPullChanged is anything else about a pull request, its reviews or its conversations.
 	EventPullChanged EventKind = "pull_changed"
-	EventCommented   EventKind = "commented" // a new comment on a pull request
+	EventCommented   EventKind = "commented" // a new comment in a pull request's conversation or diff
 	EventReviewed    EventKind = "reviewed"
 	// EventChecked is a commit status, a check run or a completed check suite. It names no pull
 	// request, because GitHub's list is empty for forks: match it by Head.
@@ -51,11 +51,16 @@ type Event struct {
 	Comment     CommentID         `json:"comment,omitempty"`
 	Review      ReviewID          `json:"review,omitempty"`
 	ReviewState queue.ReviewState `json:"review_state,omitempty"`
+	// OnLine says that Comment is on a line of the diff. GitHub numbers those comments apart from
+	// the conversation's, so ids of the two kinds cannot be compared.
+	OnLine bool `json:"on_line,omitempty"`
+	// Drafted is when such a comment was written, which may be long before its review was submitted.
+	Drafted time.Time `json:"drafted,omitzero"`
 	// Check is empty for a suite, and App is zero for a status.
 	Check   string      `json:"check,omitempty"`
 	App     queue.AppID `json:"app,omitempty"`
 	Pending bool        `json:"pending,omitempty"`
-	// At is by GitHub's clock: when the comment or review was made, or else when the pull
+	// At is by GitHub's clock: when the comment or review was published, or else when the pull
 	// request was last updated.
 	At time.Time `json:"at,omitzero"`
 }

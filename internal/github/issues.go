@@ -72,10 +72,11 @@ type Comment struct {
 }
 
 type commentJSON struct {
-	ID   CommentID `json:"id"`
-	User account   `json:"user"`
-	Body string    `json:"body"`
-	At   time.Time `json:"created_at"`
+	ID        CommentID `json:"id"`
+	User      account   `json:"user"`
+	Body      string    `json:"body"`
+	At        time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
 }
 
 // Comments lists a pull request's comments, oldest first.

@@ -41,10 +41,10 @@ type payload struct {
 	Changes struct {
 		Base *struct{} `json:"base"`
 	} `json:"changes"`
-	Label   named       `json:"label"`
-	Issue   issueJSON   `json:"issue"`
-	Comment commentJSON `json:"comment"`
-	Review  reviewJSON  `json:"review"`
+	Label   named           `json:"label"`
+	Issue   issueJSON       `json:"issue"`
+	Comment lineCommentJSON `json:"comment"` // or one in the conversation, with fewer fields
+	Review  reviewJSON      `json:"review"`
 
 	Run   runJSON   `json:"check_run"`
 	Suite suiteJSON `json:"check_suite"`
@@ -61,6 +61,7 @@ type payload struct {
 var readers = map[string]func(*payload, *Event){
 	"pull_request":                    readPull,
 	"pull_request_review":             readReview,
+	"pull_request_review_comment":     readLineComment,
 	"pull_request_review_thread":      readPullChange,
 	"issue_comment":                   readComment,
 	"status":                          readStatus,

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -148,7 +149,7 @@ func acknowledge(o *order, key string, accepted bool) {
 		return
 	}
 	if accepted && o.Kind != github.EventReviewed {
-		o.pr.Outbox = append(o.pr.Outbox, state.Write{Kind: state.WriteReaction, Comment: o.Comment})
+		o.pr.Outbox = append(o.pr.Outbox, state.Write{Kind: state.WriteReaction, Comment: o.Comment, OnLine: o.OnLine})
 	}
 	if len(o.answers) > 0 {
 		comment(o.pr, "reply-"+key, message.Reply(o.Actor, slices.Compact(o.answers)))
@@ -209,7 +210,7 @@ func (p *pass) witness(ctx context.Context, pr *pull, e event) (queue.Witness, e
 	if err := p.readActivity(ctx, pr); err != nil {
 		return queue.WitnessDoubt, err
 	}
-	return pr.Sightings.Saw(&pr.Record, pr.activity, e.At), nil
+	return pr.Sightings.Saw(&pr.Record, pr.activity, cmp.Or(e.Drafted, e.At)), nil
 }
 
 // sourceKey names the text that an event's commands were written in.
@@ -230,6 +231,9 @@ func sourceKey(e event) string {
 func postKey(e github.Event) string {
 	if e.Review != 0 {
 		return fmt.Sprint("review-", e.Review)
+	}
+	if e.OnLine {
+		return fmt.Sprint("line-comment-", e.Comment)
 	}
 	return fmt.Sprint("comment-", e.Comment)
 }

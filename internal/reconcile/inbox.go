@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -24,7 +23,7 @@ type event struct {
 	commands []command.Command
 }
 
-func (e event) word() state.Word { return state.Word{At: e.At, Comment: e.Comment} }
+func (e event) word() state.Word { return state.Word{At: e.At, Comment: e.Comment, OnLine: e.OnLine} }
 
 // readInbox turns each new event into stale flags, and hands those in which someone said
 // something to their pull request.
@@ -114,7 +113,7 @@ func (p *pass) takePullEvent(ctx context.Context, e event) error {
 	ours := e.Actor.Is(p.bot)
 	if !ours {
 		e.commands = command.Parse(e.Body)
-		p.noteDelivered(e.Comment)
+		p.noteDelivered(e)
 	}
 	labelling := e.Kind == github.EventLabeled || e.Kind == github.EventUnlabeled
 	if ours && labelling || e.Kind == github.EventCommented && len(e.commands) == 0 {
@@ -140,12 +139,7 @@ func (p *pass) takePullEvent(ctx context.Context, e event) error {
 		return nil
 	}
 	pr.unheard = append(pr.unheard, e)
-	slices.SortStableFunc(pr.unheard, func(a, b event) int {
-		if a.Comment == 0 || b.Comment == 0 {
-			return a.At.Compare(b.At)
-		}
-		return cmp.Compare(a.Comment, b.Comment)
-	})
+	slices.SortStableFunc(pr.unheard, func(a, b event) int { return a.word().Compare(b.word()) })
 	return nil
 }
 

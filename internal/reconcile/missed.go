@@ -10,6 +10,7 @@ import (
 
 	"github.com/submit-queue/submit-queue/internal/command"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -35,10 +36,14 @@ func onlyStops(c command.Command) bool {
 	return c.Name != command.NameFreeze && (c.Name != command.NameHold || !c.Cancel)
 }
 
-func (p *pass) noteDelivered(id queue.CommentID) {
-	if ids := p.ledger.Comments.Delivered; id != 0 && !slices.Contains(ids, id) {
-		ids = append(ids, id)
-		p.ledger.Comments.Delivered = ids[max(0, len(ids)-maxDelivered):]
+func (p *pass) noteDelivered(e event) {
+	log := &p.ledger.Comments
+	if e.OnLine {
+		log = &p.ledger.LineComments
+	}
+	if ids := log.Delivered; e.Comment != 0 && !slices.Contains(ids, e.Comment) {
+		ids = append(ids, e.Comment)
+		log.Delivered = ids[max(0, len(ids)-maxDelivered):]
 	}
 }
 
@@ -61,14 +66,20 @@ func (p *pass) stopHorizon() time.Time {
 // a landing will not wait for it. Other commands do wait for their deliveries, which alone show
 // what a post's author wrote.
 func (p *pass) searchComments(ctx context.Context) error {
-	log := &p.ledger.Comments
+	if err := p.searchList(ctx, &p.ledger.Comments, p.repo.CommentsSince); err != nil {
+		return err
+	}
+	return p.searchList(ctx, &p.ledger.LineComments, p.repo.LineCommentsSince)
+}
+
+func (p *pass) searchList(ctx context.Context, log *state.Comments, list func(context.Context, time.Time) ([]github.Post, error)) error {
 	since := log.Since
 	if horizon := p.stopHorizon(); since.Before(horizon) {
 		since = horizon
 	}
-	comments, err := p.repo.CommentsSince(ctx, since)
+	comments, err := list(ctx, since)
 	if err != nil {
-		return p.forgo(fmt.Errorf("list the recent comments: %w", err), "list comments")
+		return fmt.Errorf("list the recent comments: %w", err)
 	}
 	for _, comment := range comments {
 		if comment.At.After(since) {

@@ -99,6 +99,9 @@ func (p *pass) write(ctx context.Context, pr *pull, w state.Write) error {
 		if w.Comment == 0 {
 			return p.repo.ReactToPull(ctx, n)
 		}
+		if w.OnLine {
+			return p.repo.ReactOnLine(ctx, w.Comment)
+		}
 		return p.repo.React(ctx, w.Comment)
 	case state.WriteRerun:
 		_, err := p.repo.RerunFailed(ctx, queue.SHA(w.Text))

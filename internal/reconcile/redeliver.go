@@ -19,7 +19,7 @@ const (
 )
 
 // wordyEvents are those in which people say things. A resync finds all that the others announce.
-var wordyEvents = []string{"issue_comment", "pull_request", "pull_request_review"}
+var wordyEvents = []string{"issue_comment", "pull_request", "pull_request_review", "pull_request_review_comment"}
 
 // redelivery is how far we have got with one missed delivery.
 type redelivery struct {

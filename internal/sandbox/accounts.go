@@ -65,8 +65,8 @@ func DefaultPermissions() Permissions {
 func DefaultEvents() []string {
 	return []string{
 		"branch_protection_configuration", "branch_protection_rule", "check_run", "check_suite", "installation_target",
-		"issue_comment", "issues", "member", "pull_request", "pull_request_review", "pull_request_review_thread",
-		"push", "repository", "repository_ruleset", "status", "workflow_run",
+		"issue_comment", "issues", "member", "pull_request", "pull_request_review", "pull_request_review_comment",
+		"pull_request_review_thread", "push", "repository", "repository_ruleset", "status", "workflow_run",
 	}
 }
 

@@ -26,6 +26,7 @@ type review struct {
 	body      string
 	commit    sha
 	submitted stamp
+	drafts    []*remark // its comments, while it is pending
 }
 
 type reviewJSON struct {
@@ -70,19 +71,13 @@ func (c *call) createReview(p *pull) (any, error) {
 	if err := c.decode(&in); err != nil {
 		return nil, err
 	}
-	state, ok := map[string]reviewState{"APPROVE": reviewApproved, "REQUEST_CHANGES": reviewChangesRequested, "COMMENT": reviewCommented, "": reviewPending}[in.Event]
+	state, err := c.reviewState(p, in.Event, in.Body == "" && len(in.Comments) == 0)
+	if err != nil {
+		return nil, err
+	}
 	commit := cmp.Or(in.CommitID, p.head.SHA)
-	switch {
-	case !ok:
-		return nil, unprocessable("Unprocessable Entity: %q is not a review event", in.Event)
-	case c.repo.git.Commit(commit) == nil:
+	if c.repo.git.Commit(commit) == nil {
 		return nil, unprocessable("Unprocessable Entity: The commitOID is not part of the pull request")
-	case state == reviewApproved && p.author == c.who.account:
-		return nil, unprocessable("Unprocessable Entity: Can not approve your own pull request")
-	case state == reviewChangesRequested && p.author == c.who.account:
-		return nil, unprocessable("Unprocessable Entity: Can not request changes on your own pull request")
-	case (state == reviewChangesRequested || state == reviewCommented) && in.Body == "" && len(in.Comments) == 0:
-		return nil, unprocessable("Unprocessable Entity: a review that does not approve needs a body or a comment")
 	}
 	for _, m := range in.Comments {
 		if err := m.check(p); err != nil {
@@ -92,19 +87,65 @@ func (c *call) createReview(p *pull) (any, error) {
 	return c.reviewJSON(c.addReview(&review{pull: p, state: state, body: in.Body, commit: commit}, in.Comments)), nil
 }
 
+// reviewState gives the state that an event leads to, if the caller may give it.
+func (c *call) reviewState(p *pull, event string, empty bool) (reviewState, error) {
+	state, ok := map[string]reviewState{"APPROVE": reviewApproved, "REQUEST_CHANGES": reviewChangesRequested, "COMMENT": reviewCommented, "": reviewPending}[event]
+	switch {
+	case !ok:
+		return "", unprocessable("Unprocessable Entity: %q is not a review event", event)
+	case state == reviewApproved && p.author == c.who.account:
+		return "", unprocessable("Unprocessable Entity: Can not approve your own pull request")
+	case state == reviewChangesRequested && p.author == c.who.account:
+		return "", unprocessable("Unprocessable Entity: Can not request changes on your own pull request")
+	case (state == reviewChangesRequested || state == reviewCommented) && empty:
+		return "", unprocessable("Unprocessable Entity: a review that does not approve needs a body or a comment")
+	}
+	return state, nil
+}
+
 func (c *call) addReview(r *review, remarks []remarkRequest) *review {
 	p := r.pull
 	r.id, r.author = c.nextID(), c.who.account
 	p.reviews = append(p.reviews, r)
-	if r.state == reviewPending {
-		return r
-	}
-	r.submitted, p.requested = c.now(), without(p.requested, r.author)
-	c.emitReview(r, r.author, "submitted")
-	for _, m := range remarks {
-		c.addRemark(r, m)
+	r.drafts = each(remarks, func(in remarkRequest) *remark { return c.draftRemark(r, in) })
+	if r.state != reviewPending {
+		c.publishReview(r)
 	}
 	return r
+}
+
+// publishReview shows a review and its comments to everyone.
+func (c *call) publishReview(r *review) {
+	p := r.pull
+	r.submitted, p.requested = c.now(), without(p.requested, r.author)
+	c.emitReview(r, r.author, "submitted")
+	for _, m := range r.drafts {
+		m.updated, p.remarks = r.submitted, append(p.remarks, m)
+		c.emitRemark(m, event{Action: "created"})
+	}
+	r.drafts = nil
+}
+
+func (c *call) submitReview(p *pull) (any, error) {
+	var in struct{ Body, Event string }
+	if err := c.decode(&in); err != nil {
+		return nil, err
+	}
+	r, err := c.review(p)
+	if err != nil {
+		return nil, err
+	}
+	body := cmp.Or(in.Body, r.body)
+	state, err := c.reviewState(p, in.Event, body == "" && len(r.drafts) == 0)
+	if err != nil {
+		return nil, err
+	}
+	if r.state != reviewPending || r.author != c.who.account || state == reviewPending {
+		return nil, unprocessable("Unprocessable Entity: only its author can submit a review, once, with an event")
+	}
+	r.state, r.body = state, body
+	c.publishReview(r)
+	return c.reviewJSON(r), nil
 }
 
 func (c *call) review(p *pull) (*review, error) {

@@ -11,9 +11,11 @@ import (
 // A remark is a review comment on a line. The first of a thread stands for the thread.
 type remark struct {
 	remarkRequest
-	id       int64
-	review   *review
-	resolved bool
+	id               int64
+	review           *review
+	resolved         bool
+	created, updated stamp
+	reactions        []*reaction
 }
 
 type remarkRequest struct {
@@ -76,23 +78,29 @@ func (v view) remarkJSON(m *remark) remarkJSON {
 	return remarkJSON{
 		nodeJSON: node("PRRC", m.id), ReviewID: r.id, InReplyTo: m.InReplyTo, Body: m.Body, Path: m.Path,
 		Position: line, OriginalPosition: line, Line: line, OriginalLine: line, Side: "RIGHT", CommitID: p.head.SHA, OriginalCommitID: r.commit,
-		User: v.user(r.author), AuthorAssociation: p.repo.association(r.author), CreatedAt: r.submitted, UpdatedAt: r.submitted,
-		URL: u, HTMLURL: web, PullRequestURL: v.pullURL(p.issue), Reactions: countReactions(u, nil),
+		User: v.user(r.author), AuthorAssociation: p.repo.association(r.author), CreatedAt: m.created, UpdatedAt: m.updated,
+		URL: u, HTMLURL: web, PullRequestURL: v.pullURL(p.issue), Reactions: countReactions(u, m.reactions),
 		Links: map[string]hrefJSON{"self": {u}, "html": {web}, "pull_request": {v.pullURL(p.issue)}},
 	}
 }
 
-func (c *call) addRemark(r *review, in remarkRequest) {
-	p, v := r.pull, c.Sandbox.view()
-	if first := p.thread(in.InReplyTo); first != nil {
+// remarkIDLag puts the ids of remarks behind those of other comments, as GitHub numbers them apart.
+const remarkIDLag = 1_000_000_000
+
+func (c *call) draftRemark(r *review, in remarkRequest) *remark {
+	if first := r.pull.thread(in.InReplyTo); first != nil {
 		in.Path, in.Line = first.Path, first.Line
 	}
-	m := &remark{remarkRequest: in, id: c.nextID(), review: r}
-	p.remarks = append(p.remarks, m)
-	c.emit(c.repo, "pull_request_review_comment", r.author, &struct {
+	return &remark{remarkRequest: in, id: c.nextID() - remarkIDLag, review: r, created: c.now()}
+}
+
+func (c *call) emitRemark(m *remark, e event) {
+	v := c.Sandbox.view()
+	e.PullRequest = v.fullPullJSON(m.review.pull)
+	c.emit(c.repo, "pull_request_review_comment", c.who.account, &struct {
 		event
 		Comment remarkJSON `json:"comment"`
-	}{event{Action: "created", PullRequest: v.fullPullJSON(p)}, v.remarkJSON(m)})
+	}{e, v.remarkJSON(m)})
 }
 
 // createRemark also makes the review that GitHub wraps a lone comment in.
@@ -109,7 +117,53 @@ func (c *call) createRemark(p *pull) (any, error) {
 	return c.remarkJSON(p.remarks[len(p.remarks)-1]), nil
 }
 
-func (c *call) listRemarks(p *pull) (any, error) { return each(page(c, p.remarks), c.remarkJSON), nil }
+func (c *call) remarksPage(remarks []*remark) []remarkJSON {
+	since := c.since()
+	return each(page(c, filter(remarks, func(m *remark) bool { return !m.updated.Before(since) })), c.remarkJSON)
+}
+
+func (c *call) listRemarks(p *pull) (any, error) { return c.remarksPage(p.remarks), nil }
+
+func (c *call) listRepoRemarks() (any, error) { return c.remarksPage(c.repo.remarks()), nil }
+
+// remarks gives the published remarks of all pull requests, by id.
+func (r *repository) remarks() []*remark {
+	var all []*remark
+	for _, i := range r.issues {
+		if i.pull != nil {
+			all = append(all, i.pull.remarks...)
+		}
+	}
+	slices.SortFunc(all, func(a, b *remark) int { return cmp.Compare(a.id, b.id) })
+	return all
+}
+
+func onRemark(handle func(*call, *remark) (any, error)) handler {
+	return func(c *call) (any, error) {
+		m, err := found(find(c.repo.remarks(), func(m *remark) bool { return m.id == c.number("id") }))
+		if err != nil {
+			return nil, err
+		}
+		return handle(c, m)
+	}
+}
+
+func (c *call) updateRemark(m *remark) (any, error) {
+	body, err := c.decodeComment()
+	if err != nil {
+		return nil, err
+	}
+	if c.who.account != m.review.author && !c.can("pull_requests", RoleWrite) {
+		return nil, errForbidden
+	}
+	if former := m.Body; body != former {
+		m.Body, m.updated = body, c.now()
+		c.emitRemark(m, event{Action: "edited", Changes: &changesJSON{Body: &was[string]{former}}})
+	}
+	return c.remarkJSON(m), nil
+}
+
+func (c *call) remarkReactions(m *remark) (any, error) { return c.serveReactions(&m.reactions) }
 
 func (s *Sandbox) resolveThread(first *remark, by *account, resolved bool) {
 	if first.resolved == resolved {

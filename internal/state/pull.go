@@ -166,7 +166,7 @@ const (
 	WriteUnlabel      WriteKind = "unlabel"       // the same
 	WriteComment      WriteKind = "comment"       // Text, Key
 	WriteStatus       WriteKind = "status"        // Text: who asked; Key
-	WriteReaction     WriteKind = "reaction"      // Comment, or none for the description
+	WriteReaction     WriteKind = "reaction"      // Comment and OnLine, or neither for the description
 	WriteAssign       WriteKind = "assign"        // Names; Text: the command; Key
 	WriteUnassign     WriteKind = "unassign"      // the same
 	WriteCC           WriteKind = "cc"            // the same
@@ -183,6 +183,7 @@ type Write struct {
 	Text    string          `json:"text,omitempty"`
 	Names   []string        `json:"names,omitempty"`
 	Comment queue.CommentID `json:"comment,omitempty"`
+	OnLine  bool            `json:"on_line,omitempty"`
 	// Key tells a comment from all others on the pull request.
 	Key string `json:"key,omitempty"`
 	// After is when the pull request had last changed as this was decided, by GitHub's clock.

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/submit-queue/submit-queue/queue"
@@ -26,6 +27,7 @@ type Ledger struct {
 	// MergeBlockers are the open issues that freeze branches.
 	MergeBlockers []MergeBlocker `json:"merge_blockers,omitempty"`
 	Comments      Comments       `json:"comments,omitzero"`
+	LineComments  Comments       `json:"line_comments,omitzero"`
 	// Began is when the repository was first served.
 	Began time.Time `json:"began,omitzero"`
 	// Stale says what must be read again.
@@ -63,7 +65,8 @@ type MergeBlocker struct {
 	Label string       `json:"label"`
 }
 
-// Comments is how far the repository's comments have been searched for missed commands.
+// Comments is how far the repository's comments of one kind, in conversations or on lines of
+// diffs, have been searched for missed commands.
 type Comments struct {
 	Since time.Time `json:"since"`
 	// Delivered are the latest that need no searching for.
@@ -128,12 +131,18 @@ type Twin struct {
 type Word struct {
 	At      time.Time       `json:"at"`
 	Comment queue.CommentID `json:"comment,omitempty"`
+	// OnLine says that Comment is on a line of the diff, where GitHub numbers comments apart.
+	OnLine bool `json:"on_line,omitempty"`
 }
 
 // Before reports whether w is known to have been written before other.
-func (w Word) Before(other Word) bool {
-	if !w.At.Equal(other.At) {
-		return w.At.Before(other.At)
+func (w Word) Before(other Word) bool { return w.Compare(other) < 0 }
+
+// Compare orders two words. GitHub's clock counts whole seconds, and within one of them only
+// comments of the same kind have a known order.
+func (w Word) Compare(other Word) int {
+	if w.At.Equal(other.At) && w.Comment != 0 && other.Comment != 0 && w.OnLine == other.OnLine {
+		return cmp.Compare(w.Comment, other.Comment)
 	}
-	return w.Comment != 0 && w.Comment < other.Comment
+	return w.At.Compare(other.At)
 }
