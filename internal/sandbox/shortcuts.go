@@ -63,6 +63,7 @@ type Change struct {
 	Files   map[string]string // to write, by path
 	Remove  []string          // paths to delete
 	Signed  bool              // whether the commit counts as verified
+	Lease   string            // a SHA at which Branch must stand, as with --force-with-lease
 }
 
 // Commit does what git commit and git push --force would, under the same
@@ -125,7 +126,7 @@ func (s *Sandbox) commitChange(repo *repository, who principal, change Change) (
 	if err != nil {
 		return nil, err
 	}
-	cmd := refCommand{heads + branch, repo.refs[heads+branch], commit.SHA}
+	cmd := refCommand{heads + branch, cmp.Or(sha(change.Lease), repo.refs[heads+branch]), commit.SHA}
 	if r := s.judge(repo, who, cmd); r != nil {
 		return nil, refuse(http.StatusConflict, "%v", r)
 	}
