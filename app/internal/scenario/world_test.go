@@ -18,6 +18,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/sandbox"
 	"github.com/submit-queue/submit-queue/internal/sandbox/conformance"
 	"github.com/submit-queue/submit-queue/internal/store/storetest"
+	"github.com/submit-queue/submit-queue/internal/testenv"
 )
 
 const (
@@ -40,7 +41,7 @@ func TestMain(m *testing.M) {
 type files = map[string]string
 
 // A world is a sandbox, a server and a CI. When its test ends, the branch's history is audited,
-// and any pass that failed fails the test unless faults were expected.
+// and any pass that failed fails the test unless faults were expected. A panic always does.
 type world struct {
 	t        testing.TB
 	gh       *sandbox.Sandbox
@@ -157,7 +158,7 @@ func (w *world) end() {
 	w.ci.audit()
 	for line := range strings.Lines(w.log.String()) {
 		// Other errors, such as a slow query's, come of a crowded machine and are only shown.
-		if !w.faulty && strings.Contains(line, `msg="run failed"`) {
+		if testenv.TellsOfPanic(line) || !w.faulty && strings.Contains(line, `msg="run failed"`) {
 			w.t.Error(line)
 		} else if !w.faulty && strings.Contains(line, "level=ERROR") {
 			w.t.Log(line)
