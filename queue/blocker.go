@@ -19,6 +19,7 @@ const (
 	BlockedCheckFailed  BlockerKind = "check_failed"   // Names; URL
 	BlockedConflict     BlockerKind = "conflict"       // Names: files
 	BlockedRulesFile    BlockerKind = "invalid_rules"  // Detail
+	BlockedOwnersFile   BlockerKind = "invalid_owners" // Detail
 	BlockedContained    BlockerKind = "already_in_branch"
 	BlockedUnread       BlockerKind = "head_unread"
 )

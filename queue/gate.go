@@ -189,6 +189,8 @@ func changeBlockers(r *Record) []Blocker {
 		return []Blocker{{Kind: BlockedContained}}
 	case c.RulesError != "":
 		return []Blocker{{Kind: BlockedRulesFile, Detail: c.RulesError}}
+	case c.OwnersError != "":
+		return []Blocker{{Kind: BlockedOwnersFile, Detail: c.OwnersError}}
 	default:
 		return nil
 	}

@@ -49,6 +49,8 @@ type Change struct {
 	Behind    bool     `json:"behind,omitempty"`    // the tip has commits that it lacks
 	// RulesError is what would be wrong with the rules file after the merge.
 	RulesError string `json:"rules_error,omitempty"`
+	// OwnersError is what the merge would make wrong with an OWNERS or OWNERS_ALIASES file.
+	OwnersError string `json:"owners_error,omitempty"`
 }
 
 // Conflicted reports whether git cannot merge the head into the tip.

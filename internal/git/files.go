@@ -12,65 +12,115 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/submit-queue/submit-queue/internal/repofile"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
 // ReadFile reads one file of a commit or a tree, as [Mirror.ReadFiles] does.
-func (m *Mirror) ReadFile(ctx context.Context, at queue.SHA, path string, limit int) (content []byte, found bool, err error) {
+func (m *Mirror) ReadFile(ctx context.Context, at queue.SHA, path string, limit int) (file repofile.File, found bool, err error) {
 	if !fs.ValidPath(path) || strings.ContainsRune(path, 0) {
-		return nil, false, fmt.Errorf("%w: %q is not a path from the repository's root", ErrInvalid, path)
+		return file, false, fmt.Errorf("%w: %q is not a path from the repository's root", ErrInvalid, path)
 	}
-	files, err := m.read(ctx, at, func(p string) bool { return p == path }, limit, path)
-	content, found = files[path]
-	return content, found, err
-}
-
-// ReadFiles reads the regular files whose paths match, fetching them in one request. Symbolic
-// links and submodules count as absent. A file longer than limit is cut at limit+1 bytes.
-func (m *Mirror) ReadFiles(ctx context.Context, at queue.SHA, match func(path string) bool, limit int) (map[string][]byte, error) {
-	return m.read(ctx, at, match, limit)
-}
-
-func (m *Mirror) read(ctx context.Context, at queue.SHA, match func(string) bool, limit int, within ...string) (map[string][]byte, error) {
-	if limit < 0 {
-		return nil, fmt.Errorf("%w: the size limit %d is negative", ErrInvalid, limit)
-	}
-	return with(ctx, m, []queue.SHA{at}, func() (map[string][]byte, error) {
-		blobs, err := m.list(ctx, at, match, within...)
+	files, err := with(ctx, m, []queue.SHA{at}, func() (map[string]repofile.File, error) {
+		// Only a link leads out of the path's top folder, which is far quicker to list than the tree.
+		top, _, _ := strings.Cut(path, "/")
+		tree, err := m.list(ctx, at, everything, top)
+		if err == nil && len(tree.links) > 0 {
+			tree, err = m.list(ctx, at, everything)
+		}
 		if err != nil {
 			return nil, err
 		}
-		contents, err := m.contents(ctx, slices.Compact(slices.Sorted(maps.Values(blobs))), limit)
+		return m.read(ctx, tree, []string{path}, limit)
+	})
+	file, found = files[path]
+	return file, found, err
+}
+
+// ReadFiles reads the files whose paths match, following symbolic links within the tree.
+// Submodules count as absent. A file longer than limit is cut at limit+1 bytes.
+func (m *Mirror) ReadFiles(ctx context.Context, at queue.SHA, match func(path string) bool, limit int) (map[string]repofile.File, error) {
+	return with(ctx, m, []queue.SHA{at}, func() (map[string]repofile.File, error) {
+		tree, err := m.list(ctx, at, everything)
 		if err != nil {
 			return nil, err
 		}
-		files := make(map[string][]byte, len(blobs))
-		for path, blob := range blobs {
-			files[path] = []byte(contents[blob])
-		}
-		return files, nil
+		paths := slices.AppendSeq(slices.Collect(maps.Keys(tree.files)), maps.Keys(tree.links))
+		return m.read(ctx, tree, slices.DeleteFunc(paths, func(path string) bool { return !match(path) }), limit)
 	})
 }
 
-// list finds the blob of each regular file that matches.
-func (m *Mirror) list(ctx context.Context, at queue.SHA, match func(string) bool, within ...string) (map[string]queue.SHA, error) {
-	out, err := m.ask(ctx, m.offline, append([]string{"ls-tree", "-r", "-z", "--full-tree", string(at), "--"}, within...)...)
+// read fetches the files in one request, after one for the tree's links if it needs them.
+func (m *Mirror) read(ctx context.Context, tree listing, paths []string, limit int) (map[string]repofile.File, error) {
+	if limit < 0 {
+		return nil, fmt.Errorf("%w: the size limit %d is negative", ErrInvalid, limit)
+	}
+	links := repofile.Tree{IsFile: func(path string) bool { return tree.files[path] != "" }}
+	if slices.ContainsFunc(paths, func(path string) bool { return !links.IsFile(path) }) {
+		var err error
+		if links.Links, err = m.contentsByPath(ctx, tree.links, repofile.MaxTarget); err != nil {
+			return nil, err
+		}
+	}
+	files, blobs := map[string]repofile.File{}, map[string]queue.SHA{}
+	for _, path := range paths {
+		switch target, file := links.Follow(path); {
+		case target != "":
+			files[path], blobs[path] = file, tree.files[target]
+		case file.Err != nil:
+			files[path] = file
+		}
+	}
+	contents, err := m.contentsByPath(ctx, blobs, limit)
 	if err != nil {
 		return nil, err
+	}
+	for path, content := range contents {
+		files[path] = repofile.File{Content: []byte(content), Via: files[path].Via}
+	}
+	return files, nil
+}
+
+func (m *Mirror) contentsByPath(ctx context.Context, blobs map[string]queue.SHA, limit int) (map[string]string, error) {
+	contents, err := m.contents(ctx, slices.Compact(slices.Sorted(maps.Values(blobs))), limit)
+	if err != nil {
+		return nil, err
+	}
+	byPath := make(map[string]string, len(blobs))
+	for path, blob := range blobs {
+		byPath[path] = contents[blob]
+	}
+	return byPath, nil
+}
+
+// listing holds the blobs of a tree's regular files and of its symbolic links, by path.
+type listing struct{ files, links map[string]queue.SHA }
+
+func everything(string) bool { return true }
+
+// list finds the files and links that match.
+func (m *Mirror) list(ctx context.Context, at queue.SHA, match func(string) bool, within ...string) (listing, error) {
+	out, err := m.ask(ctx, m.offline, append([]string{"ls-tree", "-r", "-z", "--full-tree", string(at), "--"}, within...)...)
+	if err != nil {
+		return listing{}, err
 	}
 	return parseTree(out, match), nil
 }
 
 // parseTree reads the output of ls-tree.
-func parseTree(out string, match func(string) bool) map[string]queue.SHA {
-	blobs := map[string]queue.SHA{}
+func parseTree(out string, match func(string) bool) listing {
+	tree := listing{files: map[string]queue.SHA{}, links: map[string]queue.SHA{}}
 	for entry := range strings.SplitSeq(out, "\x00") {
 		about, path, _ := strings.Cut(entry, "\t")
-		if mode, blob, ok := strings.Cut(about, " blob "); ok && isRegular(mode) && match(path) {
-			blobs[strings.Clone(path)] = queue.SHA(blob)
+		switch mode, blob, isBlob := strings.Cut(about, " blob "); {
+		case !isBlob || !match(path):
+		case isRegular(mode):
+			tree.files[strings.Clone(path)] = queue.SHA(blob)
+		default:
+			tree.links[strings.Clone(path)] = queue.SHA(blob)
 		}
 	}
-	return blobs
+	return tree
 }
 
 func isRegular(mode string) bool { return strings.HasPrefix(mode, "100") }

@@ -38,7 +38,7 @@ func FuzzParseListings(f *testing.F) {
 		commits := must(parseCommits(log + log))(t)
 		equal(t, len(commits), 2)
 		equal(t, []string{string(commits[1].SHA), commits[1].Author, commits[1].Message}, []string{"c", text, text})
-		equal(t, parseTree("100644 blob b\t"+text+"\x00120000 blob l\t"+text+"\x00", everything), map[string]queue.SHA{text: "b"})
+		equal(t, parseTree("100644 blob b\t"+text+"\x00120000 blob l\t"+text+"\x00", everything).files, map[string]queue.SHA{text: "b"})
 		if _, err := ref(queue.Branch(text)); err == nil {
 			equal(t, parseTips("c\t"+heads+text+"\n", ""), map[queue.Branch]queue.SHA{queue.Branch(text): "c"})
 		}

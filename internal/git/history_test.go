@@ -59,17 +59,25 @@ func TestReadFiles(t *testing.T) {
 	ok(t, o.Fetch(ctx, root))
 	o.packs.Store(0)
 
-	got := must(o.ReadFiles(ctx, root, func(path string) bool { return strings.HasSuffix(path, "OWNERS") }, 5))(t)
-	equal(t, got, map[string][]byte{
-		"OWNERS": []byte("12345"), "big/OWNERS": []byte("xxxxxx"), "copy/OWNERS": []byte("12345"), "empty/OWNERS": {},
+	read := func(match func(string) bool) map[string]string {
+		got := map[string]string{}
+		for path, file := range must(o.ReadFiles(ctx, root, match, 5))(t) {
+			got[path] = string(file.Content)
+		}
+		return got
+	}
+	equal(t, read(func(path string) bool { return strings.HasSuffix(path, "OWNERS") && path != "link/OWNERS" }), map[string]string{
+		"OWNERS": "12345", "big/OWNERS": "xxxxxx", "copy/OWNERS": "12345", "empty/OWNERS": "",
 	})
 	equal(t, o.packs.Load(), 1)
+	equal(t, read(func(path string) bool { return path == "link/OWNERS" }), map[string]string{"link/OWNERS": "12345"})
+	equal(t, o.packs.Load(), 2)
 
 	tree := must(o.Commit(ctx, root))(t).Tree
-	for path, want := range map[string]string{"copy/OWNERS": "12345", "*": "star", "copy": "", "alias/OWNERS": "", "link/OWNERS": "", "none": ""} {
-		content, found, err := o.ReadFile(ctx, tree, path, 100)
-		if err != nil || string(content) != want || found != (want != "") {
-			t.Errorf("ReadFile(%q) = %q, %v, %v; want %q", path, content, found, err, want)
+	for path, want := range map[string]string{"copy/OWNERS": "12345", "*": "star", "copy": "", "alias/OWNERS": "12345", "link/OWNERS": "12345", "alias/none": "", "none": ""} {
+		file, found, err := o.ReadFile(ctx, tree, path, 100)
+		if err != nil || string(file.Content) != want || found != (want != "") {
+			t.Errorf("ReadFile(%q) = %q, %v, %v; want %q", path, file.Content, found, err, want)
 		}
 	}
 }

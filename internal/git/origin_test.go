@@ -154,13 +154,11 @@ func (o *origin) addBy(author, message string, changes files, parents ...queue.S
 func (o *origin) wantFiles(at queue.SHA, want files) {
 	o.t.Helper()
 	got := files{}
-	for path, content := range must(o.ReadFiles(o.t.Context(), at, everything, 1<<20))(o.t) {
-		got[path] = string(content)
+	for path, file := range must(o.ReadFiles(o.t.Context(), at, everything, 1<<20))(o.t) {
+		got[path] = string(file.Content)
 	}
 	equal(o.t, got, want)
 }
-
-func everything(string) bool { return true }
 
 // text is a file of 100 lines with some of them edited. Edits that are not neighbours merge cleanly.
 func text(edited ...int) string {

@@ -28,7 +28,7 @@ func (m *Mirror) prefetch(ctx context.Context, parent queue.SHA, heads []queue.S
 	}
 	var blobs []queue.SHA
 	for path, seen := range versions {
-		seen[cmp.Or(current[path], noCommit)] = true
+		seen[cmp.Or(current.files[path], noCommit)] = true
 		// Contents are merged only when the base and both sides all differ.
 		if len(seen) < 3 {
 			continue

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/submit-queue/submit-queue/internal/repofile"
 	"github.com/submit-queue/submit-queue/internal/yamlfile"
 )
 
@@ -31,6 +32,8 @@ type Tree struct {
 	// aliases maps lower-case names to their members.
 	aliases        map[string][]string
 	aliasesProblem string
+	// linkedFrom gives, for a path, the linked OWNERS and OWNERS_ALIASES files that lead through or to it.
+	linkedFrom map[string][]string
 }
 
 // file is what one OWNERS file says about approval.
@@ -51,16 +54,16 @@ type grant struct {
 
 // Load reads the base branch's files, keyed by path, and ignores those that are no OWNERS files.
 // What is wrong with one is reported by Cover, for the changes that it concerns.
-func Load(files map[string][]byte) *Tree {
-	t := &Tree{files: map[string]*file{}, aliases: map[string][]string{}}
+func Load(files map[string]repofile.File) *Tree {
+	t := &Tree{files: map[string]*file{}, aliases: map[string][]string{}, linkedFrom: map[string][]string{}}
 	r := reader{tree: t}
-	if data, ok := files[aliasesPath]; ok {
-		t.aliasesProblem = r.read(aliasesPath, data, r.aliases)
+	if source, ok := files[aliasesPath]; ok {
+		t.aliasesProblem = r.read(aliasesPath, source, r.aliases)
 	}
-	for name, data := range files {
+	for name, source := range files {
 		if path.Base(name) == ownersName {
 			f := &file{path: name}
-			f.problem = r.read(name, data, func(root *yamlfile.Node) { r.owners(f, root) })
+			f.problem = r.read(name, source, func(root *yamlfile.Node) { r.owners(f, root) })
 			t.files[path.Dir(name)] = f
 		}
 	}
@@ -79,9 +82,15 @@ type reader struct {
 }
 
 // read parses one file and returns its first problem, or "".
-func (r *reader) read(name string, data []byte, use func(root *yamlfile.Node)) string {
+func (r *reader) read(name string, source repofile.File, use func(root *yamlfile.Node)) string {
+	for _, via := range source.Via {
+		r.tree.linkedFrom[via] = append(r.tree.linkedFrom[via], name)
+	}
+	if source.Err != nil {
+		return fmt.Sprintf("%s: %v", name, source.Err)
+	}
 	var root *yamlfile.Node
-	root, r.problems = yamlfile.Parse(data, MaxFileSize)
+	root, r.problems = yamlfile.Parse(source.Content, MaxFileSize)
 	r.filterCost = 0
 	use(root)
 	if len(r.problems) == 0 {

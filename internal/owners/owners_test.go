@@ -8,13 +8,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/submit-queue/submit-queue/internal/repofile"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
 func load(files map[string]string) *Tree {
-	data := map[string][]byte{}
+	data := map[string]repofile.File{}
 	for name, text := range files {
-		data[name] = []byte(text)
+		data[name] = repofile.File{Content: []byte(text)}
 	}
 	return Load(data)
 }

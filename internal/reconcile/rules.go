@@ -11,6 +11,7 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/releasenotes"
+	"github.com/submit-queue/submit-queue/internal/repofile"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -42,20 +43,20 @@ func (p *pass) readRules(ctx context.Context) error {
 }
 
 func (p *pass) loadRules(ctx context.Context, tip queue.SHA) error {
-	text, err := p.rulesText(ctx, tip)
+	source, err := p.rulesFile(ctx, tip)
 	if err != nil {
 		return err
 	}
 	stored := &p.ledger.Rules
-	stored.Commit, stored.Error = tip, ""
-	file, problem := config.Parse(text)
+	stored.Commit, stored.Via, stored.Error = tip, source.Via, ""
+	file, problem := parseRules(source)
 	stored.Valid = stored.Valid || problem == nil
 	switch {
 	case problem != nil:
 		stored.Error = problem.Error()
 		p.log.Warn("the rules file is invalid, so the last good rules hold", "error", problem)
-	case !bytes.Equal(text, stored.Text):
-		stored.Text, p.rules = text, file
+	case !bytes.Equal(source.Content, stored.Text):
+		stored.Text, p.rules = source.Content, file
 		p.ledger.Stale.MergeBlockers = true
 		for _, q := range p.queues {
 			q.rules = file.For(string(q.Branch))
@@ -65,24 +66,31 @@ func (p *pass) loadRules(ctx context.Context, tip queue.SHA) error {
 	return nil
 }
 
-// rulesText reads the rules file of a commit or a tree. It asks git, since the API's "not found"
+// rulesFile reads the rules file of a commit or a tree. It asks git, since the API's "not found"
 // cannot tell a missing file from a lagging replica or a lost permission.
-func (p *pass) rulesText(ctx context.Context, at queue.SHA) ([]byte, error) {
+func (p *pass) rulesFile(ctx context.Context, at queue.SHA) (repofile.File, error) {
 	for _, path := range config.RulesPaths {
-		if text, found, err := p.mirror.ReadFile(ctx, at, path, config.MaxRulesSize); err != nil || found {
-			return text, err
+		if file, found, err := p.mirror.ReadFile(ctx, at, path, config.MaxRulesSize); err != nil || found {
+			return file, err
 		}
 	}
-	return nil, nil
+	return repofile.File{}, nil
+}
+
+func parseRules(source repofile.File) (config.File, error) {
+	if source.Err != nil {
+		return config.File{}, source.Err
+	}
+	return config.Parse(source.Content)
 }
 
 // rulesProblem says what is wrong with the rules file of a tree, or "" if nothing is.
 func (p *pass) rulesProblem(ctx context.Context, tree queue.SHA) (string, error) {
-	text, err := p.rulesText(ctx, tree)
+	source, err := p.rulesFile(ctx, tree)
 	if err != nil {
 		return "", err
 	}
-	if _, problem := config.Parse(text); problem != nil {
+	if _, problem := parseRules(source); problem != nil {
 		return problem.Error(), nil //nolint:nilerr // an invalid file is the answer
 	}
 	return "", nil
@@ -91,7 +99,9 @@ func (p *pass) rulesProblem(ctx context.Context, tree queue.SHA) (string, error)
 // editsRules reports whether changing these files on this branch changes the rules.
 func (p *pass) editsRules(q *branch, files []string) bool {
 	return q.Branch == p.state.Repository.DefaultBranch &&
-		slices.ContainsFunc(files, func(f string) bool { return slices.Contains(config.RulesPaths, f) })
+		slices.ContainsFunc(files, func(f string) bool {
+			return slices.Contains(config.RulesPaths, f) || slices.Contains(p.ledger.Rules.Via, f)
+		})
 }
 
 // conditionsChanged reads again whatever was ignored under a queue's old rules or protection.

@@ -61,6 +61,7 @@ type Change struct {
 	Merge   string            // a second parent, whose changes are merged in
 	Message string            // by default one that is unique
 	Files   map[string]string // to write, by path
+	Links   map[string]string // symbolic links to make, with their targets
 	Remove  []string          // paths to delete
 	Signed  bool              // whether the commit counts as verified
 	Lease   string            // a SHA at which Branch must stand, as with --force-with-lease
@@ -115,6 +116,13 @@ func (s *Sandbox) commitChange(repo *repository, who principal, change Change) (
 			entry.Mode = "100755"
 		}
 		if entry.SHA, err = repo.git.Write("blob", []byte(content)); err != nil {
+			return nil, err
+		}
+		edits[path] = entry
+	}
+	for path, target := range change.Links {
+		entry := odb.Entry{Mode: "120000"}
+		if entry.SHA, err = repo.git.Write("blob", []byte(target)); err != nil {
 			return nil, err
 		}
 		edits[path] = entry

@@ -49,6 +49,8 @@ type LedgerStale struct {
 type Rules struct {
 	// Commit is where it was last read.
 	Commit queue.SHA `json:"commit,omitempty"`
+	// Via lists the paths through which symbolic links lead to the file at Commit.
+	Via []string `json:"via,omitempty"`
 	// Text is the last version that was valid. With no file it is empty.
 	Text []byte `json:"text,omitempty"`
 	// Valid says that there has been a valid version, or none at all.
