@@ -1,0 +1,73 @@
+package queue
+
+import (
+	"slices"
+
+	"github.com/submit-queue/submit-queue/queue/internal/schedule"
+)
+
+// The first pull request to meet an outage looks just like a bad one. Its author is told at once, but
+// the ejection stays unconfirmed until a green run shows that CI still worked. If a probe is red
+// before that, the pull request is readmitted.
+
+// unconfirmedEjection is an ejection with no green run begun since the head first failed.
+type unconfirmedEjection struct {
+	Member
+	// Since is when it had joined the queue.
+	Since instant `json:"since"`
+	// Check is the one that it was ejected for.
+	Check string `json:"check"`
+	// Started is when its first failed run began, and Ended when its last one ended.
+	Started instant `json:"started"`
+	Ended   instant `json:"ended"`
+}
+
+// noteEjection remembers an ejection for these failures, if it is unconfirmed.
+func (p *planner) noteEjection(e Entry, failures []failedRun) {
+	first, last := earliest(failures), failures[len(failures)-1]
+	if p.greenSince(first) {
+		return
+	}
+	p.memory.Unconfirmed = &unconfirmedEjection{
+		Member: e.Member, Since: instantOf(e.Since), Check: last.Failure.Name, Started: first.Started, Ended: last.Ended,
+	}
+}
+
+// confirmEjection takes in a green run that began at started.
+func (p *planner) confirmEjection(started instant) {
+	if e := p.memory.Unconfirmed; e != nil && e.Started < started {
+		p.memory.Unconfirmed = nil
+	}
+}
+
+// readmit withdraws the unconfirmed ejection, if there is one, and what was learned from it.
+func (p *planner) readmit() {
+	e := p.memory.Unconfirmed
+	if e == nil {
+		return
+	}
+	if !p.queued(e.Member) {
+		p.decision.Readmit = append(p.decision.Readmit, Entry{Member: e.Member, Since: e.Since.time()})
+	}
+	p.memory.Rates.Acquit(e.Check)
+	p.memory.Unconfirmed = nil
+}
+
+// confirmationDue reports whether an unconfirmed ejection calls for a probe now. Another failure
+// does so at once. Otherwise it waits a little, since the next arrival's run would do as well.
+func (p *planner) confirmationDue() bool {
+	m := &p.memory
+	switch {
+	case m.Unconfirmed == nil:
+		return false
+	case len(p.queue) == 0 && m.Health.Setbacks > 0:
+		return false // probes come out void, and an idle queue would repeat them for ever
+	case slices.ContainsFunc(m.Failures, func(f failedRun) bool { return !p.greenSince(f) }):
+		return true
+	case !p.Frozen && p.landingLikely():
+		return false
+	}
+	due := m.Unconfirmed.Ended.add(p.atLeastASecond(schedule.WitnessWait))
+	p.wake(due)
+	return instantOf(p.Now) >= due
+}
