@@ -23,6 +23,10 @@ type Message struct {
 	DefaultBranch bool
 	// CoAuthors, each "Name <email>", are credited in a squash.
 	CoAuthors []string
+	// Commits, oldest first, are those that a squash replaces. It keeps their authors and trailers.
+	Commits []Commit
+	// Way is how it lands, which decides who the author of a squash is.
+	Way config.Landing
 }
 
 // String returns the whole message, without a final newline.
@@ -41,7 +45,7 @@ func (m Message) Subject() string {
 // Body returns all that follows the subject and its blank line.
 func (m Message) Body() string {
 	if m.Method == config.MethodSquash {
-		return Defuse(paragraphs(m.Sentence(), description(m.PR.Body), m.trailers()))
+		return Defuse(paragraphs(m.Sentence(), m.squashBody()))
 	}
 	return Defuse(paragraphs(m.Sentence(), oneLine(m.PR.Title), description(m.PR.Body)))
 }
@@ -65,20 +69,6 @@ func (m Message) Sentence() string {
 		return sentence + ". If you want to cherry-pick this change to another branch, " +
 			`please follow the instructions <a href="` + oneLine(m.CherryPickURL) + `">here</a>.`
 	}
-}
-
-func (m Message) trailers() string {
-	var lines []string
-	seen := map[string]bool{"": true}
-	for _, author := range m.CoAuthors {
-		author = oneLine(author)
-		email := strings.ToLower(author[strings.LastIndex(author, "<")+1:])
-		if !seen[email] {
-			seen[email] = true
-			lines = append(lines, "Co-authored-by: "+author)
-		}
-	}
-	return strings.Join(lines, "\n")
 }
 
 var (

@@ -11,11 +11,13 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/submit-queue/submit-queue/internal/markdown"
 )
 
-// markdown knows only the syntax that can hide a command. Links and emphasis cannot, and cost
+// hiders knows only the syntax that can hide a command. Links and emphasis cannot, and cost
 // the most to parse.
-var markdown = parser.NewParser(
+var hiders = parser.NewParser(
 	parser.WithBlockParsers(parser.DefaultBlockParsers()...),
 	parser.WithInlineParsers(util.Prioritized(parser.NewCodeSpanParser(), 100)),
 )
@@ -25,9 +27,7 @@ var (
 	htmlHider = regexp.MustCompile(`(?is)(<!--.*?(?:-->|\z))|<(/?)(?:pre|code|blockquote|samp|kbd|tt)(?:\s[^<>]*)?>`)
 	// quotedMail matches where a mail client starts quoting without putting > before each line.
 	quotedMail = regexp.MustCompile(`(?im)^(?:-{2,} ?(?:original|forwarded) message ?-{2,}|_{10,}\n+from: )`)
-	// deepNesting matches more quote and list marks than anyone puts at the start of a line.
-	deepNesting = regexp.MustCompile(`(?m)^(?:[ \t]*(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])){20}.*`)
-	blankLines  = regexp.MustCompile(`\n(?:[ \t]*\n){2,}`)
+	blankLines = regexp.MustCompile(`\n(?:[ \t]*\n){2,}`)
 )
 
 // spokenLines yields the lines of a comment that start with a slash and that are the commenter's
@@ -73,7 +73,7 @@ func normalize(comment string) []byte {
 	// The parser takes quadratic time over deep nesting, and over blank lines within it. One blank
 	// line means what many do, and a plain quote hides no less than a nested one.
 	comment = blankLines.ReplaceAllString(comment, "\n\n")
-	return deepNesting.ReplaceAll([]byte(comment), []byte("> …"))
+	return markdown.DeepNesting.ReplaceAll([]byte(comment), []byte("> …"))
 }
 
 // hidden overwrites text in which no command may start.
@@ -113,7 +113,7 @@ func hideMarkdown(source, spoken []byte) {
 			hide(child, inside)
 		}
 	}
-	hide(markdown.Parse(text.NewReader(source)), false)
+	hide(hiders.Parse(text.NewReader(source)), false)
 }
 
 // hideHTML overwrites HTML's code and quotes in spoken, and blanks HTML comments in both texts.

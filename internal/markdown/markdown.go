@@ -1,4 +1,4 @@
-// Package markdown puts other people's text into Markdown as data.
+// Package markdown puts other people's text into Markdown as data, and finds the code blocks in theirs.
 package markdown
 
 import (

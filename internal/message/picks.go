@@ -55,7 +55,7 @@ func PickDescription(source state.PickSource, pick *state.Pick) string {
 }
 
 // finalTrailers matches a last paragraph of lines such as "Signed-off-by: …".
-var finalTrailers = regexp.MustCompile(`\n(?:\n(?:[\w-]+: |\(cherry picked from commit ).*)+$`)
+var finalTrailers = regexp.MustCompile(`\n(?:\n(?:[\w-]+: |\(cherry picked from commit ).*(?:\n .*)*)+$`)
 
 // PickCommit is the message of a picked commit. It notes the source as "git cherry-pick -x" does.
 func PickCommit(message string, from queue.SHA) string {

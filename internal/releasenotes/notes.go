@@ -45,7 +45,7 @@ func FromMessage(commit queue.SHA, message string) (Entry, bool) {
 		title, body, _ = strings.Cut(body, "\n")
 	} else if match := squashSubject.FindStringSubmatch(subject); match != nil {
 		title, number = match[1], match[2]
-		body = coAuthors.ReplaceAllString(body, "")
+		body = trailers.ReplaceAllString(body, "")
 	}
 	n, err := strconv.Atoi(number)
 	if err != nil {
@@ -59,8 +59,8 @@ func FromMessage(commit queue.SHA, message string) (Entry, bool) {
 	return e, true
 }
 
-// coAuthors matches a squash's trailers, which a block left open would take in.
-var coAuthors = regexp.MustCompile(`(?:\nCo-authored-by: .*)+$`)
+// trailers matches those that end a squash, which a block left open would take in.
+var trailers = regexp.MustCompile(`\n(?:\n[\w-]+: .*(?:\n .*)*)+$`)
 
 // Arrange returns the entries that have a note: required actions first, otherwise in the order
 // given, and a note that a pull request brought twice only once. A cherry-picked commit's note is
