@@ -31,6 +31,7 @@ type App struct {
 	host   *host
 	client *client
 	bot    atomic.Pointer[queue.Login]
+	email  atomic.Pointer[string] // the bot's
 
 	mu            sync.Mutex
 	installations map[InstallationID]*client

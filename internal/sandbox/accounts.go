@@ -3,8 +3,10 @@ package sandbox
 import (
 	"cmp"
 	"crypto/rand"
+	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,7 +29,14 @@ type account struct {
 	app     *app              // of a bot
 }
 
-func (a *account) email() string { return a.login + "@users.noreply.github.com" }
+// email gives an account's noreply address. A bot's has its id and the server's own name.
+func (s *Sandbox) email(a *account) string {
+	if a.kind != kindBot {
+		return a.login + "@users.noreply.github.com"
+	}
+	web, _ := url.Parse(s.url) // we made it ourselves
+	return fmt.Sprintf("%d+%s@users.noreply.%s", a.id, a.login, web.Hostname())
+}
 
 // Role is what a user may do in a repository. Each includes those before it.
 type Role int

@@ -86,7 +86,11 @@ type commitJSON struct {
 func (v view) commitJSON(r *repository, c *odb.Commit) *commitJSON {
 	user := func(p odb.Person) *userJSON {
 		login, _, _ := strings.Cut(p.Email, "@")
-		return v.user(v.account(login[strings.Index(login, "+")+1:]))
+		a := v.account(login[strings.Index(login, "+")+1:])
+		if a != nil && a.kind == kindBot && p.Email != v.email(a) {
+			return nil
+		}
+		return v.user(a)
 	}
 	link := v.commitLink(r, c)
 	return &commitJSON{

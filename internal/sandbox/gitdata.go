@@ -167,7 +167,7 @@ func (c *call) createGitCommit() (any, error) {
 }
 
 func (s *Sandbox) person(a *account) odb.Person {
-	return odb.Person{Name: a.login, Email: a.email(), When: s.now().Time}
+	return odb.Person{Name: a.login, Email: s.email(a), When: s.now().Time}
 }
 
 func (c *call) getTree() (any, error) {

@@ -263,7 +263,7 @@ func (s *Sandbox) emitPush(repo *repository, by *account, cmd refCommand, forced
 		event: event{Before: cmd.from.OrZero(), After: cmd.to.OrZero()},
 		Ref:   cmd.ref, Created: cmd.from == "", Deleted: cmd.to == "", Forced: forced, Commits: []pushCommitJSON{},
 		Compare:    v.web(repo) + "/compare/" + string(cmd.from.OrZero()[:12]+"..."+cmd.to.OrZero()[:12]),
-		Pusher:     personJSON{Name: by.login, Email: by.email()},
+		Pusher:     personJSON{Name: by.login, Email: v.email(by)},
 		Repository: pushRepoJSON{v.repoJSON(repo), repo.created.Unix(), repo.pushed.Unix(), repo.defaultBranch},
 	}
 	if to := repo.peel(cmd.to); to != nil {
