@@ -8,17 +8,13 @@ import (
 	"github.com/submit-queue/submit-queue/queue/internal/schedule"
 )
 
-// judge ejects the heads that the evidence convicts, readmits one that a broken branch excuses, and
-// finds out whether the tip needs a probe.
+// judge ejects the heads that the evidence convicts, and finds out whether the tip needs a probe.
 func (p *planner) judge() {
 	h := &p.memory.Health
-	if h.Broken != nil {
-		p.readmit()
-	}
 	for more := h.Broken == nil; more; {
 		more = p.ejectOne()
 	}
-	p.wantsProbe = p.wantsProbe || p.Unverified && !h.Verified || p.confirmationDue() ||
+	p.wantsProbe = p.wantsProbe || p.Unverified && !h.Verified ||
 		h.Broken != nil && (len(p.queue) > 0 || h.Setbacks == 0) ||
 		h.Broken == nil && !p.Frozen && (p.verdictNear() || p.outageOdds(len(p.memory.Greens), Member{}) >= schedule.ProbeOdds)
 }
@@ -46,7 +42,7 @@ func (p *planner) ejectOne() bool {
 		case p.witnessDue(m):
 			p.adjourned = append(p.adjourned, m)
 		default:
-			p.eject(p.queue[i])
+			p.eject(m)
 			return true
 		}
 	}
@@ -130,9 +126,8 @@ func (p *planner) model(flake float64) belief.Model {
 	return model
 }
 
-func (p *planner) eject(e Entry) {
+func (p *planner) eject(m Member) {
 	const mostRuns = 10
-	m := e.Member
 	failures := p.failuresOf(m)
 	slices.SortFunc(failures, func(a, b failedRun) int { return cmp.Compare(a.Candidate, b.Candidate) })
 	ejection := Ejection{Member: m, Clash: p.clash(m, failures)}
@@ -141,7 +136,6 @@ func (p *planner) eject(e Entry) {
 	}
 	p.decision.Eject = append(p.decision.Eject, ejection)
 	p.memory.Rates.Eject(failures[len(failures)-1].Failure.Name)
-	p.noteEjection(e, failures)
 
 	// Should the head come back, it starts afresh.
 	passes := slices.Clone(p.memory.Passes)
@@ -150,7 +144,7 @@ func (p *planner) eject(e Entry) {
 	}
 	p.memory.Passes = passes
 	p.memory.Failures = deleteShared(p.memory.Failures, func(f failedRun) bool { return f.holds(m) })
-	p.rank(deleteShared(p.queue, func(o Entry) bool { return o.Member == m }))
+	p.rank(deleteShared(p.queue, func(e Entry) bool { return e.Member == m }))
 	p.news = true
 	p.dropUseless()
 	p.forget()

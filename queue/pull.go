@@ -34,6 +34,7 @@ type PullRequest struct {
 	Labels      []string  `json:"labels,omitempty"`
 	Milestone   string    `json:"milestone,omitempty"`
 	MergeCommit SHA       `json:"merge_commit,omitempty"` // empty until it has merged
+	MergedBy    Login     `json:"merged_by,omitempty"`    // the same; GitHub's lists leave it out
 	CreatedAt   time.Time `json:"created_at"`
 	UpdatedAt   time.Time `json:"updated_at"`
 }

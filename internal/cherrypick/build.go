@@ -1,12 +1,11 @@
 package cherrypick
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/git"
@@ -24,10 +23,6 @@ type builder struct {
 	source state.PickSource
 	onto   queue.SHA
 	stamp  git.Stamp
-}
-
-func stamp(bot queue.Login) git.Stamp {
-	return git.Stamp{Name: string(bot), Email: string(bot) + "@users.noreply.github.com", When: time.Now()}
 }
 
 // pick gives a commit that makes exactly the source's change. It is a copy of each of the source's
@@ -92,17 +87,13 @@ func (b builder) replay(ctx context.Context, commits []git.Commit) (queue.SHA, e
 // squash gives whole's tree in a commit by the first of the commits' authors, which credits the others.
 func (b builder) squash(ctx context.Context, whole queue.SHA, commits []git.Commit) (queue.SHA, error) {
 	change := git.Change{Head: whole, Method: config.MethodSquash}
-	var credits []string
-	for i, c := range commits {
-		if i == 0 {
-			change.Author = c.Author
-		}
-		if credit := "Co-authored-by: " + c.Author; c.Author != change.Author && !slices.Contains(credits, credit) {
-			credits = append(credits, credit)
-		}
+	var replaced queue.Message
+	for _, c := range commits {
+		change.Author = cmp.Or(change.Author, c.Author)
+		replaced.Commits = append(replaced.Commits, queue.Commit{Author: c.Author, Message: c.Message})
 	}
 	subject := fmt.Sprintf("%s (%s)", b.source.Title, b.source.Number)
-	change.Message = message.PickCommit(subject+"\n\n"+strings.Join(credits, "\n"), b.source.Landed.After)
+	change.Message = message.PickCommit(subject+"\n\n"+replaced.Trailers(), b.source.Landed.After)
 	steps, err := b.mirror.Build(ctx, b.onto, []git.Change{change}, b.stamp)
 	if err != nil {
 		return "", err

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/landed"
 	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
@@ -34,11 +36,11 @@ func (p *pass) fulfil(ctx context.Context, picks *state.Picks, pick *state.Pick)
 		pick.State = state.PickNoBranch
 		return nil
 	}
-	if source.Landed.Method == "" {
-		if source.Landed, err = trace(ctx, p.mirror, source.Head, source.Landed.After); err != nil {
-			return err
-		}
+	change, err := landed.Trace(ctx, p.mirror, source.Head, source.Landed)
+	if err != nil {
+		return err
 	}
+	source.Landed = change
 	pushed, err := p.chooseBranch(ctx, source.Number, pick)
 	if err != nil || pick.PR != 0 {
 		return err
@@ -126,11 +128,11 @@ func (p *pass) adopt(pick *state.Pick, pr queue.PullRequest) {
 
 // push builds the pick and creates its branch, or else gives it the state that says why not.
 func (p *pass) push(ctx context.Context, picks *state.Picks, pick *state.Pick, onto queue.SHA) error {
-	bot, err := p.app.Bot(ctx)
+	stamp, err := git.StampOf(ctx, p.repo, time.Now())
 	if err != nil {
 		return err
 	}
-	b := builder{mirror: p.mirror, source: picks.Source, onto: onto, stamp: stamp(bot)}
+	b := builder{mirror: p.mirror, source: picks.Source, onto: onto, stamp: stamp}
 	if pick.Revert {
 		pick.Commit, err = b.revert(ctx, pick.Reason)
 	} else {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/landed"
 	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
@@ -206,7 +207,7 @@ func afterAttempt(retry state.PickRetry, err error, now time.Time) (next state.P
 func permanent(err error) bool {
 	_, byAPI := errors.AsType[*github.RefusedError](err)
 	_, byGit := errors.AsType[*git.RefusedError](err)
-	return byAPI || byGit || errors.Is(err, git.ErrInvalid) || errors.Is(err, errUntraceable) || errors.Is(err, errNoName)
+	return byAPI || byGit || errors.Is(err, git.ErrInvalid) || errors.Is(err, landed.ErrUntraceable) || errors.Is(err, errNoName)
 }
 
 func (p *pass) save(ctx context.Context, picks *state.Picks) error {

@@ -42,6 +42,7 @@ type pullJSON struct {
 	} `json:"milestone"`
 	Mergeable   *bool     `json:"mergeable"`
 	MergeCommit queue.SHA `json:"merge_commit_sha"`
+	MergedBy    account   `json:"merged_by"`
 	MergedAt    time.Time `json:"merged_at"`
 	CreatedAt   time.Time `json:"created_at"`
 	UpdatedAt   time.Time `json:"updated_at"`
@@ -59,7 +60,7 @@ func (p pullJSON) pull() queue.PullRequest {
 	}
 	// Until it merges, merge_commit_sha is only a test merge.
 	if !p.MergedAt.IsZero() {
-		pull.State, pull.MergeCommit = queue.PullMerged, p.MergeCommit
+		pull.State, pull.MergeCommit, pull.MergedBy = queue.PullMerged, p.MergeCommit, p.MergedBy.Login
 	}
 	return pull
 }

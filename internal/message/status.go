@@ -29,7 +29,9 @@ func StatusOf(ledger state.Ledger, q *state.Queue, p *state.Pull) Status {
 	switch p.Stage {
 	case state.StageMerged:
 		s.Title, s.Lead = "Merged by hand", "It was merged outside the queue."
-		if r := p.Receipt; r != nil {
+		if r := p.Receipt; r != nil && r.Recalled {
+			s.Title, s.Lead = "Merged", fmt.Sprintf("The queue landed it as %s, and no longer has its record of the run.", Code(r.After.Short()))
+		} else if r != nil {
 			s.Title, s.Lead = "Merged", fmt.Sprintf("It landed %s, tested as %s.", how(r.Method, r.Way), Code(r.Tested.Short()))
 		}
 		return s

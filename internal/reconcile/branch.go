@@ -34,7 +34,7 @@ func (p *pass) busy(q *branch) bool {
 	for range p.candidatesOf(q) {
 		return true
 	}
-	return q.InDoubt() && p.serves(q.Branch)
+	return false
 }
 
 func (p *pass) readTip(ctx context.Context, q *branch) error {

@@ -22,6 +22,9 @@ func (p *pass) conclude(ctx context.Context, pr *pull) error {
 	case pr.Live():
 	case pr.Receipt != nil:
 		return p.concludeLanded(ctx, pr)
+	case pr.State == queue.PullMerged && pr.MergedBy.Is(p.bot):
+		pr.Recall(state.Landed{After: pr.MergeCommit}, "", time.Now())
+		p.restack(pr)
 	case pr.State == queue.PullMerged && pr.Stage != state.StageMerged:
 		p.leave(pr, string(pr.State))
 		pr.Stage, pr.Blockers = state.StageMerged, nil

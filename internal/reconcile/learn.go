@@ -22,7 +22,10 @@ func (p *pass) learn(ctx context.Context, pulls []*pull) {
 		p.route()
 	}
 	for _, q := range p.state.Queues {
-		p.readQueue(ctx, p.queues[q.Branch])
+		q := p.queues[q.Branch]
+		p.readQueue(ctx, q)
+		done, err := p.recallLandings(ctx, q)
+		q.known = p.note(err) && done && q.known
 	}
 	p.note(p.readMergeBlockers(ctx))
 	p.fetchHeads(ctx, pulls)

@@ -33,8 +33,8 @@ type PickRequest struct {
 
 // Hear applies a request about the source itself.
 func (p *Picks) Hear(r PickRequest, at time.Time) {
-	if p.Source.Landed.After == r.Pull.Landed.After && r.Pull.Landed.Method == "" {
-		r.Pull.Landed = p.Source.Landed // we may know more of it
+	if p.Source.Landed.After == r.Pull.Landed.After && p.Source.Landed.Method != "" {
+		r.Pull.Landed = p.Source.Landed // we may have traced it more exactly
 	}
 	if p.Source.State != queue.PullMerged || r.Pull.State == queue.PullMerged {
 		p.Source = r.Pull

@@ -137,6 +137,9 @@ type Picking struct {
 
 // Receipt records how the queue landed a pull request.
 type Receipt struct {
+	// Recalled says that it was rebuilt from GitHub, which knows nothing of the approvals or the run.
+	Recalled bool `json:"recalled,omitempty"`
+
 	Head      queue.SHA       `json:"head"`
 	Approvals queue.Approvals `json:"approvals"`
 	Method    config.Method   `json:"method"`

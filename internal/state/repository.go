@@ -96,6 +96,8 @@ type Queue struct {
 	Protection queue.Protection `json:"protection,omitzero"`
 	Memory     queue.Memory     `json:"memory"`
 	Stale      QueueStale       `json:"stale,omitzero"`
+	// MovedFrom is the tip before a move that has yet to be searched for landings of ours.
+	MovedFrom queue.SHA `json:"moved_from,omitempty"`
 	// ProtectionRead tells an unprotected branch from one that has not been read.
 	ProtectionRead bool `json:"protection_read,omitempty"`
 	// Twin pairs a commit that the merge API made with the candidate's commit that has its tree.

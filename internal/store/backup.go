@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 
 	"github.com/submit-queue/submit-queue/config"
@@ -52,7 +51,7 @@ func backUpSQLite(ctx context.Context, dir, to string) error {
 	if _, err := os.Stat(path); err != nil {
 		return fmt.Errorf("no database to back up (%w); give the server's SUBMIT_QUEUE_DATA_DIR or SUBMIT_QUEUE_DATABASE_URL", err)
 	}
-	source, err := sqlitePool(path, "mode=rw", 1, &faults{})
+	source, err := sqlitePool(path, "mode=rw", 1)
 	if err != nil {
 		return err
 	}
@@ -64,14 +63,12 @@ func backUpSQLite(ctx context.Context, dir, to string) error {
 }
 
 func backUpPostgres(ctx context.Context, url, to string) error {
-	settings, err := postgresSettings(url)
+	db, err := openPostgres(ctx, url, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return err
 	}
-	// Unlike a server, a backup may read from a standby, and take its time.
-	db := stdlib.OpenDB(*settings.ConnConfig)
-	defer db.Close()
-	source, err := db.BeginTx(ctx, &postgresSnapshot)
+	defer db.close() //nolint:errcheck // it was only read
+	source, err := db.reader.BeginTx(ctx, &db.snapshot)
 	if err != nil {
 		return fmt.Errorf("reach the database in SUBMIT_QUEUE_DATABASE_URL: %w", err)
 	}
@@ -83,7 +80,7 @@ func backUpPostgres(ctx context.Context, url, to string) error {
 	if err != nil {
 		return fmt.Errorf("SUBMIT_QUEUE_DATABASE_URL names no database of submit-queue: %w", err)
 	}
-	file, err := sqlitePool(to, "_pragma=synchronous(OFF)", 1, &faults{})
+	file, err := sqlitePool(to, "_pragma=synchronous(OFF)", 1)
 	if err != nil {
 		return err
 	}

@@ -41,10 +41,9 @@ type laneRow struct {
 	laneKey
 	// dirty says that it was woken after its last run began.
 	dirty bool
-	// job is the River job that starts its next run. It is 0 while the lane is leased, resting or
-	// not served.
+	// job is the River job that starts its next run, at due. It is 0 while the lane is leased,
+	// idle or not served.
 	job int64
-	// due is when its job was inserted or, if it has none, when its timer is to wake it.
 	due time.Time
 	// resyncAt is when its next resync is due; the zero time is at once.
 	resyncAt time.Time
@@ -55,11 +54,6 @@ type laneRow struct {
 }
 
 func (r *laneRow) leased() bool { return !r.leasedUntil.IsZero() }
-
-// timerDue reports whether the lane rests, with a timer that is set for now or earlier.
-func (r *laneRow) timerDue(now time.Time) bool {
-	return r.job == 0 && !r.leased() && !r.due.IsZero() && !r.due.After(now)
-}
 
 // lock returns a lane's row, which it creates if need be.
 func (t *tx) lock(key laneKey) (*laneRow, error) {
@@ -124,20 +118,15 @@ func (t *tx) put(r *laneRow) error {
 		r.Lane, r.Repo, r.dirty, r.job, millis(r.due), millis(r.resyncAt), r.failures, r.epoch, millis(r.leasedUntil))
 }
 
-// update calls fn on a lane's row, in a transaction of its own.
-func (s *Store) update(ctx context.Context, what string, key laneKey, fn func(*tx, *laneRow) error) error {
-	return s.write(ctx, what, func(tx *tx) error {
-		lane, err := tx.lock(key)
+// Wake asks for a run of the lane that starts after this call.
+func (s *Store) Wake(ctx context.Context, lane Lane, repo queue.RepoID) error {
+	return s.write(ctx, "wake a lane", func(tx *tx) error {
+		row, err := tx.lock(keyOf(lane, repo))
 		if err != nil {
 			return err
 		}
-		return fn(tx, lane)
+		return tx.wake(row)
 	})
-}
-
-// Wake asks for a run of the lane that starts after this call.
-func (s *Store) Wake(ctx context.Context, lane Lane, repo queue.RepoID) error {
-	return s.update(ctx, "wake a lane", keyOf(lane, repo), (*tx).wake)
 }
 
 func (t *tx) wake(lane *laneRow) error {
@@ -151,7 +140,7 @@ func (t *tx) wake(lane *laneRow) error {
 func (t *tx) rouse(lane *laneRow) error {
 	lane.dirty = true
 	if !lane.leased() {
-		if err := t.insertJob(lane); err != nil {
+		if err := t.schedule(lane, time.Now()); err != nil {
 			return err
 		}
 	}

@@ -10,19 +10,21 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/riverqueue/river"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store/storetest"
-	"github.com/submit-queue/submit-queue/queue"
 )
 
 var hasty = timing{lease: 2 * time.Second, sweep: 100 * time.Millisecond, grace: time.Minute}
@@ -181,69 +183,105 @@ func TestAJobThatWasFetchedAndLostIsReplaced(t *testing.T) {
 		next(t, runs).done()
 		s.rests(LaneQueue, widgets)
 		ok(t, s.write(t.Context(), "lose a job", func(tx *tx) error {
-			lane, err := tx.lock(laneKey{LaneQueue, widgets})
+			return errors.Join(
+				tx.exec(`UPDATE river_job SET state = 'running' WHERE state = 'available'`),
+				tx.exec(`UPDATE lanes SET dirty = TRUE, due_at = 1 WHERE lane = 'queue'`),
+			)
+		}))
+		next(t, runs).done()
+	})
+}
+
+func TestWorkSurvivesAnOutageOfTheDatabase(t *testing.T) {
+	t.Parallel()
+	storage := storetest.Postgres(t)
+	link := startLink(t, &storage)
+	s := open(t, storage)
+	s.timing = hasty
+	s.serve(widgets)
+	runs := s.puppet(LaneQueue, rarely)
+	stranded := next(t, runs)
+
+	link.set(false)
+	delivery := Delivery{ID: "again", Lane: LaneQueue, Repo: widgets}
+	if _, err := s.Receive(t.Context(), delivery); err == nil || s.Ready(t.Context()) == nil {
+		t.Error("without its database, the store takes deliveries or is ready")
+	}
+	next(t, stranded.ctx.Done())
+	if err := stranded.Held(); !errors.Is(err, ErrLeaseLost) {
+		t.Errorf("a lease that cannot be renewed gives %v", err)
+	}
+
+	link.set(true)
+	eventually(t, "the store is ready", func() bool { return s.Ready(t.Context()) == nil })
+	next(t, runs).done()
+	s.receive(delivery)
+	next(t, runs).done()
+}
+
+// link is a connection to PostgreSQL that can be cut.
+type link struct {
+	mu    sync.Mutex
+	down  bool
+	conns []net.Conn
+}
+
+// startLink puts a link between the storage and its database.
+func startLink(t *testing.T, storage *config.Storage) *link {
+	server, err := pgconn.ParseConfig(storage.DatabaseURL)
+	ok(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ok(t, err)
+	u, err := url.Parse(storage.DatabaseURL)
+	ok(t, err)
+	options := u.Query()
+	options.Del("host")
+	options.Del("port")
+	u.Host, u.RawQuery = listener.Addr().String(), options.Encode()
+	storage.DatabaseURL = u.String()
+
+	l := &link{}
+	t.Cleanup(func() { listener.Close() })
+	go func() {
+		for {
+			near, err := listener.Accept()
 			if err != nil {
-				return err
+				return
 			}
-			return errors.Join(tx.wake(lane), tx.exec(`UPDATE river_job SET state = 'running' WHERE state = 'available'`))
-		}))
-		next(t, runs).done()
-	})
+			l.join(near, server)
+		}
+	}()
+	return l
 }
 
-func TestATimerOutlivesTheReplicaThatSetIt(t *testing.T) {
-	onBoth(t, func(t *testing.T, storage config.Storage) {
-		s := open(t, storage)
-		s.timing = hasty
-		s.serve(widgets)
-		runs := s.puppet(LaneQueue, rarely)
-		next(t, runs).done()
-		s.rests(LaneQueue, widgets)
-		timer := timeOf(millis(time.Now().Add(3 * hasty.sweep)))
-		ok(t, s.update(t.Context(), "set a timer with no alarm", laneKey{LaneQueue, widgets}, func(tx *tx, lane *laneRow) error {
-			lane.due = timer
-			return tx.put(lane)
-		}))
-		if r := next(t, runs); r.began.Before(timer) {
-			t.Errorf("the timer fired %s early", timer.Sub(r.began))
-		}
-	})
+func (l *link) join(near net.Conn, server *pgconn.Config) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.down {
+		near.Close()
+		return
+	}
+	network, address := pgconn.NetworkAddress(server.Host, server.Port)
+	far, err := net.Dial(network, address)
+	if err != nil {
+		near.Close()
+		return
+	}
+	l.conns = append(l.conns, near)
+	pass := func(to, from net.Conn) {
+		_, _ = io.Copy(to, from)
+		to.Close()
+	}
+	go pass(near, far)
+	go pass(far, near)
 }
 
-// The first release kept each timer as a job with a time in the future, and left due_at set after a run.
-func TestLanesOfTheFirstReleaseGoOn(t *testing.T) {
-	onBoth(t, func(t *testing.T, storage config.Storage) {
-		s := open(t, storage)
-		s.timing = hasty
-		later := time.Now().Add(time.Hour)
-		left := map[queue.RepoID]struct {
-			job  string
-			lane laneRow
-		}{
-			1: {"available", laneRow{due: later}},
-			2: {"available", laneRow{due: timeOf(1), dirty: true}},
-			3: {"running", laneRow{due: timeOf(1), dirty: true}},
-			4: {"running", laneRow{due: timeOf(1), leasedUntil: time.Now().Add(hasty.sweep)}},
-		}
-		for id, was := range left {
-			s.serve(id)
-			ok(t, s.update(t.Context(), "write as the first release did", laneKey{LaneQueue, id}, func(tx *tx, lane *laneRow) error {
-				was.lane.laneKey = lane.laneKey
-				job, err := s.jobs.InsertTx(tx.ctx, tx.Tx, runJob{lane.laneKey}, &river.InsertOpts{Queue: "queue", ScheduledAt: was.lane.due.UTC()})
-				if err != nil {
-					return err
-				}
-				if !was.lane.leased() {
-					was.lane.job = job.Job.ID
-				}
-				return errors.Join(tx.put(&was.lane), tx.exec(`UPDATE river_job SET state = '`+was.job+`' WHERE id = $1`, job.Job.ID))
-			}))
-		}
-		runs := s.puppet(LaneQueue, rarely)
-		for len(left) > 0 {
-			r := next(t, runs)
-			delete(left, r.Repo)
-			r.done()
-		}
-	})
+func (l *link) set(up bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.down = !up
+	for _, conn := range l.conns {
+		conn.Close()
+	}
+	l.conns = nil
 }

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// writeTimeout bounds a transaction, with the wait for its turn.
+	// writeTimeout keeps a dead connection from holding a writer for ever.
 	writeTimeout = 30 * time.Second
-	// writeAttempts is how often a transaction is tried that meets a deadlock or a former primary.
+	// writeAttempts is how often a transaction that PostgreSQL picks to end a deadlock is tried.
 	writeAttempts = 3
 	// rowsPerStatement bounds a list of values in one statement.
 	rowsPerStatement = 64
@@ -25,6 +25,8 @@ type tx struct {
 	*sql.Tx
 	ctx   context.Context
 	store *Store
+	// due holds the time of each job that it scheduled.
+	due map[laneKey]time.Time
 }
 
 // write runs fn in a transaction, perhaps more than once. Its errors start with what.
@@ -41,18 +43,25 @@ func (s *Store) write(ctx context.Context, what string, fn func(*tx) error) erro
 // writeNow is write without the wait for a turn, and without a timeout.
 func (s *Store) writeNow(ctx context.Context, what string, fn func(*tx) error) error {
 	err := s.transact(ctx, fn)
-	for attempt := 1; attempt < writeAttempts && (postgresDeadlock(err) || postgresReadOnly(err)); attempt++ {
+	for attempt := 1; attempt < writeAttempts && postgresDeadlock(err); attempt++ {
 		err = s.transact(ctx, fn)
 	}
 	if err == nil {
 		return nil
 	}
-	s.faults.note(err)
+	if sqliteFull(err) || postgresFull(err) {
+		s.fullAt.Store(millis(time.Now()))
+	}
 	return fmt.Errorf("%s: %w", what, err)
 }
 
 func (s *Store) transact(ctx context.Context, fn func(*tx) error) error {
-	return commit(ctx, s.writer, func(begun *sql.Tx) error { return fn(&tx{Tx: begun, ctx: ctx, store: s}) })
+	due := map[laneKey]time.Time{}
+	err := commit(ctx, s.writer, func(begun *sql.Tx) error { return fn(&tx{Tx: begun, ctx: ctx, store: s, due: due}) })
+	if err == nil {
+		s.jobs.announce(due)
+	}
+	return err
 }
 
 // commit runs fn in a transaction, which it commits unless fn fails.

@@ -8,10 +8,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"modernc.org/sqlite"
 	sqlitelib "modernc.org/sqlite/lib"
@@ -43,29 +43,21 @@ func openSQLite(dir string) (*database, error) {
 			return nil, errors.Join(err, lock.Close())
 		}
 	}
-	files := map[string]os.FileInfo{}
-	for _, file := range []string{path, lock.Path()} {
-		if files[file], err = os.Stat(file); err != nil {
-			return nil, errors.Join(err, lock.Close())
-		}
-	}
-	faults := &faults{}
-	writer, err := sqlitePool(path, sqliteWriting, 1, faults)
+	writer, err := sqlitePool(path, sqliteWriting, 1)
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	reader, err := sqlitePool(path, sqliteReading, sqliteReaders, faults)
+	reader, err := sqlitePool(path, sqliteReading, sqliteReaders)
 	if err != nil {
 		return nil, errors.Join(err, writer.Close(), lock.Close())
 	}
-	driver := riversqlite.New(writer)
+	driver := localDriver{Driver: riversqlite.New(writer), bell: make(bell, bellCapacity)}
 	return &database{
 		writer: writer,
 		reader: reader,
 		clock:  `CAST(unixepoch('subsec') * 1000 AS INTEGER)`,
 		driver: driver,
-		faults: faults,
-		files:  files,
+		ring:   driver.bell.ring,
 		migrate: func(ctx context.Context) error {
 			if err := migrate(ctx, writer, driver, goose.DialectSQLite3, "sqlite"); err != nil {
 				return fmt.Errorf("%s: %w", path, err)
@@ -90,7 +82,7 @@ func lockFolder(dir string) (*flock.Flock, error) {
 	return lock, nil
 }
 
-func sqlitePool(path, options string, connections int, faults *faults) (*sql.DB, error) {
+func sqlitePool(path, options string, connections int) (*sql.DB, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -100,7 +92,7 @@ func sqlitePool(path, options string, connections int, faults *faults) (*sql.DB,
 	if err != nil {
 		return nil, err
 	}
-	pool := sql.OpenDB(reusingConnector{connector, faults})
+	pool := sql.OpenDB(reusingConnector{connector})
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
 	return pool, nil
@@ -108,15 +100,50 @@ func sqlitePool(path, options string, connections int, faults *faults) (*sql.DB,
 
 // sqliteFull takes I/O errors for a full disk too, since that is how SQLite reports a quota.
 func sqliteFull(err error) bool {
-	return hasSQLiteCode(err, sqlitelib.SQLITE_FULL, sqlitelib.SQLITE_IOERR)
-}
-
-func sqliteDamaged(err error) bool {
-	return hasSQLiteCode(err, sqlitelib.SQLITE_CORRUPT, sqlitelib.SQLITE_NOTADB)
-}
-
-func hasSQLiteCode(err error, codes ...int) bool {
 	const primaryCode = 0xff
 	failure, ok := errors.AsType[*sqlite.Error](err)
-	return ok && slices.Contains(codes, failure.Code()&primaryCode)
+	return ok && (failure.Code()&primaryCode == sqlitelib.SQLITE_FULL || failure.Code()&primaryCode == sqlitelib.SQLITE_IOERR)
 }
+
+// localDriver is River's SQLite driver for a database that one process has to itself. The
+// original announces jobs through a table, which it polls twenty times a second.
+type localDriver struct {
+	*riversqlite.Driver
+	bell bell
+}
+
+func (localDriver) SupportsListenNotify() bool { return false }
+
+func (d localDriver) GetListener(*riverdriver.GetListenenerParams) riverdriver.Listener {
+	return d.bell
+}
+
+const bellCapacity = 64
+
+// bell is a riverdriver.Listener that hears of due jobs through memory.
+type bell chan Lane
+
+func (b bell) ring(_ context.Context, lane Lane) error {
+	select {
+	case b <- lane:
+	default: // nobody is working, or River's next poll finds the job
+	}
+	return nil
+}
+
+func (b bell) WaitForNotification(ctx context.Context) (*riverdriver.Notification, error) {
+	select {
+	case lane := <-b:
+		return &riverdriver.Notification{Topic: insertTopic, Payload: insertNotice(lane)}, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (bell) Close(context.Context) error            { return nil }
+func (bell) Connect(context.Context) error          { return nil }
+func (bell) Listen(context.Context, string) error   { return nil }
+func (bell) Ping(context.Context) error             { return nil }
+func (bell) Schema() string                         { return "" }
+func (bell) SetAfterConnectExec(string)             {}
+func (bell) Unlisten(context.Context, string) error { return nil }

@@ -107,7 +107,7 @@ func newestFirst[T any](past []T) []T {
 }
 
 func receiptOf(r *state.Receipt) *Receipt {
-	if r == nil {
+	if r == nil || r.Recalled {
 		return nil
 	}
 	receipt := &Receipt{
