@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -79,9 +80,9 @@ func buildBroken(t *testing.T) string {
 func TestTheAuditorCatchesABrokenBuild(t *testing.T) {
 	onProcesses(t)
 	binary := buildBroken(t)
-	audit := func(t *testing.T, name string, grace time.Duration, s story) violations {
+	play := func(t *testing.T, name string, s story) *project {
 		t.Parallel()
-		tr := newTrial(t, deployment{binary: binary, env: []string{"DEFECT=" + name}}, 2)
+		tr := newTrial(t, deployment{binary: binary, env: []string{"DEFECT=" + name}})
 		var answered sync.Map
 		tr.Intercept(func(c sandbox.Call) sandbox.Fault {
 			if isComment(c) {
@@ -91,21 +92,21 @@ func TestTheAuditorCatchesABrokenBuild(t *testing.T) {
 			}
 			return sandbox.Fault{}
 		})
-		tr.work(func(*rand.Rand) story { return s }, func(opened int) bool { return opened < 2 })
-		return tr.verdict(grace)
+		p := tr.found(charter{method: "merge", landing: "fast-forward"})
+		p.run(scale{stories: 2, atOnce: 2}, rand.New(rand.NewPCG(*seed, 0)), func(*rand.Rand, charter) story { return s })
+		return p
 	}
 	for _, d := range defects {
 		t.Run(d.name, func(t *testing.T) {
-			found := audit(t, d.name, 5*time.Second, d.story)
-			if len(found[d.breaks]) == 0 {
-				t.Fatalf("the auditor found %q, want a violation of %q", found, d.breaks)
+			found := play(t, d.name, d.story).verdict(5 * time.Second)
+			i := slices.IndexFunc(found.violations, func(v violation) bool { return v.rule == d.breaks })
+			if i < 0 {
+				t.Fatalf("want a violation of %q, and the auditor found:\n%s", d.breaks, found)
 			}
-			t.Logf("%s: %.120s", d.breaks, found[d.breaks][0])
+			t.Logf("%s: %.160s", d.breaks, found.violations[i].text)
 		})
 	}
 	t.Run("none", func(t *testing.T) {
-		if found := audit(t, "none", patience, story{quality: "bad", mended: true, prelude: "/assign"}); len(found) > 0 {
-			t.Errorf("with every defect off, the auditor found %q", found)
-		}
+		play(t, "none", story{quality: "bad", mended: true, prelude: "/assign"}).wantNoViolation()
 	})
 }

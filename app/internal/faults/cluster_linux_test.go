@@ -21,13 +21,8 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox"
+	"github.com/submit-queue/submit-queue/internal/testenv"
 )
-
-// patience is generous, since it only matters to a test that is about to fail.
-const patience = 3 * time.Minute
-
-// replicaHeader tells the sandbox's observers which replica made a request.
-const replicaHeader = "X-Replica"
 
 // A deployment says how to run the server.
 type deployment struct {
@@ -37,6 +32,8 @@ type deployment struct {
 	postgres bool
 	resync   time.Duration
 	env      []string
+	// answered, if set, sees the server's answer to each delivery.
+	answered func(*http.Response) error
 }
 
 // A cluster is the server's processes, behind a balancer that takes the sandbox's deliveries.
@@ -63,7 +60,7 @@ func newCluster(h hub, d deployment) *cluster {
 		r := &replica{t: t, binary: d.binary, dir: t.TempDir()}
 		r.env = append(append([]string{"SUBMIT_QUEUE_DATA_DIR=" + r.dir}, env...), d.env...)
 		if d.postgres {
-			r.env = append(r.env, "SUBMIT_QUEUE_GITHUB_URL="+relay(t, func(out *http.Request) string {
+			r.env = append(r.env, "SUBMIT_QUEUE_GITHUB_URL="+relay(t, nil, func(out *http.Request) string {
 				out.Header.Set(replicaHeader, strconv.Itoa(i))
 				return strings.TrimPrefix(h.URL(), "http://")
 			}))
@@ -75,7 +72,7 @@ func newCluster(h hub, d deployment) *cluster {
 		c.replicas = append(c.replicas, r)
 	}
 	var turn atomic.Int64
-	h.SetWebhook(relay(t, func(*http.Request) string {
+	h.SetWebhook(relay(t, d.answered, func(*http.Request) string {
 		first := int(turn.Add(1))
 		for i := range count {
 			if address := c.replicas[(first+i)%count].address(); address != "" {
@@ -88,11 +85,12 @@ func newCluster(h hub, d deployment) *cluster {
 }
 
 // relay passes requests on to the address that route gives, and hangs up when that fails.
-func relay(t testing.TB, route func(out *http.Request) (address string)) string {
+func relay(t testing.TB, answered func(*http.Response) error, route func(out *http.Request) (address string)) string {
 	server := httptest.NewServer(&httputil.ReverseProxy{
-		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", route(r.Out) },
-		Transport:    &http.Transport{MaxIdleConnsPerHost: 32},
-		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
+		Rewrite:        func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", route(r.Out) },
+		ModifyResponse: answered,
+		Transport:      &http.Transport{MaxIdleConnsPerHost: 32},
+		ErrorHandler:   func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 	})
 	t.Cleanup(func() {
 		server.CloseClientConnections()
@@ -155,18 +153,26 @@ func (r *replica) spawn() {
 	r.current.Store(p)
 	go func() {
 		defer close(p.exited)
-		for lines := bufio.NewScanner(io.TeeReader(stderr, r.log)); lines.Scan(); {
-			if m := listeningLine.FindStringSubmatch(lines.Text()); m != nil {
-				p.address = m[1]
-				close(p.listening)
-				break
-			}
-		}
-		_, _ = io.Copy(r.log, stderr) // it ends with the process
+		r.follow(p, stderr)
 		if p.exit = p.Wait(); !p.doomed.Load() {
 			r.t.Errorf("a server exited by itself: %v", p.exit)
 		}
 	}()
+}
+
+// follow keeps a process's log until it ends.
+func (r *replica) follow(p *process, stderr io.Reader) {
+	const longestLine = 16 << 20
+	lines := bufio.NewScanner(io.TeeReader(stderr, r.log))
+	for lines.Buffer(nil, longestLine); lines.Scan(); {
+		if testenv.TellsOfPanic(lines.Text()) {
+			r.t.Errorf("a server panicked: %s", lines.Text())
+		}
+		if m := listeningLine.FindStringSubmatch(lines.Text()); m != nil && !closed(p.listening) {
+			p.address = m[1]
+			close(p.listening)
+		}
+	}
 }
 
 func (r *replica) awaitListening() {
@@ -209,7 +215,7 @@ func (r *replica) end() {
 		r.kill()
 	}
 	if text, err := os.ReadFile(r.log.Name()); err == nil && r.t.Failed() {
-		r.t.Logf("a server's log ends as follows; -logs keeps all of it:\n%s", text[max(0, len(text)-2000):])
+		r.t.Logf("a server's log ends as follows; -logs keeps all of it:\n%s", text[max(0, len(text)-1000):])
 	}
 	_ = r.log.Close()
 }

@@ -1,8 +1,10 @@
 package faults
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"strings"
 	"testing"
 	"time"
@@ -11,12 +13,17 @@ import (
 )
 
 const (
-	widgets   = "acme/widgets"
-	mainRef   = "refs/heads/main"
-	holdLabel = "do-not-merge/hold"
+	widgets      = "acme/widgets"
+	mainRef      = "refs/heads/main"
+	release      = "release-1"
+	holdLabel    = "do-not-merge/hold"
+	blockerLabel = "merge-blocker"
 	// branchPrefix and the name of its file make a pull request's branch.
 	branchPrefix = "add-"
 )
+
+// patience is generous, since it only matters to a test that is about to fail.
+const patience = 3 * time.Minute
 
 type files = map[string]string
 
@@ -31,6 +38,7 @@ func newHub(t testing.TB) hub {
 	gh, err := sandbox.Start(context.Background(), sandbox.Options{Dir: t.TempDir()})
 	must(t, err)
 	t.Cleanup(func() { _ = gh.Close() })
+	gh.AddUser(keeper, sandbox.RoleWrite)
 	return hub{gh, t}
 }
 
@@ -87,12 +95,28 @@ func list[T any](h hub, path string) (all []T) {
 	}
 }
 
-// addRepository makes a repository whose queue needs the check ci and lands in the given way.
-func (h hub) addRepository(repo, landing string) {
+// addRepository makes a repository whose queue needs the check ci, and has these settings for merging.
+func (h hub) addRepository(repo, merge string) {
 	if repo != widgets {
 		h.api("admin", "POST", "/orgs/acme/repos", map[string]string{"name": strings.TrimPrefix(repo, "acme/")}, nil)
 	}
-	h.commit(repo, sandbox.Change{Files: files{".github/submit-queue.yaml": "checks: {queue: [ci]}\nmerge: {landing: " + landing + "}\n"}})
+	h.commit(repo, sandbox.Change{Files: files{".github/submit-queue.yaml": "checks: {queue: [ci]}\nmerge: {" + merge + "}\n"}})
+}
+
+// keeper alone owns the folder api, in a repository with ownersFiles. The rest is reviewer's.
+const keeper = "keeper"
+
+// The empty item is there because a parser may take the next key for its value.
+var ownersFiles = files{
+	"OWNERS":     "approvers: [reviewer]\n",
+	"api/OWNERS": "approvers:\n- " + keeper + "\n-\noptions:\n  no_parent_owners: true\n",
+}
+
+func ownerOf(file string) string {
+	if path.Dir(file) == "api" {
+		return keeper
+	}
+	return "reviewer"
 }
 
 func (h hub) commit(repo string, change sandbox.Change) string {
@@ -104,8 +128,8 @@ func (h hub) commit(repo string, change sandbox.Change) string {
 	return sha
 }
 
-func (h hub) tip(repo string) string {
-	commit, _ := h.Lookup(repo, "main")
+func (h hub) tip(repo, branch string) string {
+	commit, _ := h.Lookup(repo, branch)
 	return commit.SHA
 }
 
@@ -122,26 +146,45 @@ func isCandidate(ref string) bool {
 	return strings.HasPrefix(strings.TrimPrefix(ref, "refs/heads/"), "submit-queue/")
 }
 
-// A pull is a pull request by writer. Its files tell CI what it is: see isBad and isFlaky.
+// A pull is a pull request. Its files tell CI what it is: see isBad and isFlaky.
 type pull struct {
 	hub
 	repo, branch, head string
 	number             int
+	// forked says that its author is outsider, in a fork, and not writer.
+	forked bool
 }
 
-func isBad(file string) bool   { return strings.HasPrefix(file, "bad-") }
-func isFlaky(file string) bool { return strings.HasPrefix(file, "flaky-") }
+func isBad(file string) bool   { return strings.HasPrefix(path.Base(file), "bad-") }
+func isFlaky(file string) bool { return strings.HasPrefix(path.Base(file), "flaky-") }
 
 // open opens a pull request that adds one file, and whose own CI is green.
 func (h hub) open(repo, file string) *pull {
 	p := &pull{hub: h, repo: repo, branch: branchPrefix + file}
 	p.push(sandbox.Change{Files: files{file: file + "\n"}})
-	var created struct{ Number int }
-	h.api("writer", "POST", "/repos/"+repo+"/pulls", map[string]string{
-		"title": "Add " + file, "head": p.branch, "base": "main", "body": strings.Repeat("A description of the usual length.\n", 30),
+	return p.propose("main")
+}
+
+// propose opens the pull request for a branch that has been pushed.
+func (p *pull) propose(base string) *pull {
+	head := p.branch
+	if p.forked {
+		head = p.author() + ":" + head
+	}
+	var created livePull
+	p.api(p.author(), "POST", "/repos/"+p.repo+"/pulls", map[string]string{
+		"title": "Add " + strings.TrimPrefix(p.branch, branchPrefix), "head": head, "base": base,
+		"body": strings.Repeat("A description of the usual length.\n", 30),
 	}, &created)
 	p.number = created.Number
 	return p
+}
+
+func (p *pull) author() string {
+	if p.forked {
+		return "outsider"
+	}
+	return "writer"
 }
 
 func (p *pull) String() string { return fmt.Sprint(p.repo, "#", p.number) }
@@ -152,13 +195,26 @@ func (p *pull) issue(rest string) string {
 
 func (p *pull) path() string { return fmt.Sprintf("/repos/%s/pulls/%d", p.repo, p.number) }
 
+// push commits on top of the head, unless the change has another parent. The head's own CI passes.
 func (p *pull) push(change sandbox.Change) {
-	change.Author, change.Branch = "writer", p.branch
-	p.head = p.commit(p.repo, change)
+	repo := p.repo
+	if p.forked {
+		repo = p.author() + "/" + path.Base(repo)
+	}
+	change.Author, change.Branch, change.Parent = p.author(), p.branch, cmp.Or(change.Parent, p.head)
+	p.head = p.commit(repo, change)
 	p.report(p.repo, p.head, true)
 }
 
-var requiredLabels = []string{"lgtm", "approved"}
+// retarget fails if the pull request is no longer open.
+func (p *pull) retarget(base string) error {
+	return p.Do(p.author(), "PATCH", p.path(), map[string]string{"base": base}, nil)
+}
+
+var (
+	requiredLabels = []string{"lgtm", "approved"}
+	approvers      = []string{"reviewer", keeper}
+)
 
 func (p *pull) label(labels ...string) {
 	p.api("reviewer", "POST", p.issue("/labels"), map[string][]string{"labels": labels}, nil)
@@ -174,18 +230,38 @@ func (p *pull) approve() *pull {
 }
 
 // say comments as reviewer, and returns the comment's id.
-func (p *pull) say(text string) int64 {
+func (p *pull) say(text string) int64 { return p.sayAs("reviewer", text) }
+
+func (p *pull) sayAs(user, text string) int64 {
 	var c comment
-	p.api("reviewer", "POST", p.issue("/comments"), map[string]string{"body": text}, &c)
+	p.api(user, "POST", p.issue("/comments"), map[string]string{"body": text}, &c)
 	return c.ID
 }
 
+// sayOnLine comments on the first line of a file in the diff.
+func (p *pull) sayOnLine(file, text string) {
+	p.api("reviewer", "POST", p.path()+"/comments", map[string]any{"body": text, "path": file, "line": 1, "commit_id": p.head}, nil)
+}
+
+func (p *pull) review(event, text string) {
+	p.api("reviewer", "POST", p.path()+"/reviews", map[string]string{"event": event, "body": text}, nil)
+}
+
+// block opens a merge blocker, and returns the function that closes it.
+func (h hub) block(repo string) (unblock func()) {
+	var issue livePull
+	h.api("admin", "POST", "/repos/"+repo+"/issues", map[string]any{"title": "It is on fire", "labels": []string{blockerLabel}}, &issue)
+	return func() {
+		h.api("admin", "PATCH", fmt.Sprint("/repos/", repo, "/issues/", issue.Number), map[string]string{"state": "closed"}, nil)
+	}
+}
+
 type livePull struct {
-	Number   int
-	State    string
-	MergedAt *time.Time `json:"merged_at"`
-	Head     struct{ SHA, Ref string }
-	Labels   []struct{ Name string }
+	Number     int
+	State      string
+	MergedAt   *time.Time `json:"merged_at"`
+	Head, Base struct{ SHA, Ref string }
+	Labels     []struct{ Name string }
 }
 
 func (l livePull) has(label string) bool {
@@ -232,14 +308,18 @@ type thread []comment
 
 func (p *pull) thread() thread { return list[comment](p.hub, p.issue("/comments")) }
 
-// with gives the comments that contain a text.
-func (t thread) with(text string) (found thread) {
+func (t thread) where(match func(comment) bool) (found thread) {
 	for _, c := range t {
-		if strings.Contains(c.Body, text) {
+		if match(c) {
 			found = append(found, c)
 		}
 	}
 	return found
+}
+
+// with gives the comments that contain a text.
+func (t thread) with(text string) thread {
+	return t.where(func(c comment) bool { return strings.Contains(c.Body, text) })
 }
 
 // repliesTo gives the bot's replies to a comment, which name it in a hidden marker.

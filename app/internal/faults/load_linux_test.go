@@ -38,7 +38,7 @@ func newLoad(b *testing.B, d deployment, repositories, length int) *load {
 	l := &load{hub: newHub(b), length: length, open: map[string][]*pull{}, queued: map[string]bool{}, moved: map[string]time.Time{}}
 	for i := range repositories {
 		l.repos = append(l.repos, fmt.Sprint("acme/project-", i))
-		l.addRepository(l.repos[i], "auto")
+		l.addRepository(l.repos[i], "landing: auto")
 	}
 	l.Observe(sandbox.Observer{Exchange: l.watch})
 	l.OnRefUpdate(func(u sandbox.RefUpdate) {
@@ -106,7 +106,7 @@ func (l *load) land(repo string) time.Duration {
 		return slices.ContainsFunc(branches, func(branch string) bool {
 			c, _ := l.Lookup(repo, branch)
 			candidate = c.SHA
-			return c.SHA != l.tip(repo) && len(c.Parents) == 2 && l.Contains(repo, c.SHA, "main")
+			return c.SHA != l.tip(repo, "main") && len(c.Parents) == 2 && l.Contains(repo, c.SHA, "main")
 		})
 	})
 	must(l.t, l.Drain(l.t.Context())) // so that CI has started

@@ -17,7 +17,8 @@ var (
 	length = flag.String("faults", "", `run real processes: "quick" or "long"`)
 	seed   = flag.Uint64("seed", 1, "decides the pull requests and the faults")
 	prs    = flag.Int("prs", 0, "the least number of pull requests on each database, instead of the usual")
-	logs   = flag.String("logs", "", "a folder in which to keep the servers' logs")
+	logs   = flag.String("logs", "", "a folder in which to keep the servers' logs, and the chronicle of each repository with a violation")
+	stall  = flag.Duration("stall", 2*patience, "how long a repository may go without finishing a pull request")
 )
 
 // binaries is the folder of what this run has built.

@@ -2,151 +2,141 @@ package faults
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox"
 )
 
-// A tally counts what happened in a run.
-type tally struct {
-	mu     sync.Mutex
-	counts map[string]int
-}
-
-func (t *tally) add(what string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.counts == nil {
-		t.counts = map[string]int{}
-	}
-	t.counts[what]++
-}
-
-func (t *tally) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	var text strings.Builder
-	for _, what := range slices.Sorted(maps.Keys(t.counts)) {
-		fmt.Fprintf(&text, "\n%6d %s", t.counts[what], what)
-	}
-	return text.String()
-}
-
-// A story is what becomes of one pull request.
-type story struct {
-	// quality is "good", "bad" or "flaky".
-	quality string
-	// approval is the comment that approves it, or "" for labels.
-	approval string
-	// prelude is a command that is given before the approval, if any.
-	prelude string
-	// pushed has the author push after the approval, by force if forced.
-	pushed, forced bool
-	// regret is how the reviewer stops it for a while, soon after the approval, if at all.
-	regret string
-	// mended has the author fix a bad one once it is ejected, instead of closing it.
-	mended bool
-}
-
-// unlabelling is the regret that takes lgtm off by hand.
-const unlabelling = "unlabel"
-
-func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
-
-func anyStory(r *rand.Rand) story {
-	s := story{
-		quality:  "good",
-		approval: pick(r, "", "", "/queue", "/lgtm\n/approve"),
-		prelude:  pick(r, "", "", "", "", "/status", "/assign", "/try", "/hold"),
-		pushed:   r.IntN(6) == 0, forced: r.IntN(2) == 0, mended: r.IntN(2) == 0,
-	}
-	if r.IntN(6) == 0 {
-		s.quality = pick(r, "bad", "flaky")
-	}
-	if r.IntN(5) == 0 {
-		s.regret = pick(r, unlabelling, "/lgtm cancel", "/dequeue", "/hold")
-	}
-	return s
-}
-
-// A cast is the author and the reviewer of one pull request. They know only what GitHub shows,
-// and repeat nothing unless the bot asks them to: what it loses stays lost, for the auditor to find.
+// A cast is the people on one pull request. They know only what GitHub shows, and repeat nothing
+// unless the bot asks them to: what it loses stays lost, for the auditor to find.
 type cast struct {
 	*pull
 	story
-	ctx   context.Context
-	rand  *rand.Rand
-	tally *tally
-	file  string
+	project *project
+	ctx     context.Context
+	rand    *rand.Rand
 
-	// given holds the labels that this head has been given.
-	given []string
+	// name is empty if the bot opened it. Files and removed are its whole change.
+	name    string
+	files   files
+	removed []string
+	// parent is the one that it is stacked on, if any.
+	parent *cast
+
+	// given holds the labels that this head has been given, and the owners who have approved it.
+	given    []string
+	reviewed bool
 	// asked is their last command, until the bot has answered it.
 	asked int64
 	// ejections is how many they have dealt with.
 	ejections int
+	// cue is the moment that their regret waits for, if it does.
+	cue *cue
 }
 
-// play acts the story out, until the pull request is merged or closed or ctx ends.
+func (p *project) newCast(ctx context.Context, s story, r *rand.Rand) *cast {
+	p.begun.Add(1)
+	return &cast{story: s, project: p, ctx: ctx, rand: rand.New(rand.NewPCG(r.Uint64(), 0))}
+}
+
+func (c *cast) count(what string) { c.project.tally.add(what) }
+
+// perform acts the story out, and says so if it never ended.
+func (c *cast) perform() {
+	c.count("pull requests: " + c.quality)
+	if c.story.forked {
+		c.count("of those: from a fork")
+	}
+	if c.shape != oneCommit {
+		c.count("of those: " + string(c.shape))
+	}
+	c.play()
+	if c.ctx.Err() != nil && c.read().State == "open" || c.ctx.Err() != nil && c.sequel != "" {
+		c.count("violations: stuck")
+		c.t.Errorf("%s got stuck in %+v with %+v. Its check says %q, and its history is:\n%s",
+			c.pull, c.story, c.project.charter, c.check(), c.project.auditor.chronicle(c.repo).about(c.number))
+		c.project.keepChronicle()
+	}
+	c.project.finished.Add(1)
+	c.project.progress()
+}
+
+// play goes on until the pull request is merged or closed, or ctx ends.
 func (c *cast) play() {
-	c.tally.add("pull requests, " + c.quality)
 	c.begin()
+	if c.regret != "" && c.moment != soon {
+		c.cue = c.project.prompter.add(c.cueFor(c.moment))
+		defer c.project.prompter.remove(c.cue)
+	}
 	c.give(requiredLabels)
 	switch {
 	case c.prelude == "/hold":
 		c.dawdle(2 * time.Second)
 		c.say("/unhold")
-	case c.pushed:
+	case c.regret != "" && c.moment == soon:
 		c.dawdle(time.Second)
-		c.revise()
-	case c.regret != "":
-		c.dawdle(time.Second)
-		c.reconsider()
+		c.reconsider(func() {})
 	}
-	c.await(c.tend)
-}
-
-// reconsider stops the pull request for longer than a run takes, and lets it go on unless that came too late.
-func (c *cast) reconsider() {
-	var said int64
-	if c.regret != unlabelling {
-		said = c.say(c.regret)
-	} else if c.Do("reviewer", "DELETE", c.issue("/labels/lgtm"), nil, nil) != nil {
-		return // the bot has not put it on yet
+	for c.await(c.tend) {
+		cue := c.cue
+		c.cue = nil
+		c.reconsider(cue.release)
 	}
-	c.tally.add("withdrawals and holds after an approval")
-	c.await(func() bool {
-		live := c.read()
-		return live.State != "open" || said == 0 || c.thread().answered(said) && (c.regret != "/hold" || live.has(holdLabel))
-	})
-	pause(c.ctx, 2*time.Second)
-	switch {
-	case c.read().State != "open":
-	case c.regret == "/hold":
-		c.say("/unhold")
-	default:
-		c.given = nil
-		c.give(requiredLabels)
+	if c.cue = nil; c.sequel != "" && c.quality != "bad" {
+		c.follow()
 	}
 }
 
 func (c *cast) dawdle(most time.Duration) { pause(c.ctx, time.Duration(c.rand.Int64N(int64(most)))) }
 
-func (c *cast) await(done func() bool) {
-	for pause(c.ctx, time.Second) {
-		if done() {
-			return
+// await looks at the pull request whenever it has changed, until done. It reports whether it was
+// their cue that ended the wait instead.
+func (c *cast) await(done func() bool) (cued bool) {
+	const glance, longestAway = 500 * time.Millisecond, 5 * time.Second
+	var struck chan struct{}
+	if c.cue != nil {
+		struck = c.cue.struck
+	}
+	for seen, looked := -1, time.Now(); ; {
+		select {
+		case <-c.ctx.Done():
+			return false
+		case <-struck:
+			return true
+		case <-time.After(glance):
+		}
+		// A reaction is no news.
+		if news := c.project.auditor.news(c.pull); news != seen || c.asked != 0 || time.Since(looked) > longestAway {
+			if seen, looked = news, time.Now(); done() {
+				return false
+			}
 		}
 	}
 }
 
+// awaitAnswer returns the thread once their last command has been answered.
+func (c *cast) awaitAnswer() (t thread) {
+	c.await(func() bool {
+		t = c.thread()
+		return t.answered(c.asked)
+	})
+	c.asked = 0
+	return t
+}
+
 func (c *cast) begin() {
+	if c.method != "" {
+		c.label("queue/merge-method-" + c.method)
+	}
+	if c.sequel == earlyPick {
+		c.say("/cherry-pick " + release)
+	}
 	if c.prelude == "" {
 		return
 	}
@@ -158,7 +148,7 @@ func (c *cast) begin() {
 		c.await(func() bool {
 			t := c.thread()
 			if len(t.repliesTo(id).with("repeat it")) > 0 {
-				c.tally.add("tries asked for again")
+				c.count("people: tries asked for again")
 				id = c.say("/try")
 			}
 			return len(t.with("The try run")) > 0
@@ -167,29 +157,36 @@ func (c *cast) begin() {
 }
 
 func (c *cast) give(labels []string) {
-	if slices.ContainsFunc(labels, func(label string) bool { return slices.Contains(c.given, label) }) {
-		c.tally.add("approvals asked for again")
+	if slices.ContainsFunc(labels, c.gave) {
+		c.count("people: approvals asked for again")
 	} else if len(c.given) == 0 {
-		c.tally.add("approvals")
+		c.count("people: approvals")
 	}
 	if c.approval == "" {
 		c.label(labels...)
-		c.given = append(c.given, labels...)
 	} else {
-		c.asked, c.given = c.say(c.approval), requiredLabels
+		c.asked, labels = c.say(c.approval), requiredLabels
 	}
+	c.given = append(c.given, labels...)
 }
 
-func (c *cast) revise() {
-	change := sandbox.Change{Files: files{fmt.Sprint("revision-", c.number): "revised\n"}}
-	if c.forced {
-		c.tally.add("force-pushes after an approval")
-		change.Parent, change.Files[c.file] = "main", c.file+"\n"
-	} else {
-		c.tally.add("pushes after an approval")
-	}
+func (c *cast) gave(what string) bool { return slices.Contains(c.given, what) }
+
+// add pushes more files.
+func (c *cast) add(change sandbox.Change) {
+	maps.Copy(c.files, change.Files)
 	c.push(change)
 	c.given = nil
+}
+
+// rebase makes the whole change again, as one commit on its base.
+func (c *cast) rebase() {
+	c.push(sandbox.Change{Parent: c.tip(c.repo, c.read().Base.Ref), Files: c.files, Remove: c.removed})
+	c.given = nil
+}
+
+func (c *cast) close() {
+	c.api("writer", "PATCH", c.path(), map[string]string{"state": "closed"}, nil)
 }
 
 // tend looks at the pull request, does what the bot asks for, and reports whether it is finished.
@@ -198,81 +195,126 @@ func (c *cast) tend() (finished bool) {
 	if c.asked != 0 && !t.answered(c.asked) {
 		return false
 	}
-	refused := len(t.repliesTo(c.asked).with("repeat it")) > 0
+	refused := len(t.repliesTo(c.asked).with("had no effect").where(asksAgain)) > 0
 	c.asked = 0
-	live, check := c.read(), c.check()
-	missing := slices.DeleteFunc(slices.Clone(requiredLabels), live.has)
-	fresh := slices.ContainsFunc(missing, func(label string) bool { return !slices.Contains(c.given, label) })
-	switch {
-	case live.State != "open":
+	live := c.read()
+	if live.State != "open" {
 		return true
-	case strings.Contains(check, "needs a rebase"): // it was made from a commit that was then forced off the base
-		c.tally.add("rebases")
-		c.push(sandbox.Change{Parent: "main", Files: files{c.file: c.file + "\n"}})
-		c.given = nil
+	}
+	check, ejections := c.check(), t.with("was ejected")
+	switch missing, owner := c.missing(live, check), c.missingOwner(check); {
+	case strings.Contains(check, "needs a rebase"): // its base was rewritten, or its parent reverted
+		return c.resolve()
+	case strings.Contains(check, "has no queue"): // something below it landed before the next was approved
+		if live.Base.Ref != "main" && c.parent.read().State != "open" && c.retarget("main") == nil {
+			c.count("people: retargets to follow a parent")
+			c.given = nil
+		}
 	case refused:
+		c.given = nil
 		c.give(requiredLabels)
-	case len(missing) > 0 && (fresh && strings.Contains(check, "It needs") ||
-		strings.Contains(check, "approve it again") || strings.Contains(check, "approve the new head")):
+	case len(missing) > 0:
 		c.give(missing)
-	case len(t.with("was ejected")) > c.ejections:
+	case owner != "":
+		c.count("people: approvals by an owner who was asked")
+		c.asked, c.given = c.sayAs(owner, "/approve"), append(c.given, owner)
+	case strings.Contains(check, "approving review") && !c.reviewed:
+		c.review("APPROVE", "")
+		c.reviewed = true
+	case len(ejections) > c.ejections:
+		text := ejections[c.ejections].Body
 		c.ejections++
-		return strings.HasPrefix(t.with("was ejected")[c.ejections-1].Body, c.head) && c.ejected()
+		return strings.HasPrefix(text, c.head) && c.ejected(text)
 	}
 	return false
 }
 
-func (c *cast) ejected() (closed bool) {
-	c.tally.add("ejections, " + c.quality)
-	switch {
-	case c.quality != "bad":
-		c.asked = c.say("/retry")
-	case c.mended:
-		mended := fmt.Sprint("mended-", c.number)
-		c.push(sandbox.Change{Remove: []string{c.file}, Files: files{mended: mended + "\n"}})
-		c.quality, c.file, c.given = "good", mended, nil
-	default:
-		c.api("writer", "PATCH", c.path(), map[string]string{"state": "closed"}, nil)
+func asksAgain(reply comment) bool {
+	return strings.Contains(reply.Body, "repeat it") || strings.Contains(reply.Body, "has no queue")
+}
+
+// missing lists the labels that the check asks for, unless it may not have heard of them yet.
+func (c *cast) missing(live livePull, check string) []string {
+	labels := slices.DeleteFunc(slices.Clone(requiredLabels), func(label string) bool {
+		return live.has(label) || label == "approved" && c.project.owners
+	})
+	fresh := slices.ContainsFunc(labels, func(label string) bool { return !c.gave(label) })
+	if fresh && strings.Contains(check, "It needs") || strings.Contains(check, "approve it again") || strings.Contains(check, "approve the new head") {
+		return labels
+	}
+	return nil
+}
+
+// missingOwner gives an owner whom the check asks for, and who has not approved this head.
+func (c *cast) missingOwner(check string) string {
+	_, asked, _ := strings.Cut(check, " Ask ")
+	for _, owner := range approvers {
+		if strings.Contains(asked, "`"+owner+"`") && !c.gave(owner) {
+			return owner
+		}
+	}
+	return ""
+}
+
+// resolve deals with a conflict. Nobody cares to rebase the bot's own pull requests.
+func (c *cast) resolve() (closed bool) {
+	if c.name == "" {
+		c.close()
 		return true
 	}
+	c.count("people: rebases")
+	c.rebase()
 	return false
 }
 
-// dice are seeded, and safe for concurrent use.
-type dice struct {
-	mu   sync.Mutex
-	rand *rand.Rand
+func (c *cast) ejected(why string) (closed bool) {
+	if strings.Contains(why, "rebase") {
+		c.count("ejections: unfit for a rebase")
+		return c.resolve()
+	}
+	c.count("ejections: " + c.quality)
+	switch inherited := slices.ContainsFunc(slices.Collect(maps.Keys(c.Blobs(c.repo, c.head))), isBad); {
+	case c.quality == "bad" && c.mended:
+		marker := c.marker()
+		delete(c.files, marker)
+		c.add(sandbox.Change{Remove: []string{marker}})
+		c.quality = "good"
+	case c.quality == "bad":
+		c.close()
+		return true
+	case inherited: // from its parent, before that was mended
+		return c.resolve()
+	default:
+		c.asked = c.say("/retry")
+	}
+	return false
 }
 
-func newDice(stream uint64) *dice { return &dice{rand: rand.New(rand.NewPCG(*seed, ^stream))} }
+var pickOutcome = regexp.MustCompile(`#(\d+) is open|it conflicts|: nothing to |it failed`)
 
-func (d *dice) roll(sides int) int {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.rand.IntN(sides)
-}
-
-func (d *dice) upTo(most time.Duration) time.Duration { return time.Duration(d.roll(int(most))) }
-
-// runCI tests each candidate within a second, until the test ends. A bad file fails it, and a
-// flaky one that has not landed yet does so two times in five.
-func runCI(h hub) {
-	ctx, dice := h.t.Context(), newDice(0)
-	var mu sync.RWMutex // held to read while a run reports
-	h.t.Cleanup(mu.Lock)
-	h.OnRefUpdate(func(u sandbox.RefUpdate) {
-		if !isCandidate(u.Ref) || u.New == "" {
-			return
+// follow sees the sequel through, once the pull request has landed.
+func (c *cast) follow() {
+	c.await(c.hasReceipt)
+	switch c.sequel {
+	case latePick:
+		c.say("/cherry-pick " + release)
+	case revert:
+		c.say("/revert")
+	}
+	var outcome []string
+	c.await(func() bool {
+		for _, report := range c.thread().with(picksMarker) {
+			outcome = pickOutcome.FindStringSubmatch(report.Body)
 		}
-		landed, unlucky, green := h.Files(u.Repo, "main"), dice.roll(5) < 2, true
-		for file := range h.Files(u.Repo, u.New) {
-			green = green && !isBad(file) && (!isFlaky(file) || landed[file] != "" || !unlucky)
-		}
-		time.AfterFunc(200*time.Millisecond+dice.upTo(800*time.Millisecond), func() {
-			if ctx.Err() == nil && mu.TryRLock() {
-				defer mu.RUnlock()
-				h.report(u.Repo, u.New, green)
-			}
-		})
+		return outcome != nil
 	})
+	if outcome == nil || outcome[1] == "" {
+		return
+	}
+	next := c.project.newCast(c.ctx, story{quality: "opened by the bot", approval: c.approval}, c.rand)
+	next.pull = &pull{hub: c.hub, repo: c.repo}
+	next.number, _ = strconv.Atoi(outcome[1]) // digits
+	next.head = next.read().Head.SHA
+	next.report(c.repo, next.head, true)
+	next.perform()
 }

@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox"
 )
@@ -36,43 +35,40 @@ func (tr *trial) at(match func(sandbox.Exchange) bool, signal syscall.Signal) fu
 	}
 }
 
-func (tr *trial) wantNoViolation() {
-	tr.t.Helper()
-	for rule, cases := range tr.verdict(90 * time.Second) {
-		for _, c := range cases {
-			tr.t.Errorf("%s: %s", rule, c)
-		}
-	}
+// plainTrial has one repository, which merges and lands in the given way.
+func plainTrial(t *testing.T, d deployment, landing string) (*trial, *project) {
+	tr := newTrial(t, d)
+	return tr, tr.found(charter{method: "merge", landing: landing})
 }
 
 func (p *pull) hasReceipt() bool { return len(p.thread().with("Landed: ")) > 0 }
 
 func TestAKilledReplicasQueueMovesAgain(t *testing.T) {
 	onProcesses(t)
-	tr := newTrial(t, deployment{postgres: true}, 1)
+	tr, project := plainTrial(t, deployment{postgres: true}, "fast-forward")
 	killed := tr.at(func(e sandbox.Exchange) bool { return isLanding(e.Call) }, syscall.SIGKILL)
-	first := tr.open(tr.repos[0], "a").approve()
+	first := tr.open(project.repo, "a").approve()
 	killed()
 
 	t.Log("it was replaced after", eventually(t, patience, "the other replica finishes the landing", first.hasReceipt))
-	eventually(t, patience, "it lands another", tr.open(tr.repos[0], "b").approve().merged)
-	tr.wantNoViolation()
+	eventually(t, patience, "it lands another", tr.open(project.repo, "b").approve().merged)
+	project.wantNoViolation()
 }
 
 func TestAHungReplicaIsReplacedAndWakesHarmlessly(t *testing.T) {
 	onProcesses(t)
 	// Each moment is the last read before a write that must not be made twice.
-	for name, moment := range map[string]func(*trial) func(sandbox.Exchange) bool{
-		"about to merge": func(tr *trial) func(sandbox.Exchange) bool {
+	for name, moment := range map[string]func(tr *trial, repo string) func(sandbox.Exchange) bool{
+		"about to merge": func(tr *trial, repo string) func(sandbox.Exchange) bool {
 			var green atomic.Bool
 			return func(e sandbox.Exchange) bool {
-				if strings.HasSuffix(e.Path, "/permission") && slices.ContainsFunc(tr.Branches(tr.repos[1]), isCandidate) {
+				if strings.HasSuffix(e.Path, "/permission") && slices.ContainsFunc(tr.Branches(repo), isCandidate) {
 					green.Store(true) // it is confirming the approvals
 				}
 				return green.Load() && e.Git && e.Method == http.MethodPost
 			}
 		},
-		"about to comment again": func(tr *trial) func(sandbox.Exchange) bool {
+		"about to comment again": func(tr *trial, _ string) func(sandbox.Exchange) bool {
 			var failed atomic.Bool
 			tr.Intercept(func(c sandbox.Call) sandbox.Fault {
 				if isComment(c) && !failed.Swap(true) {
@@ -85,9 +81,9 @@ func TestAHungReplicaIsReplacedAndWakesHarmlessly(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			tr := newTrial(t, deployment{postgres: true}, 2)
-			frozen := tr.at(moment(tr), syscall.SIGSTOP)
-			p := tr.open(tr.repos[1], "a").approve()
+			tr, project := plainTrial(t, deployment{postgres: true}, "api")
+			frozen := tr.at(moment(tr, project.repo), syscall.SIGSTOP)
+			p := tr.open(project.repo, "a").approve()
 			sleeper := frozen()
 			t.Log("it was replaced after", eventually(t, patience, "the other replica finishes the work", p.hasReceipt))
 
@@ -98,20 +94,20 @@ func TestAHungReplicaIsReplacedAndWakesHarmlessly(t *testing.T) {
 			}
 			before := len(tr.Calls())
 			sleeper.signal(syscall.SIGCONT)
-			eventually(t, patience, "the woken replica lands another", tr.open(tr.repos[1], "b").approve().merged)
+			eventually(t, patience, "the woken replica lands another", tr.open(project.repo, "b").approve().merged)
 			for _, c := range tr.Calls()[before:] {
 				if c.App && c.Write() && (c.Path == p.path()+"/merge" || c.Path == p.issue("/comments")) {
 					t.Errorf("on waking it sent %s %s", c.Method, c.Path)
 				}
 			}
-			tr.wantNoViolation()
+			project.wantNoViolation()
 		})
 	}
 }
 
 func TestSIGTERMFinishesALanding(t *testing.T) {
 	onProcesses(t)
-	tr := newTrial(t, deployment{}, 1)
+	tr, project := plainTrial(t, deployment{}, "fast-forward")
 	server := tr.cluster.replicas[0]
 	address := server.address()
 	pushing, proceed := make(chan struct{}), make(chan struct{})
@@ -124,12 +120,12 @@ func TestSIGTERMFinishesALanding(t *testing.T) {
 	})
 	// The push that follows the candidate's is the landing. It is held before git has sent anything.
 	tr.Intercept(func(c sandbox.Call) sandbox.Fault {
-		if c.Query.Get("service") == "git-receive-pack" && slices.ContainsFunc(tr.Branches(tr.repos[0]), isCandidate) {
+		if c.Query.Get("service") == "git-receive-pack" && slices.ContainsFunc(tr.Branches(project.repo), isCandidate) {
 			hold()
 		}
 		return sandbox.Fault{}
 	})
-	p := tr.open(tr.repos[0], "a").approve()
+	p := tr.open(project.repo, "a").approve()
 	eventually(t, patience, "the landing begins", func() bool { return closed(pushing) })
 
 	stopping := server.signal(syscall.SIGTERM)
@@ -140,13 +136,13 @@ func TestSIGTERMFinishesALanding(t *testing.T) {
 	}
 	server.start()
 	eventually(t, patience, "it has its receipt", p.hasReceipt)
-	tr.wantNoViolation()
+	project.wantNoViolation()
 }
 
 func TestSIGTERMDoesNotWaitForADatabaseThatHangs(t *testing.T) {
 	onProcesses(t)
-	tr := newTrial(t, deployment{postgres: true}, 1)
-	eventually(t, patience, "it is at work", tr.open(tr.repos[0], "a").approve().hasReceipt)
+	tr, project := plainTrial(t, deployment{postgres: true}, "fast-forward")
+	eventually(t, patience, "it is at work", tr.open(project.repo, "a").approve().hasReceipt)
 	tr.cluster.database.hang()
 
 	stopping := tr.cluster.replicas[0].signal(syscall.SIGTERM)
@@ -156,8 +152,8 @@ func TestSIGTERMDoesNotWaitForADatabaseThatHangs(t *testing.T) {
 
 func TestAnUnreachableDatabaseRefusesDeliveriesAndLosesNone(t *testing.T) {
 	onProcesses(t)
-	tr := newTrial(t, deployment{postgres: true}, 1)
-	p := tr.open(tr.repos[0], "a")
+	tr, project := plainTrial(t, deployment{postgres: true}, "fast-forward")
+	p := tr.open(project.repo, "a")
 	eventually(t, patience, "the bot has seen it", func() bool { return p.check() != "" })
 	var delivery atomic.Pointer[sandbox.Delivery]
 	tr.Observe(sandbox.Observer{Delivery: func(d sandbox.Delivery) {
@@ -181,7 +177,7 @@ func TestAnUnreachableDatabaseRefusesDeliveriesAndLosesNone(t *testing.T) {
 		eventually(t, patience, "it is ready again", func() bool { return statusOf(t, r.address(), "/readyz") == http.StatusOK })
 	}
 	eventually(t, patience, "the command takes effect", p.merged)
-	tr.wantNoViolation()
+	project.wantNoViolation()
 }
 
 // deliver sends a delivery to one replica, and returns the status of its answer.

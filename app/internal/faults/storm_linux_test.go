@@ -27,6 +27,8 @@ type storm struct {
 	rand *rand.Rand
 	// weathered says that every blow has struck at least once.
 	weathered atomic.Bool
+	// outrunning says that the next landing is to find its branch moved.
+	outrunning atomic.Bool
 
 	mu       sync.Mutex
 	ambushes []ambush
@@ -61,7 +63,9 @@ var ambushes = []ambush{
 
 // rage deals the blows in a new order each round, until ctx ends. It leaves every replica running.
 func (s *storm) rage(ctx context.Context) {
+	defer s.Intercept(s.outrun)()
 	defer s.Intercept(s.spoilCalls(ctx, newDice(1)))()
+	defer s.Intercept(s.slowCalls(ctx, newDice(3)))()
 	defer s.Tamper(s.spoilDeliveries(newDice(2)))()
 	defer s.revive()
 	defer s.Observe(sandbox.Observer{Exchange: s.spring})()
@@ -73,7 +77,7 @@ func (s *storm) rage(ctx context.Context) {
 				return
 			}
 			if b.strike(ctx); b.name != "" {
-				s.tally.add("fault: " + b.name)
+				s.tally.add("faults: " + b.name)
 			}
 		}
 		s.until(ctx, func() bool { return !s.armed() })
@@ -87,7 +91,7 @@ func (s *storm) rage(ctx context.Context) {
 // lull is the time between two blows. In a long run it lasts until a few more pull requests are
 // finished, so that a slow machine meets as many blows for each as a fast one.
 func (s *storm) lull(ctx context.Context) bool {
-	const between = 6
+	const between = 12
 	before := s.finished.Load()
 	return s.until(ctx, func() bool { return !s.long || s.finished.Load() >= before+between })
 }
@@ -122,6 +126,7 @@ func (s *storm) blows() []blow {
 		{"tokens expired", func(context.Context) { s.ExpireTokens() }},
 		{"direct pushes to the base", func(context.Context) { s.pushToBases() }},
 		{"force-pushes to the base", s.rewriteBases},
+		{"", func(context.Context) { s.outrunning.Store(true) }},
 	}
 	for _, a := range ambushes {
 		all = append(all, blow{strike: func(context.Context) { s.arm(a) }})
@@ -163,7 +168,7 @@ func (s *storm) spring(e sandbox.Exchange) {
 		return
 	}
 	s.cluster.sender(e).kill()
-	s.tally.add("fault: kill -9 just after " + s.ambushes[i].after)
+	s.tally.add("faults: kill -9 just after " + s.ambushes[i].after)
 	s.ambushes = slices.Delete(s.ambushes, i, i+1)
 }
 
@@ -209,72 +214,39 @@ func (s *storm) restartDatabase(ctx context.Context) {
 	s.cluster.database.start()
 }
 
-func (s *storm) hotfix() files { return files{"hotfix": fmt.Sprintln(s.rand.Uint64())} }
+// hotfix pushes to main as an admin. That is refused if the lease fails or the project is over.
+func (s *storm) hotfix(repo string, change sandbox.Change) (sha string, err error) {
+	change.Files = files{"hotfix": fmt.Sprintln(time.Now().UnixNano())}
+	return s.Commit(repo, change)
+}
 
 func (s *storm) pushToBases() map[string]string {
 	pushed := map[string]string{}
-	for _, repo := range s.repos {
-		pushed[repo] = s.commit(repo, sandbox.Change{Files: s.hotfix()})
+	for _, repo := range s.busy() {
+		if sha, err := s.hotfix(repo, sandbox.Change{}); err == nil {
+			pushed[repo] = sha
+		}
 	}
 	return pushed
+}
+
+// outrun moves a branch after the bot has last looked at it, and before its landing arrives.
+func (s *storm) outrun(c sandbox.Call) sandbox.Fault {
+	if (isMerge(c) || isLanding(c)) && s.outrunning.Swap(false) {
+		repo, _ := locate(c)
+		if _, err := s.hotfix(repo, sandbox.Change{}); err == nil {
+			s.tally.add("faults: a direct push just ahead of a landing")
+		}
+	}
+	return sandbox.Fault{}
 }
 
 // rewriteBases pushes to each base and, once the bot has built on that, amends the commit.
 func (s *storm) rewriteBases(ctx context.Context) {
 	pushed := s.pushToBases()
 	pause(ctx, 500*time.Millisecond)
-	for _, repo := range s.repos {
-		amended := s.hotfix()
-		if tip, _ := s.Lookup(repo, "main"); tip.SHA == pushed[repo] {
-			s.commit(repo, sandbox.Change{Parent: tip.Parents[0], Files: amended})
-		}
-	}
-}
-
-// spoilCalls fails about one read in a hundred and one write in twenty-five, git's included.
-func (s *storm) spoilCalls(ctx context.Context, d *dice) func(sandbox.Call) sandbox.Fault {
-	return func(c sandbox.Call) (f sandbox.Fault) {
-		odds := 100
-		if c.Write() || len(c.Refs) > 0 {
-			odds = 25
-		}
-		if !c.App || d.roll(odds) != 0 {
-			return f
-		}
-		var name string
-		switch n := d.roll(200); {
-		case n < 70:
-			name, f = "5xx before the work", sandbox.Fault{Status: http.StatusInternalServerError}
-		case n < 140:
-			name, f = "5xx after the work", sandbox.Fault{Status: http.StatusBadGateway, AfterWork: true}
-		case n < 175:
-			name, f = "connection cut", sandbox.Fault{Disconnect: true, AfterWork: n%2 == 0}
-		case n < 182:
-			name, f = "secondary rate limit", sandbox.SecondaryRateLimit(http.StatusTooManyRequests, time.Second)
-		case n < 198 || !s.long:
-			name, f = "connection hung for 3 s", sandbox.Fault{Disconnect: true, AfterWork: n%2 == 0, Then: func() { pause(ctx, 3*time.Second) }}
-		default:
-			name, f = "connection hung for good", sandbox.Fault{Hang: true, AfterWork: n%2 == 0}
-		}
-		s.tally.add("fault: " + name)
-		return f
-	}
-}
-
-func (s *storm) spoilDeliveries(d *dice) func(sandbox.Delivery) sandbox.Fate {
-	return func(sandbox.Delivery) (f sandbox.Fate) {
-		f.Delay = time.Millisecond // so that they go side by side, as GitHub's do, and not in one line
-		switch d.roll(25) {
-		case 0:
-			f.Drop = true
-			s.tally.add("fault: delivery dropped")
-		case 1:
-			f.Double = true
-			s.tally.add("fault: delivery doubled")
-		case 2:
-			f.Delay = d.upTo(8 * time.Second)
-			s.tally.add("fault: delivery late and overtaken")
-		}
-		return f
+	for repo, sha := range pushed {
+		commit, _ := s.Lookup(repo, sha)
+		_, _ = s.hotfix(repo, sandbox.Change{Parent: commit.Parents[0], Lease: sha}) // what has landed since must stay
 	}
 }

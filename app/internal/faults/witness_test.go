@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"regexp"
@@ -12,153 +13,245 @@ import (
 	"github.com/submit-queue/submit-queue/internal/sandbox"
 )
 
-// A witness watches the sandbox's traffic for what GitHub's own records leave out: they go by the
-// second, and do not say which head a label or a comment was for.
-//
-// A grant counts from the start of its request and a withdrawal from the end of its own, so that
-// the bot has the benefit of every race.
+// replicaHeader tells the sandbox's observers which replica made a request.
+const replicaHeader = "X-Replica"
+
+// A witness keeps each repository's chronicle. It takes the acts from the deliveries as the
+// sandbox makes them, which is in order and before any is lost.
 type witness struct {
 	hub
 
-	mu      sync.Mutex
-	changes map[grant][]change
+	mu    sync.Mutex
+	repos map[string]*record
+	// pending has, for each delivery that is not acknowledged yet, where its acts stand.
+	pending map[string][]place
 }
 
-// A grant is something that a commit or a pull request has for a time, such as a label.
-type grant struct{ to, what string }
-
-type change struct {
-	at    time.Time
-	given bool
+type place struct {
+	in    *record
+	order int
 }
 
-// Beside labels and commands, these are granted.
-const (
-	passed       = "a passed check"
-	leave        = "leave to land" // which a hold withdraws
-	wantsReviews = "a check that asks for approval"
-)
+// A record is a chronicle that is being written.
+type record struct {
+	chronicle
+	// latest has each pull request's last act, and news how often it or its check has changed.
+	latest map[int]act
+	news   map[int]int
+	// pullOf finds a pull request by any of its heads.
+	pullOf map[string]int
+}
 
-// What commands give to the head that they are written on, and what they withdraw from it.
-var (
-	gives = map[string][]string{
-		"/lgtm": {"lgtm"}, "/approve": {"approved"}, "/queue": requiredLabels, "/unhold": {leave}, "/try": {"/try"}, "/retry": {"/retry"},
-	}
-	withdraws = map[string][]string{"/lgtm cancel": {"lgtm"}, "/dequeue": requiredLabels, "/hold": {leave}}
-)
-
-var (
-	statusPath = regexp.MustCompile(`^/repos/.+/statuses/(\w+)$`)
-	issuePath  = regexp.MustCompile(`^/repos/(.+)/issues/(\d+)/(?:comments|labels|labels/(.+))$`)
-)
-
-// newWitness must be called before anything is approved or tested.
+// newWitness must be called before anything is pushed.
 func newWitness(h hub) *witness {
-	w := &witness{hub: h, changes: map[grant][]change{}}
+	w := &witness{hub: h, repos: map[string]*record{}, pending: map[string][]place{}}
 	h.Intercept(func(c sandbox.Call) sandbox.Fault {
-		w.watchPerson(c, true)
+		w.noteCall(sandbox.Exchange{Call: c})
 		return sandbox.Fault{}
 	})
-	h.Observe(sandbox.Observer{Exchange: func(e sandbox.Exchange) {
-		w.watchPerson(e.Call, false)
-		w.watchCheck(e)
-	}})
+	h.Observe(sandbox.Observer{Exchange: w.noteCall, Delivery: w.noteDelivery})
 	return w
 }
 
-// watchPerson notes what a call by a person or by CI gives, or else what it withdraws.
-func (w *witness) watchPerson(c sandbox.Call, given bool) {
-	if c.App || !c.Write() {
-		return
+// record needs the lock.
+func (w *witness) record(repo string) *record {
+	if w.repos[repo] == nil {
+		w.repos[repo] = &record{latest: map[int]act{}, news: map[int]int{}, pullOf: map[string]int{}}
 	}
-	var request struct {
-		State, Body string
-		Labels      []string
-	}
-	_ = json.Unmarshal(c.Body, &request) // a DELETE has no body
-	if m := statusPath.FindStringSubmatch(c.Path); m != nil && given == (request.State == "success") {
-		w.note(m[1], given, passed)
-	}
-	m := issuePath.FindStringSubmatch(c.Path)
-	if m == nil || c.Who != "reviewer" {
-		return
-	}
-	effects, things := gives, request.Labels
-	if !given {
-		effects, things = withdraws, nil
-		if c.Method == http.MethodDelete && c.Status == http.StatusOK {
-			things = []string{m[3]}
-		}
-	}
-	for command := range strings.SplitSeq(request.Body, "\n") {
-		things = append(things, effects[command]...)
-	}
-	head, _ := w.Lookup(m[1], "refs/pull/"+m[2]+"/head")
-	for _, what := range things {
-		if what == leave { // a hold outlives a push
-			w.note(m[1]+"#"+m[2], given, what)
-		} else {
-			w.note(head.SHA, given, what)
-		}
-	}
+	return w.repos[repo]
 }
 
-func (w *witness) watchCheck(e sandbox.Exchange) {
-	if !e.App || !e.Write() || !strings.Contains(e.Path, "/check-runs") {
+func (w *witness) chronicle(repo string) chronicle {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	c := w.record(repo).chronicle
+	c.acts = slices.Clone(c.acts) // acknowledgements change them; the rest only grows
+	return c
+}
+
+// news counts the changes of a pull request, so that people need not poll the API.
+func (w *witness) news(p *pull) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.record(p.repo).news[p.number]
+}
+
+// forget frees a chronicle that has been audited.
+func (w *witness) forget(repo string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.repos, repo)
+}
+
+// acknowledge notes that the server has answered a delivery with success.
+func (w *witness) acknowledge(guid string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, p := range w.pending[guid] {
+		p.in.acts[p.order].acknowledged = time.Now()
+	}
+	delete(w.pending, guid)
+}
+
+var repoPath = regexp.MustCompile(`^(?:/repos)?/(acme/[\w-]+)(?:\.git)?(/.*)$`)
+
+// locate splits the path of a call into its repository and the rest. Both are empty if it is not within one.
+func locate(c sandbox.Call) (repo, path string) {
+	if m := repoPath.FindStringSubmatch(c.Path); m != nil {
+		return m[1], m[2]
+	}
+	return "", ""
+}
+
+func (w *witness) noteCall(e sandbox.Exchange) {
+	repo, path := locate(e.Call)
+	if !e.App || repo == "" {
 		return
 	}
-	var check struct {
+	var reply struct {
 		Head   string `json:"head_sha"`
-		Output struct{ Summary string }
+		Output struct{ Title, Summary string }
 	}
-	if json.Unmarshal(e.Reply, &check) == nil && strings.Contains(check.Output.Summary, "It needs the label") {
-		w.note(check.Head, true, wantsReviews)
+	if e.Write() && strings.HasPrefix(path, "/check-runs") {
+		_ = json.Unmarshal(e.Reply, &reply) // there is none as the call begins
 	}
-}
-
-func (w *witness) note(to string, given bool, what string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.changes[grant{to, what}] = append(w.changes[grant{to, what}], change{time.Now(), given})
-}
-
-func (w *witness) history(to, what string) []change {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Clone(w.changes[grant{to, what}])
-}
-
-// times lists when something was given, or when it was withdrawn.
-func (w *witness) times(to, what string, given bool) (all []time.Time) {
-	for _, c := range w.history(to, what) {
-		if c.given == given {
-			all = append(all, c.at)
-		}
-	}
-	return all
-}
-
-// had reports whether each of these things had been given by then, even if it was withdrawn since.
-func (w *witness) had(to string, by time.Time, things ...string) bool {
-	return !slices.ContainsFunc(things, func(what string) bool {
-		return !slices.ContainsFunc(w.times(to, what, true), by.After)
+	r, now := w.record(repo), time.Now()
+	r.calls = append(r.calls, call{
+		at: now, method: e.Method, path: path, git: e.Git, opensPush: e.Query.Get("service") == "git-receive-pack", refs: e.Refs,
+		status: e.Status, replica: e.RequestHeader.Get(replicaHeader),
 	})
+	if reply.Head != "" {
+		r.checks = append(r.checks, check{now, reply.Head, reply.Output.Title, reply.Output.Summary})
+		r.news[r.pullOf[reply.Head]]++
+	}
 }
 
-// without reports whether something was withdrawn before a span of time, and not given back within it.
-func (w *witness) without(to, what string, from, until time.Time) (withdrawn bool) {
-	for _, c := range w.history(to, what) {
-		if c.given && c.at.Before(until) || c.at.Before(from) {
-			withdrawn = !c.given
+func (w *witness) noteDelivery(d sandbox.Delivery) {
+	read := readers[d.Event]
+	if read == nil || d.Redelivery {
+		return
+	}
+	var p payload
+	if err := json.Unmarshal(d.Body, &p); err != nil {
+		w.t.Errorf("read a delivery of %s: %v", d.Event, err)
+	}
+	byBot := p.Sender.Login == w.BotLogin()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	r, number := w.record(p.Repository.Name), cmp.Or(p.Pull.Number, p.Issue.Number)
+	r.news[number]++
+	for _, a := range read(p, byBot) {
+		a.order, a.who, a.byBot, a.number, a.seen = len(r.acts), p.Sender.Login, byBot, number, time.Now()
+		if number != 0 { // a comment names no head or base
+			a.head, a.base = cmp.Or(p.Pull.Head.SHA, r.latest[number].head), cmp.Or(p.Pull.Base.Ref, r.latest[number].base)
+			r.latest[number], r.pullOf[a.head] = a, number
+		}
+		r.acts = append(r.acts, a)
+		w.pending[d.GUID] = append(w.pending[d.GUID], place{r, a.order})
+	}
+}
+
+// A payload has what the readers need of any delivery.
+type payload struct {
+	Action, Ref, After, SHA, State string
+
+	Repository struct {
+		Name string `json:"full_name"`
+	}
+	Sender struct{ Login string }
+	Pull   livePull `json:"pull_request"`
+	Issue  livePull
+	Label  struct{ Name string }
+
+	Changes struct {
+		Base struct{ Ref struct{ From string } }
+	}
+	Comment, Review struct{ Body, State string }
+
+	Run struct {
+		Head       string `json:"head_sha"`
+		Conclusion string
+	} `json:"workflow_run"`
+}
+
+// readers turn each event into acts.
+var readers = map[string]func(p payload, byBot bool) acts{
+	"pull_request":                readPull,
+	"issue_comment":               readComment,
+	"pull_request_review_comment": readComment,
+	"pull_request_review":         readReview,
+	"issues":                      readIssue,
+
+	"push":   func(p payload, _ bool) acts { return acts{{verb: moved, text: p.Ref, head: p.After}} },
+	"status": func(p payload, _ bool) acts { return acts{{verb: judged, text: p.State, head: p.SHA}} },
+	"workflow_run": func(p payload, _ bool) acts {
+		return acts{{verb: judged, text: cmp.Or(p.Run.Conclusion, "pending"), head: p.Run.Head}}
+	},
+}
+
+func readPull(p payload, _ bool) acts {
+	switch former := p.Changes.Base.Ref.From; {
+	case p.Action == "opened":
+		return acts{{verb: opened, text: p.Pull.Head.Ref}}
+	case p.Action == "synchronize":
+		return acts{{verb: pushed}}
+	case p.Action == "closed":
+		return acts{{verb: shut}}
+	case p.Action == "labeled":
+		return acts{{verb: labelled, text: p.Label.Name}}
+	case p.Action == "unlabeled":
+		return acts{{verb: unlabelled, text: p.Label.Name}}
+	case former != "":
+		return acts{{verb: retargeted, text: former}}
+	default:
+		return nil
+	}
+}
+
+func readComment(p payload, byBot bool) acts {
+	switch {
+	case p.Action != "created":
+		return nil
+	case byBot:
+		return acts{{verb: told, text: p.Comment.Body}}
+	default:
+		return readCommands(p.Comment.Body)
+	}
+}
+
+func readReview(p payload, _ bool) acts {
+	if p.Review.State == "approved" {
+		return acts{{verb: reviewed}}
+	}
+	return readCommands(p.Review.Body)
+}
+
+func readCommands(text string) (found acts) {
+	for line := range strings.SplitSeq(text, "\n") {
+		if strings.HasPrefix(line, "/") {
+			found = append(found, act{verb: commanded, text: line})
 		}
 	}
-	return withdrawn
+	return found
 }
 
-// passedAt gives when a commit first passed, and reports whether it stood as passed at a time.
-func (w *witness) passedAt(commit string, by time.Time) (time.Time, bool) {
-	if !w.had(commit, by, passed) || w.without(commit, passed, by, by) {
-		return by, false
+func readIssue(p payload, _ bool) acts {
+	switch {
+	case p.Label.Name == blockerLabel && p.Action == "labeled":
+		return acts{{verb: blocked}}
+	case p.Issue.has(blockerLabel) && p.Action == "closed":
+		return acts{{verb: unblocked}}
+	default:
+		return nil
 	}
-	return w.times(commit, passed, true)[0], true
+}
+
+// acknowledging notes the successful answers of a webhook.
+func (w *witness) acknowledging(reply *http.Response) error {
+	if reply.StatusCode < http.StatusMultipleChoices {
+		w.acknowledge(reply.Request.Header.Get("X-GitHub-Delivery"))
+	}
+	return nil
 }

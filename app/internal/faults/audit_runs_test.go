@@ -1,0 +1,99 @@
+package faults
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// checkTested holds a landing to a commit that stood as passed, and gives the order of its first pass.
+func (b *books) checkTested(m move) (green int) {
+	tested := m.New
+	if m.Merge != 0 {
+		tested, _ = b.receipt(m)
+		b.merges = append(b.merges, m)
+	}
+	verdicts := b.chronicle.acts.of(judged).forHead(tested)
+	switch {
+	case m.Forced:
+		b.add(onlyTested, 0, "%s was forced", m)
+	case tested == "":
+		b.add(onlyTested, m.Merge, "%s has no receipt", m)
+	case verdicts.before(m.order).last().text != "success":
+		b.add(onlyTested, m.Merge, "%s came when %.7s did not stand as passed: %v", m, tested, verdicts)
+	case m.Merge != 0 && !slices.ContainsFunc(b.numbered(m.Merge).ran, func(p part) bool { return b.Contains(b.repo, tested, p.after) }):
+		b.add(onlyTested, m.Merge, "%s names %.7s, which did not hold it", m, tested)
+	default:
+		return verdicts.saying("success")[0].order
+	}
+	return m.order
+}
+
+var testedCommit = regexp.MustCompile(`Tested commit: (\w+)`)
+
+// receipt gives the commit that was tested for a merge through the API, if the bot has named one,
+// and whether it says that the batch stopped.
+func (b *books) receipt(merge move) (tested string, interrupted bool) {
+	for _, c := range b.numbered(merge.Merge).thread.with("Landed: " + merge.New) {
+		if m := testedCommit.FindStringSubmatch(c.Body); m != nil {
+			return m[1], strings.Contains(c.Body, "stopped landing halfway")
+		}
+	}
+	return "", false
+}
+
+// checkBatches holds each batch that went through the merge API to the commit that its receipts
+// name: it either ended with that one's tree or says that it stopped.
+func (b *books) checkBatches() {
+	unannounced := map[string]move{}
+	for _, m := range b.merges {
+		if tested, interrupted := b.receipt(m); interrupted {
+			b.saw("landed: in a batch that stopped halfway")
+		} else if tested != "" {
+			unannounced[tested] = m
+		}
+	}
+	for tested, last := range unannounced {
+		if b.lookup(last.New).Tree != b.lookup(tested).Tree {
+			b.add(onlyTested, last.Merge, "its batch ended at %.7s without the tree of %.7s, and nothing says so", last.New, tested)
+		}
+	}
+}
+
+func (b *books) isBad(head string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(b.tree(head))), isBad)
+}
+
+// checkEjections holds each ejection to a head that can fail and to a run that did, and each /retry
+// to one more turn. A head with a merge among its commits may also be unfit for a rebase.
+func (b *books) checkEjections(d *dossier) {
+	for _, ejection := range d.acts.of(told).saying(" was ejected") {
+		head, _, _ := strings.Cut(ejection.text, " ")
+		look := d.acts.before(ejection.order).forHead(head).byPeople().last()
+		switch {
+		case look.head == "":
+			b.add(fairBlame, d.Number, "%.7s was ejected, which nobody had put forward", head)
+		case strings.Contains(ejection.text, "rebase") && b.hasMerge(look):
+		case !b.shown(look).touches(func(path string) bool { return isBad(path) || isFlaky(path) }):
+			b.add(fairBlame, d.Number, "%.7s is good, and was told %q", head, ejection.text)
+		case !b.failedBefore(d, ejection.order):
+			b.add(fairBlame, d.Number, "%.7s was ejected before any run with it had failed", head)
+		}
+	}
+	own := d.acts.forHead(d.Head.SHA)
+	ejections := len(d.thread.with(d.Head.SHA + " was ejected"))
+	if turns := len(own.commands("/retry")) + len(grants(own, "lgtm")) + len(grants(own, "approved")) - len(b.headBound()) + 1; ejections > max(turns, 0) {
+		b.add(obeyedOnce, d.Number, "it was let in %d times, and ejected %d times", turns, ejections)
+	}
+}
+
+func (b *books) hasMerge(look act) bool {
+	commits, _ := b.Range(b.repo, b.tipAt(look.base, look.order), look.head)
+	return slices.ContainsFunc(commits, func(sha string) bool { return len(b.lookup(sha).Parents) > 1 })
+}
+
+func (b *books) failedBefore(d *dossier, order int) bool {
+	failures := b.chronicle.acts.before(order).of(judged).saying("failure")
+	return slices.ContainsFunc(d.ran, func(p part) bool { return len(failures.forHead(b.chronicle.acts[p.order].head)) > 0 })
+}

@@ -1,0 +1,79 @@
+package faults
+
+import (
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/submit-queue/submit-queue/internal/sandbox"
+)
+
+// ci tests each candidate within a second, until the test ends. A bad file fails it, and a flaky
+// one that has not landed yet does so two times in five.
+type ci struct {
+	*trial
+	dice *dice
+	// reporting is held to read while a run reports, and for good once the test ends.
+	reporting sync.RWMutex
+	// passed has "repository file" for each file of a candidate that passed.
+	passed sync.Map
+}
+
+func newCI(tr *trial) *ci {
+	c := &ci{trial: tr, dice: newDice(0)}
+	tr.t.Cleanup(c.reporting.Lock)
+	tr.OnRefUpdate(func(u sandbox.RefUpdate) {
+		if p := tr.project(u.Repo); p != nil && isCandidate(u.Ref) && u.New != "" {
+			c.test(p, u)
+		}
+	})
+	return c
+}
+
+func (c *ci) hasPassed(repo, file string) bool {
+	_, ok := c.passed.Load(repo + " " + file)
+	return ok
+}
+
+func (c *ci) test(p *project, u sandbox.RefUpdate) {
+	landed := c.Blobs(u.Repo, path.Dir(strings.TrimPrefix(u.Ref, "refs/heads/submit-queue/")))
+	tree, unlucky, green := c.Blobs(u.Repo, u.New), c.dice.roll(5) < 2, true
+	for file := range tree {
+		green = green && !isBad(file) && (!isFlaky(file) || landed[file] != "" || !unlucky)
+	}
+	steps := []func(){func() { c.report(u.Repo, u.New, green) }}
+	if p.actions {
+		steps = c.workflow(u, green)
+	}
+	last := steps[len(steps)-1]
+	steps[len(steps)-1] = func() {
+		for file := range tree {
+			if green && landed[file] == "" {
+				c.passed.Store(u.Repo+" "+file, true)
+			}
+		}
+		last()
+	}
+	c.schedule(p, steps, (200*time.Millisecond+c.dice.upTo(800*time.Millisecond))/time.Duration(len(steps)))
+}
+
+// schedule takes the steps of a run, with a pause before each.
+func (c *ci) schedule(p *project, steps []func(), pause time.Duration) {
+	time.AfterFunc(pause, func() {
+		if c.project(p.repo) == nil || !c.reporting.TryRLock() {
+			return
+		}
+		defer c.reporting.RUnlock()
+		if steps[0](); len(steps) > 1 {
+			c.schedule(p, steps[1:], pause)
+		}
+	})
+}
+
+// workflow starts a run of Actions, and returns the rest of it.
+func (c *ci) workflow(u sandbox.RefUpdate, green bool) []func() {
+	verdict := map[bool]sandbox.State{true: sandbox.Success, false: sandbox.Failure}[green]
+	run := c.StartRun(u.Repo, u.New, "ci")
+	return []func(){func() { run.Set("ci", verdict) }}
+}

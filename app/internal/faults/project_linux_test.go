@@ -1,0 +1,193 @@
+package faults
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/submit-queue/submit-queue/internal/sandbox"
+)
+
+// A charter is how a repository is set up.
+type charter struct {
+	method, landing string
+	protection      protection
+	owners          bool
+	// deletion is who deletes a branch once it has merged: "the bot", "GitHub", or nobody.
+	deletion string
+	// actions has CI report as GitHub Actions does, and not by a commit status.
+	actions bool
+	// picks says that people ask for cherry-picks and reverts.
+	picks bool
+}
+
+// A protection is what guards main. Admins are exempt, since the storm pushes as one.
+type protection string
+
+const (
+	unprotected     protection = ""
+	requiredChecks  protection = "required checks, ours among them"
+	requiredReviews protection = "required checks and reviews" // which leaves only the merge API
+	bypassedReviews protection = "a ruleset with reviews, which the App may bypass"
+)
+
+var methods = []string{"merge", "squash", "rebase"}
+
+// nthCharter goes through every method and way of landing in turn, and draws the rest.
+func nthCharter(n int, r *rand.Rand) charter {
+	c := charter{
+		method: methods[n%3], landing: []string{"fast-forward", "api"}[n%2],
+		protection: pick(r, unprotected, unprotected, requiredChecks, requiredReviews, bypassedReviews),
+		owners:     r.IntN(3) == 0, deletion: pick(r, "", "the bot", "GitHub"), actions: r.IntN(2) == 0, picks: r.IntN(2) == 0,
+	}
+	if c.protection == requiredReviews && c.landing != "api" {
+		c.protection = bypassedReviews
+	}
+	if n >= 6 && r.IntN(3) == 0 {
+		c.landing = "auto"
+	}
+	return c
+}
+
+// A project is a repository, and the people who work on it.
+type project struct {
+	*trial
+	charter
+	repo string
+	// root is where main and the release branch part.
+	root string
+	// freezing is held by whoever has frozen it, since one /unfreeze ends every freeze.
+	freezing sync.Mutex
+	// progress is called whenever a pull request is finished.
+	progress func()
+}
+
+func (tr *trial) found(c charter) *project {
+	tr.mu.Lock()
+	p := &project{trial: tr, charter: c, repo: fmt.Sprint("acme/project-", tr.founded)}
+	tr.founded++
+	tr.mu.Unlock()
+
+	tr.addRepository(p.repo, fmt.Sprintf("method: %s, landing: %s, delete_branch: %t", c.method, c.landing, c.deletion == "the bot"))
+	if c.owners {
+		tr.commit(p.repo, sandbox.Change{Files: ownersFiles})
+	}
+	p.root = tr.commit(p.repo, sandbox.Change{Files: files{"hotfix": "none\n"}})
+	tr.commit(p.repo, sandbox.Change{Branch: release, Files: files{"version": "1\n"}})
+	tr.api("admin", "PATCH", "/repos/"+p.repo, map[string]bool{"delete_branch_on_merge": c.deletion == "GitHub"}, nil)
+	tr.api("outsider", "POST", "/repos/"+p.repo+"/forks", nil, nil)
+	p.protect()
+
+	tr.tally.add("repositories: all")
+	for what, drawn := range map[string]bool{
+		"with " + string(c.protection): c.protection != unprotected, "with OWNERS": c.owners, "with Actions": c.actions,
+		"whose branches are deleted by " + c.deletion: c.deletion != "",
+	} {
+		if drawn {
+			tr.tally.add("repositories: " + what)
+		}
+	}
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	tr.active[p.repo] = p
+	return p
+}
+
+func (p *project) protect() {
+	const classic = `{"required_status_checks": {"strict": false, "contexts": ["ci", "Submit Queue"]},
+		"required_pull_request_reviews": %s, "enforce_admins": false, "restrictions": null}`
+	const ruleset = `{"name": "reviews", "target": "branch", "enforcement": "active",
+		"bypass_actors": [{"actor_id": %d, "actor_type": "Integration", "bypass_mode": "always"}, {"actor_type": "OrganizationAdmin", "bypass_mode": "always"}],
+		"conditions": {"ref_name": {"include": ["refs/heads/main"], "exclude": []}},
+		"rules": [{"type": "pull_request", "parameters": {"required_approving_review_count": 1, "require_code_owner_review": false,
+			"required_review_thread_resolution": false, "dismiss_stale_reviews_on_push": false, "require_last_push_approval": false}}]}`
+	set := func(method, path, format string, arg any) {
+		p.api("admin", method, "/repos/"+p.repo+path, json.RawMessage(fmt.Sprintf(format, arg)), nil)
+	}
+	switch p.protection {
+	case requiredChecks:
+		set("PUT", "/branches/main/protection", classic, "null")
+	case requiredReviews:
+		set("PUT", "/branches/main/protection", classic, `{"required_approving_review_count": 1}`)
+	case bypassedReviews:
+		set("POST", "/rulesets", ruleset, p.AppID())
+	}
+}
+
+// run plays stories, and sees each to its end. It gives up when none has ended for a long time,
+// which a slow machine alone does not bring about.
+func (p *project) run(size scale, r *rand.Rand, stories func(*rand.Rand, charter) story) {
+	ctx, giveUp := context.WithCancel(p.t.Context())
+	defer giveUp()
+	watchdog := time.AfterFunc(*stall, giveUp)
+	defer watchdog.Stop()
+	p.progress = func() { watchdog.Reset(*stall) }
+	var people errgroup.Group
+	people.SetLimit(size.atOnce)
+	for i := 0; i < size.stories && ctx.Err() == nil; i++ {
+		s, own := stories(r, p.charter), rand.New(rand.NewPCG(r.Uint64(), 0))
+		people.Go(func() error {
+			var stack sync.WaitGroup
+			for _, c := range p.stage(ctx, s, fmt.Sprint("change-", i), own) {
+				stack.Go(c.perform)
+			}
+			stack.Wait()
+			return nil
+		})
+	}
+	_ = people.Wait() // each has told its own
+}
+
+// verdict gives the bot some time to finish its writes, and returns what is wrong after that.
+func (p *project) verdict(grace time.Duration) report {
+	deadline := time.Now().Add(grace)
+	for wait := 500 * time.Millisecond; ; wait = min(2*wait, 8*time.Second) {
+		time.Sleep(wait)
+		if r := p.auditor.audit(p.repo); len(r.violations) == 0 || time.Now().After(deadline) {
+			return r
+		}
+	}
+}
+
+func (p *project) wantNoViolation() {
+	p.t.Helper()
+	r := p.verdict(*stall / 3)
+	for _, what := range r.seen {
+		p.tally.add(what)
+	}
+	for _, v := range r.violations {
+		p.tally.add("violations: " + string(v.rule))
+	}
+	if len(r.violations) > 0 {
+		p.t.Errorf("with %+v:\n%s", p.charter, r)
+		p.keepChronicle()
+	}
+}
+
+func (p *project) keepChronicle() {
+	if *logs == "" {
+		return
+	}
+	name := fmt.Sprintf("%s-%s.txt", url.PathEscape(p.t.Name()), path.Base(p.repo))
+	if err := os.WriteFile(filepath.Join(*logs, name), []byte(p.auditor.chronicle(p.repo).whole().String()), 0o600); err != nil {
+		p.t.Error(err)
+	}
+}
+
+// retire archives the repository, so that the server spends nothing more on it.
+func (p *project) retire() {
+	p.mu.Lock()
+	delete(p.active, p.repo)
+	p.mu.Unlock()
+	p.api("admin", "PATCH", "/repos/"+p.repo, map[string]bool{"archived": true}, nil)
+	p.auditor.forget(p.repo)
+}
