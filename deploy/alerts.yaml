@@ -79,7 +79,7 @@ groups:
 
       - alert: SubmitQueueDeliveriesFailing
         expr: >-
-          sum(rate(submit_queue_deliveries_total{outcome=~"unauthorized|malformed|failed"}[15m]))
+          sum(rate(submit_queue_deliveries_total{outcome=~"unauthorized|malformed|crowded_out|failed"}[15m]))
           > 0.2 * sum(rate(submit_queue_deliveries_total[15m]))
         for: 20m
         labels: {severity: warning}

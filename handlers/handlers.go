@@ -20,8 +20,9 @@ type Options struct {
 	// Log defaults to slog's default logger.
 	Log *slog.Logger
 	// OnDelivery, if set, hears of each request to the webhook. The outcome is one of stored,
-	// repeated, ignored, unauthorized, too_large, malformed and failed. The event is GitHub's name
-	// for it, or "unknown" when the request is not signed, so that strangers cannot invent names.
+	// repeated, ignored, unauthorized, too_large, crowded_out, malformed and failed. The event is
+	// GitHub's name for it, or "unknown" when the request is not signed, so that strangers cannot
+	// invent names.
 	OnDelivery func(event, outcome string)
 
 	// Settings and GitHub are for the dashboard and the API.
@@ -37,7 +38,7 @@ func New(o Options) http.Handler {
 		o.Log = slog.Default()
 	}
 	router := mux.NewRouter()
-	router.Handle("/webhook", webhook{o}).Methods(http.MethodPost)
+	router.Handle("/webhook", webhook{o, &lobby{}}).Methods(http.MethodPost)
 	router.HandleFunc("/healthz", healthy).Methods(http.MethodGet, http.MethodHead)
 	router.Handle("/readyz", readiness{o}).Methods(http.MethodGet, http.MethodHead)
 	newSite(o).route(router)

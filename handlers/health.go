@@ -16,7 +16,7 @@ func (h readiness) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := h.Store.Ready(r.Context()); err != nil {
 		// Anyone may ask, and the cause names hosts and paths.
 		h.Log.Warn("not ready", "error", err)
-		answer(w, http.StatusServiceUnavailable, "the database or the data folder cannot be written; the server's log says why")
+		answer(w, http.StatusServiceUnavailable, "the database or the data folder cannot be used; the server's log says why")
 		return
 	}
 	answer(w, http.StatusOK, "ok")

@@ -6,10 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/github"
@@ -21,8 +20,6 @@ const (
 	maxDelivery = 25 << 20
 	// maxHeader bounds a delivery's id and its event's name. GitHub's ids have 36 characters.
 	maxHeader = 200
-	// maxPooled keeps a rare large delivery from holding on to its memory.
-	maxPooled = 256 << 10
 	// storeTimeout leaves time to answer within the ten seconds that GitHub waits.
 	storeTimeout = 8 * time.Second
 )
@@ -41,6 +38,7 @@ var (
 	deliveryMalformed    = deliveryOutcome{"malformed", http.StatusBadRequest, slog.LevelWarn}
 	deliveryUnauthorized = deliveryOutcome{"unauthorized", http.StatusUnauthorized, slog.LevelWarn}
 	deliveryTooLarge     = deliveryOutcome{"too_large", http.StatusRequestEntityTooLarge, slog.LevelWarn}
+	deliveryCrowdedOut   = deliveryOutcome{"crowded_out", http.StatusServiceUnavailable, slog.LevelWarn}
 	deliveryFailed       = deliveryOutcome{"failed", http.StatusServiceUnavailable, slog.LevelError}
 )
 
@@ -49,23 +47,18 @@ var (
 	errSignature = errors.New("X-Hub-Signature-256 is missing or wrong; the App's webhook secret must equal SUBMIT_QUEUE_WEBHOOK_SECRET")
 )
 
-var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
 // webhook verifies a delivery, stores it and answers. It never calls GitHub.
-type webhook struct{ Options }
+type webhook struct {
+	Options
+	lobby *lobby
+}
 
 func (h webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body := bodies.Get().(*bytes.Buffer)
-	defer func() {
-		if body.Reset(); body.Cap() <= maxPooled {
-			bodies.Put(body)
-		}
-	}()
 	event, id := "unknown", r.Header.Get("X-GitHub-Delivery")
-	outcome, err := h.verify(w, r, body)
+	body, outcome, err := h.verify(w, r)
 	if err == nil {
 		event = r.Header.Get("X-GitHub-Event")
-		outcome, err = h.receive(r.Context(), event, store.DeliveryID(id), body.Bytes())
+		outcome, err = h.receive(r.Context(), event, store.DeliveryID(id), body)
 	}
 
 	line := outcome.name
@@ -83,24 +76,25 @@ func (h webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer(w, outcome.status, line)
 }
 
-// verify reads the request's body and checks its signature. The outcome goes with an error.
-func (h webhook) verify(w http.ResponseWriter, r *http.Request, body *bytes.Buffer) (deliveryOutcome, error) {
+// verify returns the request's body if it is signed. The outcome goes with an error.
+func (h webhook) verify(w http.ResponseWriter, r *http.Request) ([]byte, deliveryOutcome, error) {
 	if r.ContentLength > maxDelivery {
-		return deliveryTooLarge, errTooLarge
+		return nil, deliveryTooLarge, errTooLarge
 	}
-	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxDelivery)); err != nil {
-		if errors.As(err, new(*http.MaxBytesError)) {
-			return deliveryTooLarge, errTooLarge
-		}
-		return deliveryMalformed, fmt.Errorf("read the body: %w", err)
+	verifier := github.NewVerifier(h.Secrets...)
+	chunks, err := h.lobby.read(w, io.TeeReader(http.MaxBytesReader(w, r.Body, maxDelivery), verifier))
+	switch {
+	case errors.As(err, new(*http.MaxBytesError)):
+		return nil, deliveryTooLarge, errTooLarge
+	case errors.Is(err, errCrowdedOut):
+		return nil, deliveryCrowdedOut, err
+	case err != nil:
+		return nil, deliveryMalformed, fmt.Errorf("read the body: %w", err)
+	case !verifier.Signed(r.Header.Get("X-Hub-Signature-256")):
+		return nil, deliveryUnauthorized, errSignature
+	default:
+		return bytes.Join(chunks, nil), deliveryOutcome{}, nil
 	}
-	signs := func(secret string) bool {
-		return github.VerifySignature(secret, r.Header.Get("X-Hub-Signature-256"), body.Bytes())
-	}
-	if !slices.ContainsFunc(h.Secrets, signs) {
-		return deliveryUnauthorized, errSignature
-	}
-	return deliveryOutcome{}, nil
 }
 
 // receive stores what we keep of a signed delivery.

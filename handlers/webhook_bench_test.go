@@ -38,7 +38,8 @@ func BenchmarkIntake(b *testing.B) {
 	defer webhook.Close()
 	verifier := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body := make([]byte, r.ContentLength)
-		if _, err := io.ReadFull(r.Body, body); err == nil && github.VerifySignature(hookSecret, r.Header.Get("X-Hub-Signature-256"), body) {
+		verifier := github.NewVerifier(hookSecret)
+		if _, err := io.ReadFull(io.TeeReader(r.Body, verifier), body); err == nil && verifier.Signed(r.Header.Get("X-Hub-Signature-256")) {
 			w.WriteHeader(http.StatusAccepted)
 		}
 	}))

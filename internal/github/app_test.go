@@ -130,7 +130,7 @@ func TestALostDeliveryIsAskedForAgain(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body := must(io.ReadAll(r.Body))
 		event, _, err := ParseEvent(r.Header.Get("X-GitHub-Event"), body)
-		if err != nil || !VerifySignature(w.WebhookSecret(), r.Header.Get("X-Hub-Signature-256"), body) {
+		if err != nil || !verify(w.WebhookSecret(), r.Header.Get("X-Hub-Signature-256"), body) {
 			t.Errorf("bad delivery: %v", err)
 		}
 		mu.Lock()

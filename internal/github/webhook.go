@@ -10,16 +10,8 @@ import (
 	"strings"
 	"time"
 
-	gh "github.com/google/go-github/v62/github"
-
 	"github.com/submit-queue/submit-queue/queue"
 )
-
-// VerifySignature reports whether header, the value of X-Hub-Signature-256, signs the body.
-// Nothing verifies with an empty secret or with SHA-1.
-func VerifySignature(secret, header string, body []byte) bool {
-	return secret != "" && strings.HasPrefix(header, "sha256=") && gh.ValidateSignature(header, body, []byte(secret)) == nil
-}
 
 // payload has the fields that we read from any delivery.
 type payload struct {

@@ -13,15 +13,21 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
+func verify(secret, header string, body []byte) bool {
+	v := NewVerifier(secret)
+	_, err := v.Write(body)
+	return err == nil && v.Signed(header)
+}
+
 func TestVerifySignature(t *testing.T) {
 	// GitHub's documented example, and the same body under SHA-1 and under an empty secret.
 	const secret, body = "It's a Secret to Everybody", "Hello, World!"
 	const good = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
-	equal(t, VerifySignature(secret, good, []byte(body)), true)
-	equal(t, VerifySignature(secret, good, []byte(body+" ")), false)
-	equal(t, VerifySignature("", "sha256=2bbcfa9524f3218c7a34b30e6936f8b1a4516cb097f1a85a1c7d98b5977ec769", []byte(body)), false)
+	equal(t, verify(secret, good, []byte(body)), true)
+	equal(t, verify(secret, good, []byte(body+" ")), false)
+	equal(t, verify("", "sha256=2bbcfa9524f3218c7a34b30e6936f8b1a4516cb097f1a85a1c7d98b5977ec769", []byte(body)), false)
 	for _, header := range []string{"", "sha256=", good[:len(good)-2], "sha1=01dc10d0c83e72ed246219cdd91669667fe2ca59"} {
-		equal(t, VerifySignature(secret, header, []byte(body)), false)
+		equal(t, verify(secret, header, []byte(body)), false)
 	}
 }
 
