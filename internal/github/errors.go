@@ -111,10 +111,25 @@ func classify(req *http.Request, resp *http.Response, message string) error {
 		return fmt.Errorf("GitHub answered %d: %s", status, message)
 	case status == http.StatusForbidden && mentions(message, "installation") && mentions(message, "suspended"):
 		return ErrGone
+	case status == http.StatusUnauthorized && mentions(message, "('iat')", "('exp')"):
+		message = wrongClock(resp.Header, time.Now()) + " (" + message + ")"
 	case status == http.StatusForbidden && mentions(message, lacksPermission):
 		message += fmt.Sprintf("; give the App the permission %s and accept it on the installation", neededPermission(req, resp))
 	}
 	return &RefusedError{Status: resp.StatusCode, Message: message}
+}
+
+// wrongClock explains why GitHub refused the times in the App's JWT. They are good while our clock
+// is at most 30 seconds ahead of GitHub's, or 90 behind.
+func wrongClock(header http.Header, now time.Time) string {
+	how := "differs from"
+	switch skew := now.Sub(serverTime(header, now)).Truncate(time.Second); {
+	case skew > 0:
+		how = fmt.Sprintf("is %s ahead of", skew)
+	case skew < 0:
+		how = fmt.Sprintf("is %s behind", -skew)
+	}
+	return "this machine's clock " + how + " GitHub's; set it right, with NTP for example"
 }
 
 // permissionsByPath is ordered: the first fragment that a path holds names its permission.
