@@ -59,6 +59,7 @@ func (c command) run(ctx context.Context, dir string) (string, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", c.args...)
 	cmd.Env = c.environment(dir)
+	cmd.Dir = workingFolder()
 	cmd.Stderr = &stderr
 	cmd.WaitDelay = 5 * time.Second
 	if c.stdin != "" {
@@ -81,6 +82,15 @@ func (c command) run(ctx context.Context, dir string) (string, error) {
 	default:
 		return stdout.String(), &commandError{name: c.args[0], stderr: stderr.String(), cause: err}
 	}
+}
+
+// workingFolder is ours, which paths in the settings may be relative to, unless that has been
+// deleted or cannot be entered. git would then fail as if the mirror were damaged.
+func workingFolder() string {
+	if _, err := os.Getwd(); err != nil {
+		return string(os.PathSeparator)
+	}
+	return ""
 }
 
 func stream(cmd *exec.Cmd, read func(io.Reader) error) error {
