@@ -27,7 +27,7 @@ func (c *serveCmd) Run(ctx context.Context, out streams) error {
 		return err
 	}
 	slog.SetDefault(log) // or what the mirrors and libraries log would ignore the format and the level
-	s, err := server.Start(ctx, server.Options{Settings: c.Settings, Log: log})
+	s, err := server.Start(ctx, server.Options{Settings: c.Settings, Log: log, Version: version()})
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ package metrics
 import (
 	"log/slog"
 	"net/http"
+	"net/http/pprof"
 	"strconv"
 	"strings"
 
@@ -39,11 +40,14 @@ type Metrics struct {
 	waits, runLengths, requestLengths              *prometheus.HistogramVec
 }
 
-// New returns metrics that have counted nothing.
-func New() *Metrics {
+// New returns the metrics of a build of that version, which have counted nothing.
+func New(version string) *Metrics {
 	m := &Metrics{registry: prometheus.NewRegistry(), budgets: &budgets{latest: map[budgetKey]github.Budget{}}}
 	m.registry.MustRegister(m.budgets, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(m.registry)
+	with.NewGauge(prometheus.GaugeOpts{
+		Name: prefix + "build_info", Help: "Always 1. The label is the version of this build.", ConstLabels: prometheus.Labels{"version": label(version)},
+	}).Set(1)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
 	}
@@ -134,7 +138,7 @@ func (m *Metrics) Announcement(err error) {
 	m.announcements.WithLabelValues(outcome).Inc()
 }
 
-// Handler serves /metrics, and nothing else.
+// Handler serves /metrics, and Go's profiles under /debug/pprof/.
 func (m *Metrics) Handler(s *store.Store, log *slog.Logger) http.Handler {
 	stored := prometheus.NewRegistry()
 	stored.MustRegister(queues{store: s, log: log, expect: m.expect})
@@ -143,6 +147,10 @@ func (m *Metrics) Handler(s *store.Store, log *slog.Logger) http.Handler {
 	routes.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{stored, m.registry}, promhttp.HandlerOpts{
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), ErrorHandling: promhttp.ContinueOnError,
 	}))
+	// pprof.Cmdline is left out, since flags may hold secrets.
+	routes.HandleFunc("GET /debug/pprof/", pprof.Index)
+	routes.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	routes.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
 	return routes
 }
 

@@ -64,7 +64,7 @@ func busyStore(t *testing.T) *store.Store {
 
 // busyMetrics has counted one of everything.
 func busyMetrics() *Metrics {
-	m := New()
+	m := New("v1.2.3")
 	for _, moment := range []state.Moment{
 		{Kind: state.MomentMerged, Duration: 90 * time.Second},
 		{Kind: state.MomentEjected, Duration: time.Hour},
@@ -107,8 +107,9 @@ func wantSamples(t *testing.T, page string, samples ...string) {
 }
 
 func TestAReplicaThatDidNoWorkKnowsTheQueues(t *testing.T) {
-	page := scrape(t, New(), busyStore(t))
+	page := scrape(t, New("v1.2.3"), busyStore(t))
 	wantSamples(t, page,
+		`build_info{version="v1.2.3"} 1`,
 		"store_up 1", `rules_invalid{repository="acme/widgets"} 1`, `trouble_seconds{repository="acme/widgets"} 144`,
 		"depth{MAIN} 3", `pull_requests{MAIN,stage="queued"} 2`, `pull_requests{MAIN,stage="ejected"} 0`, "faulted_pull_requests{MAIN} 1",
 		"oldest_wait_seconds{MAIN} 144", "runs_in_progress{MAIN} 1", "slots{MAIN} 3",
@@ -118,6 +119,17 @@ func TestAReplicaThatDidNoWorkKnowsTheQueues(t *testing.T) {
 	)
 	if strings.Contains(page, "acme/gone") {
 		t.Error("a repository that is not served has metrics")
+	}
+}
+
+func TestProfilesAreServedButNotTheCommandLine(t *testing.T) {
+	handler := New("").Handler(busyStore(t), quiet)
+	for path, want := range map[string]int{"heap": http.StatusOK, "trace?seconds=0.01": http.StatusOK, "cmdline": http.StatusNotFound} {
+		reply := httptest.NewRecorder()
+		handler.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/debug/pprof/"+path, nil))
+		if reply.Code != want {
+			t.Errorf("%s answers %d, want %d", path, reply.Code, want)
+		}
 	}
 }
 

@@ -32,6 +32,8 @@ type Options struct {
 	// Settings must have been resolved.
 	Settings config.Server
 	Log      *slog.Logger
+	// Version names the build, for the metrics.
+	Version string
 	// Listener, if set, is served instead of Settings.Listen.
 	Listener net.Listener
 	// Observe, if set, hears of each moment of history. It must not block.
@@ -60,7 +62,7 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 		return nil, err
 	}
 	settings := o.Settings
-	meter := metrics.New()
+	meter := metrics.New(o.Version)
 	app, err := github.NewApp(github.Options{
 		URL: settings.GitHubURL, AppID: queue.AppID(settings.AppID), PrivateKey: []byte(settings.PrivateKey), ReadOnly: settings.DryRun,
 		Observe: meter.Call,
@@ -161,6 +163,7 @@ func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler,
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      time.Minute,
 		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10, // a stranger can make us hold this much on each connection
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
