@@ -17,10 +17,17 @@ type MergeRequest struct {
 	Method  config.Method `json:"merge_method,omitempty"`
 	Title   string        `json:"commit_title,omitempty"`
 	Message string        `json:"commit_message,omitempty"`
+	// Failures counts the attempts at this merge that have failed, each followed by a pause.
+	Failures int `json:"-"`
 }
 
+// mergeableDoubts is how often GitHub's word that a pull request is not mergeable is doubted. It
+// comes from a cache, which lags for some seconds behind a move of the base.
+const mergeableDoubts = 3
+
 // Merge merges a pull request through the API and returns the base's new tip. If the call fails
-// but that head turns out to be merged, as after a lost answer, it succeeds all the same.
+// but that head turns out to be merged, as after a lost answer, it succeeds all the same. It never
+// sends a merge twice, since the caller must decide anew each time whether to merge.
 //
 // It returns [ErrHeadMoved] after a push, and a [*RefusedError] with its Kind set when trying
 // again will not help.
@@ -28,36 +35,23 @@ func (r *Repo) Merge(ctx context.Context, n queue.Number, request MergeRequest) 
 	if request.Head == "" {
 		return "", errors.New("a merge must name the head that was tested")
 	}
-	tip, mergeable, err := r.merge(ctx, n, request)
-	// GitHub may have made up its mind between its refusal and our reading of the pull request.
-	if refused := refusal(err, http.StatusMethodNotAllowed); refused != nil && mergeable && mentions(refused.Message, notMergeable) {
-		tip, _, err = r.merge(ctx, n, request)
-	}
-	return tip, err
-}
-
-// notMergeable is what GitHub says of a conflict, and also while it is still looking for one.
-const notMergeable = "is not mergeable"
-
-// merge makes one attempt. With a refusal it tells whether GitHub now finds no conflict.
-func (r *Repo) merge(ctx context.Context, n queue.Number, request MergeRequest) (tip queue.SHA, mergeable bool, err error) {
 	var merged struct {
 		SHA queue.SHA `json:"sha"`
 	}
-	err = r.client.send(ctx, http.MethodPut, r.path("/pulls/%d/merge", n), request, &merged)
+	err := r.client.send(ctx, http.MethodPut, r.path("/pulls/%d/merge", n), request, &merged)
 	if err == nil || errors.Is(err, ErrReadOnly) {
-		return merged.SHA, false, err
+		return merged.SHA, err
 	}
 	pull, readErr := get[pullJSON](ctx, r.client, r.path("/pulls/%d", n))
 	if now := pull.pull(); readErr == nil && now.MergeCommit != "" && now.Head == request.Head {
-		return now.MergeCommit, false, nil
+		return now.MergeCommit, nil
 	}
 	refused, ok := errors.AsType[*RefusedError](err)
 	if !ok {
-		return "", false, err
+		return "", err
 	}
-	undecided := pull.State != queue.PullClosed && pull.Mergeable == nil
-	return "", pull.Mergeable != nil && *pull.Mergeable, classifyMerge(*refused, undecided)
+	undecided := pull.State != queue.PullClosed && (pull.Mergeable == nil || request.Failures < mergeableDoubts)
+	return "", classifyMerge(*refused, undecided)
 }
 
 // classifyMerge reads a refusal's message, since GitHub uses the same statuses for all of them.
@@ -68,7 +62,7 @@ func classifyMerge(refused RefusedError, undecided bool) error {
 	case says("head branch was modified"):
 		return ErrHeadMoved
 	case says("base branch was modified", "merge already in progress", "head branch is out of date"),
-		says(notMergeable) && undecided,
+		says("is not mergeable") && undecided,
 		// Our own check succeeded only a moment ago, and any other may just have been restarted.
 		says("status check") && says("in progress", "queued", "pending"):
 		return fmt.Errorf("GitHub is not ready to merge: %s", refused.Message)

@@ -1,8 +1,6 @@
 package github
 
 import (
-	"net/http"
-	"sync/atomic"
 	"testing"
 
 	"github.com/submit-queue/submit-queue/config"
@@ -43,7 +41,7 @@ func TestMergeRefusals(t *testing.T) {
 			s := newStub(t)
 			s.handle("PUT "+widgets+"/pulls/1/merge", answer(tc.status, message(tc.message)))
 			s.get("/pulls/1", `{"state":"open","merge_commit_sha":"test-merge","head":{"sha":"abc"},"mergeable":`+tc.mergeable+`}`)
-			_, err := s.repo.Merge(t.Context(), 1, MergeRequest{Head: "abc"})
+			_, err := s.repo.Merge(t.Context(), 1, MergeRequest{Head: "abc", Failures: mergeableDoubts})
 			equal(t, class(err), tc.want)
 		})
 	}
@@ -60,18 +58,19 @@ func TestAMergeWhoseAnswerWasLostSucceeds(t *testing.T) {
 	equal(t, class(err), "transient")
 }
 
-func TestAMergeThatCameJustTooEarlyIsSentAgain(t *testing.T) {
-	s := newStub(t)
-	var decided atomic.Bool
-	s.handle("PUT "+widgets+"/pulls/1/merge", func(w http.ResponseWriter, r *http.Request) {
-		if decided.Swap(true) {
-			answer(200, `{"sha":"def"}`)(w, r)
-		} else {
-			answer(405, message("Pull Request is not mergeable"))(w, r)
-		}
-	})
-	s.get("/pulls/1", `{"state":"open","head":{"sha":"abc"},"mergeable":true}`)
-	equal(t, must(s.repo.Merge(t.Context(), 1, MergeRequest{Head: "abc"})), queue.SHA("def"))
+func TestNotMergeableIsDoubtedAtFirst(t *testing.T) {
+	for pull, want := range map[string]string{
+		`"state":"open","mergeable":false`:  "transient",
+		`"state":"open","mergeable":true`:   "transient",
+		`"state":"closed","mergeable":null`: "refused pull",
+	} {
+		s := newStub(t)
+		s.handle("PUT "+widgets+"/pulls/1/merge", answer(405, message("Pull Request is not mergeable")))
+		s.get("/pulls/1", `{"head":{"sha":"abc"},`+pull+`}`)
+		_, err := s.repo.Merge(t.Context(), 1, MergeRequest{Head: "abc"})
+		equal(t, class(err), want)
+		equal(t, s.takeCalls(), []string{"PUT " + widgets + `/pulls/1/merge {"sha":"abc"}`, "GET " + widgets + "/pulls/1"})
+	}
 }
 
 func TestAMergeWithoutAHeadIsNotSent(t *testing.T) {

@@ -46,7 +46,7 @@ func (p *pass) mergeEach(ctx context.Context, l landing) error {
 		}
 		var commit queue.SHA
 		if tip == lastTip(progress) {
-			request := github.MergeRequest{Head: step.Head, Method: step.Method, Title: text.Subject(), Message: text.Body()}
+			request := github.MergeRequest{Head: step.Head, Method: step.Method, Title: text.Subject(), Message: text.Body(), Failures: l.top.Retry.Count}
 			if commit, err = p.repo.Merge(ctx, pr.Number, request); err != nil {
 				return p.mergeFailed(ctx, l, err)
 			}
