@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/git"
@@ -52,10 +51,8 @@ func (r *Reconciler) discover(ctx context.Context) error {
 	found := map[queue.RepoID]queue.Repository{}
 	unread := map[queue.InstallationID]bool{}
 	for _, installation := range installations {
-		allowed := installation.Account.Is(identity.Owner) || slices.ContainsFunc(r.Settings.AllowAccounts, func(account string) bool {
-			return account == "*" || installation.Account.Is(queue.Login(account))
-		})
-		if _, warned := r.warned.LoadOrStore(installation.ID, true); !allowed && !warned {
+		allowed := identity.Serves(installation.Account, r.Settings.AllowAccounts)
+		if _, warned := r.warned.LoadOrStore(installation.ID, true); !allowed && !warned && installation.Account != "" {
 			r.Log.Warn("not serving an account that is not the App's owner; add it to SUBMIT_QUEUE_ALLOW_ACCOUNTS", "account", installation.Account)
 		}
 		if !allowed || installation.Suspended {
