@@ -100,7 +100,7 @@ func (p *pull) checkMerge(in mergeRequest) error {
 }
 
 func (c *call) buildMerge(p *pull, base *odb.Commit, in mergeRequest) (*odb.Commit, error) {
-	tree, err := c.repo.git.Merge(base, p.head)
+	tree, err := c.repo.git.MergeWithoutRenames(base, p.head)
 	if errors.Is(err, odb.ErrConflict) {
 		return nil, errNotMergeable
 	} else if err != nil {

@@ -319,7 +319,7 @@ func (s *Sandbox) tryMerge(p *pull) error {
 		return nil
 	}
 	p.trial.done = true
-	tree, err := p.repo.git.Merge(p.trial.base, p.head)
+	tree, err := p.repo.git.MergeWithoutRenames(p.trial.base, p.head)
 	if errors.Is(err, odb.ErrConflict) {
 		return nil
 	} else if err != nil {

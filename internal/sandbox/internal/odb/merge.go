@@ -35,6 +35,24 @@ func (s *Store) Merge(ours, theirs *Commit) (SHA, error) {
 	return SHA(bytes.TrimSpace(out)), nil
 }
 
+// MergeWithoutRenames is Merge as GitHub does it. To GitHub a renamed file is one that is deleted
+// and another that is added, so it conflicts with an edit under either name.
+func (s *Store) MergeWithoutRenames(ours, theirs *Commit) (SHA, error) {
+	if _, bases := theirs.Since(ours); len(bases) == 1 {
+		ourFiles := map[string]SHA{}
+		for _, change := range s.Diff(bases[0].Tree, ours.Tree) {
+			ourFiles[change.Path] = change.New
+		}
+		for _, change := range s.Diff(bases[0].Tree, theirs.Tree) {
+			ourFile, both := ourFiles[change.Path]
+			if both && ourFile != change.New && (change.Old == "" || change.New == "" || ourFile == "") {
+				return "", ErrConflict
+			}
+		}
+	}
+	return s.Merge(ours, theirs)
+}
+
 // Pick returns the tree that applying c's change to onto gives.
 func (s *Store) Pick(onto SHA, c *Commit) (SHA, error) {
 	// Git 2.39 cannot be told the merge base, so give our side the parent that c has.
