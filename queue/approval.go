@@ -76,7 +76,8 @@ type Lapse string
 const (
 	LapsePushed     Lapse = "pushed"
 	LapseRetargeted Lapse = "retargeted"
-	LapseDoubt      Lapse = "doubt" // nothing shows which head the approver saw
+	LapseRewound    Lapse = "rewound" // the branch lost commits that the head has, so its diff grew
+	LapseDoubt      Lapse = "doubt"   // nothing shows which head the approver saw
 	LapseSelf       Lapse = "self"
 	LapseAccess     Lapse = "access" // the approver lacks write access
 	LapseBot        Lapse = "bot"    // a bot that the rules do not list put it on; it stays, and backs nothing

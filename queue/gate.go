@@ -184,7 +184,7 @@ func changeBlockers(r *Record) []Blocker {
 	case c.Head != r.Head, r.Unreadable:
 		return []Blocker{{Kind: BlockedUnread}}
 	case c.Conflicted():
-		return []Blocker{{Kind: BlockedConflict, Names: c.Conflicts}}
+		return []Blocker{{Kind: BlockedConflict, Names: c.Conflicts, PRs: c.Repeats}}
 	case len(c.Commits) == 0:
 		return []Blocker{{Kind: BlockedContained}}
 	case c.RulesError != "":

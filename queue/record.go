@@ -47,6 +47,9 @@ type Change struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 	Unrelated bool     `json:"unrelated,omitempty"` // it shares no history with the branch
 	Behind    bool     `json:"behind,omitempty"`    // the tip has commits that it lacks
+	// Repeats are the pull requests whose commits it still has, though they landed squashed or
+	// rebased. It is set when they are the cause of the conflicts.
+	Repeats []Number `json:"repeats,omitempty"`
 	// RulesError is what would be wrong with the rules file after the merge.
 	RulesError string `json:"rules_error,omitempty"`
 	// OwnersError is what the merge would make wrong with an OWNERS or OWNERS_ALIASES file.

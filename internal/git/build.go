@@ -19,6 +19,10 @@ type Change struct {
 	Author  string // of a squash, as "Name <email>"; default: the first commit's author
 	// Rewrite, if set, edits the message of each commit that a rebase replays.
 	Rewrite func(message string) string
+	// Copied are those of the head's commits whose changes are there already, squashed or rebased.
+	Copied []queue.SHA
+	// Base is the branch's tip, if the parent holds its content without descending from it.
+	Base queue.SHA
 }
 
 // Step is a candidate up to and including one change.
@@ -27,17 +31,22 @@ type Step struct {
 }
 
 // Build adds changes to parent in order, and returns a step for each. Every step is a new commit
-// with the stamp as its committer. If a change does not apply, Build returns the steps before it
+// with the stamp as its committer, and has the same tree whatever the method. If a change does not
+// apply, or would add something else than its diff, Build returns the steps before it
 // and a [*ConflictError] or a [*ContainedError].
 func (m *Mirror) Build(ctx context.Context, parent queue.SHA, changes []Change, stamp Stamp) ([]Step, error) {
 	var heads []queue.SHA
+	needs := []queue.SHA{parent}
 	for _, change := range changes {
 		if !slices.Contains([]config.Method{config.MethodMerge, config.MethodSquash, config.MethodRebase}, change.Method) {
 			return nil, fmt.Errorf("%w: %q is not a merge method", ErrInvalid, change.Method)
 		}
-		heads = append(heads, change.Head)
+		heads, needs = append(heads, change.Head), append(needs, change.Copied...)
+		if change.Base != "" {
+			needs = append(needs, change.Base)
+		}
 	}
-	return with(ctx, m, append(heads, parent), func() ([]Step, error) {
+	return with(ctx, m, append(needs, heads...), func() ([]Step, error) {
 		commits, err := m.since(ctx, parent, heads...)
 		if err != nil {
 			return nil, err
@@ -69,6 +78,8 @@ func (b *builder) build(ctx context.Context, changes []Change) ([]Step, error) {
 		if tip, err = b.add(ctx, tip, change, commits); err != nil {
 			if conflict, ok := errors.AsType[*ConflictError](err); ok {
 				conflict.Index = i
+			} else if contained, ok := errors.AsType[*ContainedError](err); ok {
+				contained.Index = i
 			}
 			return steps, err
 		}
@@ -95,8 +106,16 @@ func (b *builder) take(head queue.SHA) []Commit {
 }
 
 func (b *builder) add(ctx context.Context, tip Step, change Change, commits []Commit) (Step, error) {
-	// A rebase merges first too, to tell a real conflict from one that only replaying causes.
-	tree, err := b.merge(ctx, b.run, tip.Commit, change.Head)
+	ours, commits, err := b.onBase(ctx, tip.Commit, change, commits)
+	if err != nil {
+		return Step{}, err
+	}
+	// A rebase merges too: that tells a real conflict from one that only replaying causes, and gives
+	// the tree that it must end at.
+	tree, err := b.mergeOwn(ctx, b.run, ours, change.Head, change.Copied)
+	if err == nil && slices.ContainsFunc(commits, Commit.isMerge) { // without one, there is one merge base
+		err = b.checkBases(ctx, b.run, ours, change.Head, tree)
+	}
 	if err != nil {
 		return Step{}, err
 	}
@@ -107,17 +126,43 @@ func (b *builder) add(ctx context.Context, tip Step, change Change, commits []Co
 	case config.MethodSquash:
 		next.Author = cmp.Or(change.Author, commits[0].Author)
 	case config.MethodRebase:
-		return b.rebase(ctx, tip, change, commits)
+		if tip, err = b.rebase(ctx, tip, change, commits); err != nil {
+			return Step{}, err
+		}
+		return tip, b.sameTree(ctx, tip.Tree, tree, MismatchRebase)
 	}
 	return b.step(ctx, next)
+}
+
+// onBase gives the commit to merge a change into, and the commits that it brings. They differ from
+// tip and commits where the head has commits of the branch that tip holds only the content of.
+func (b *builder) onBase(ctx context.Context, tip queue.SHA, change Change, commits []Commit) (queue.SHA, []Commit, error) {
+	if change.Base == "" {
+		return tip, commits, nil
+	}
+	unlanded, err := b.since(ctx, change.Base, change.Head)
+	if err != nil {
+		return "", nil, err
+	}
+	shas := SHAs(unlanded)
+	own := slices.DeleteFunc(slices.Clone(commits), func(c Commit) bool { return !slices.Contains(shas, c.SHA) })
+	switch len(own) {
+	case len(commits):
+		return tip, commits, nil
+	case 0:
+		return "", nil, &ContainedError{Head: change.Head}
+	default:
+		ours, err := b.graft(ctx, tip, change.Base)
+		return ours, own, err
+	}
 }
 
 // rebase replays commits on tip. It leaves out merge commits and those that change nothing,
 // but keeps the last if no other is left, so that the step has a commit of its own.
 func (b *builder) rebase(ctx context.Context, tip Step, change Change, commits []Commit) (Step, error) {
-	commits = slices.DeleteFunc(commits, func(c Commit) bool { return len(c.Parents) > 1 })
+	commits = slices.DeleteFunc(commits, Commit.isMerge)
 	if len(commits) == 0 {
-		return Step{}, &ConflictError{Rebase: true}
+		return Step{}, &ConflictError{Mismatch: MismatchRebase}
 	}
 	if tip.Tree == "" {
 		parent, err := b.commit(ctx, tip.Commit)

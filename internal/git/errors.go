@@ -36,9 +36,25 @@ type ConflictError struct {
 	Unrelated bool     // the histories have no commit in common
 	Index     int      // from Build: the change that did not apply
 	Rebase    bool     // from Build: the change merges cleanly, but its commits do not replay
+	// Mismatch, if set, says that the trouble in Files is no ordinary conflict.
+	Mismatch Mismatch
 }
 
+// Mismatch is a reason that adding a head would not add what its diff shows.
+type Mismatch string
+
+// The reasons.
+const (
+	MismatchRebase  Mismatch = "a rebase gives another tree than a merge"
+	MismatchCopies  Mismatch = "commits that landed as copies distort the merge"
+	MismatchBases   Mismatch = "the merge depends on which merge base is taken"
+	MismatchRenames Mismatch = "the merge needs renames detected"
+)
+
 func (e *ConflictError) Error() string {
+	if e.Mismatch != "" {
+		return fmt.Sprintf("%s in %q", e.Mismatch, e.Files)
+	}
 	if e.Unrelated {
 		return "the histories are unrelated"
 	}

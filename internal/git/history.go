@@ -21,6 +21,17 @@ type Commit struct {
 	Committed time.Time
 }
 
+func (c Commit) isMerge() bool { return len(c.Parents) > 1 }
+
+// SHAs names the commits.
+func SHAs(commits []Commit) []queue.SHA {
+	var shas []queue.SHA
+	for _, c := range commits {
+		shas = append(shas, c.SHA)
+	}
+	return shas
+}
+
 const (
 	commitFormat = "--format=%H%x00%T%x00%P%x00%an <%ae>%x00%aI%x00%cI%x00%B"
 	commitFields = 7
@@ -98,17 +109,14 @@ func parseCommits(out string) ([]Commit, error) {
 // counts as both its paths. Unrelated histories give a [*ConflictError].
 func (m *Mirror) Changed(ctx context.Context, base, head queue.SHA) ([]string, error) {
 	return with(ctx, m, []queue.SHA{base, head}, func() ([]string, error) {
-		out, err := m.ask(ctx, m.offline, "merge-base", "--all", string(base), string(head))
-		if saidNo(err) {
-			return nil, &ConflictError{Unrelated: true}
-		}
+		forks, err := m.mergeBases(ctx, head, base)
 		if err != nil {
 			return nil, err
 		}
 		// After criss-cross merges there are several bases, and any one alone could hide a change.
 		var paths []string
-		for fork := range strings.FieldsSeq(out) {
-			changed, err := m.diff(ctx, queue.SHA(fork), head)
+		for _, fork := range forks {
+			changed, err := m.diff(ctx, fork, head)
 			if err != nil {
 				return nil, err
 			}
@@ -117,6 +125,19 @@ func (m *Mirror) Changed(ctx context.Context, base, head queue.SHA) ([]string, e
 		slices.Sort(paths)
 		return slices.Compact(paths), nil
 	})
+}
+
+// mergeBases gives the merge bases of head and a commit whose history is that of all the others.
+func (m *Mirror) mergeBases(ctx context.Context, head queue.SHA, others ...queue.SHA) ([]queue.SHA, error) {
+	out, err := m.ask(ctx, m.offline, append([]string{"merge-base", "--all", string(head)}, texts(others)...)...)
+	if saidNo(err) {
+		return nil, &ConflictError{Unrelated: true}
+	}
+	var bases []queue.SHA
+	for base := range strings.FieldsSeq(out) {
+		bases = append(bases, queue.SHA(base))
+	}
+	return bases, err
 }
 
 // Diff lists the paths that differ between two commits or trees.

@@ -10,10 +10,14 @@ import (
 )
 
 // MergeTree gives the tree that merging head into base would have, or a [*ConflictError].
-func (m *Mirror) MergeTree(ctx context.Context, base, head queue.SHA) (queue.SHA, error) {
-	return with(ctx, m, []queue.SHA{base, head}, func() (queue.SHA, error) { return m.merge(ctx, m.online, base, head) })
+// copied is as in [Change].
+func (m *Mirror) MergeTree(ctx context.Context, base, head queue.SHA, copied ...queue.SHA) (queue.SHA, error) {
+	return with(ctx, m, append([]queue.SHA{base, head}, copied...), func() (queue.SHA, error) {
+		return m.mergeOwn(ctx, m.online, base, head, copied)
+	})
 }
 
+// merge gives a tree also with a conflict in files, and that tree has conflict markers.
 func (m *Mirror) merge(ctx context.Context, run runner, ours, theirs queue.SHA, flags ...string) (queue.SHA, error) {
 	args := append([]string{"merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"}, flags...)
 	out, err := m.ask(ctx, run, append(args, string(ours), string(theirs))...)
@@ -25,7 +29,7 @@ func (m *Mirror) merge(ctx context.Context, run runner, ours, theirs queue.SHA, 
 		m.see(queue.SHA(fields[0]))
 		return queue.SHA(fields[0]), nil
 	case merged && saidNo(err):
-		return "", &ConflictError{Files: fields[1:]}
+		return queue.SHA(fields[0]), &ConflictError{Files: fields[1:]}
 	case strings.Contains(stderrOf(err), "refusing to merge unrelated histories") && !damaged(err):
 		return "", &ConflictError{Unrelated: true}
 	case err == nil:

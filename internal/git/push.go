@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,6 +44,27 @@ func (m *Mirror) Push(ctx context.Context, updates ...Update) error {
 		refspecs = append(refspecs, "+"+string(update.SHA)+":"+name)
 	}
 	return m.do(ctx, commits, func() error { return m.pushAll(ctx, refspecs, negotiate) })
+}
+
+// PushEach is [Mirror.Push], but tells which of the branches the remote refuses.
+func (m *Mirror) PushEach(ctx context.Context, updates ...Update) (map[queue.Branch]*RefusedError, error) {
+	err := m.Push(ctx, updates...)
+	refused, ok := errors.AsType[*RefusedError](err)
+	if !ok {
+		return nil, err
+	}
+	if len(updates) == 1 {
+		return map[queue.Branch]*RefusedError{updates[0].Branch: refused}, nil
+	}
+	refusals := map[queue.Branch]*RefusedError{}
+	for _, update := range updates {
+		one, err := m.PushEach(ctx, update)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(refusals, one)
+	}
+	return refusals, nil
 }
 
 // Delete removes branches from the remote, if they are there. It may return a [*RefusedError].
@@ -176,6 +198,8 @@ var (
 		`permission to \S+ denied|access to repository not granted|was archived|returned error: 403|HTTP 403`)
 	inTheWay  = regexp.MustCompile(`'refs/heads/(\S+)' exists; cannot create|directory.file conflict|refname conflict`)
 	throttled = regexp.MustCompile(`(?i)rate limit|too many requests`)
+	// GitHub adds that the workflows scope may be required, even where the App has it.
+	workflowsTimeout = regexp.MustCompile(`Unable to determine if workflow can be created or updated`)
 )
 
 // explainPush sorts a failed push into a stale lease, a refusal and everything else.
@@ -190,6 +214,8 @@ func explainPush(out string, err error) error {
 	switch blocker := inTheWay.FindStringSubmatch(said); {
 	case throttled.MatchString(said):
 		return err
+	case workflowsTimeout.MatchString(said):
+		return fmt.Errorf("%w: %s", errRejected, reason)
 	case lacksWorkflows.MatchString(said):
 		return &RefusedError{Reason: reason, Workflows: true}
 	case blocker != nil && blocker[1] != "":

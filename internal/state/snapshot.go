@@ -42,7 +42,6 @@ func (s Records) Snapshot(q *Queue, rules config.Rules, now time.Time) queue.Sna
 	for _, entry := range snapshot.Entries {
 		if size, ok := struck[entry.PR]; ok {
 			snapshot.Slots, snapshot.MaxBatch = 1, min(snapshot.MaxBatch, (size+1)/2)
-			break
 		}
 	}
 	for _, c := range s.Candidates {
