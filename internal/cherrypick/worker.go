@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/git"
@@ -45,8 +44,11 @@ type pass struct {
 	lease   *store.Lease
 	repo    *github.Repo
 	mirror  *git.Mirror
+	write   writer
 	log     *slog.Logger
 	records []*state.Picks
+	// heard holds when each request that this pass took in was received.
+	heard []time.Time
 	// unsaved holds what the next save writes beside a record.
 	unsaved store.Change
 	wake    time.Time
@@ -59,9 +61,10 @@ func (w Worker) Repository(ctx context.Context, lease *store.Lease) (time.Time, 
 		return time.Time{}, err
 	}
 	repo := w.GitHub.Repo(repository)
+	mirror := w.Mirrors.Open(git.NameOf(repository.ID), git.RemoteOf(repo))
 	p := &pass{
 		app: w.GitHub, lease: lease, repo: repo, records: records, log: w.Log.With("repository", repository.FullName()),
-		mirror: w.Mirrors.Open(git.NameOf(repository.ID), git.RemoteOf(repo)),
+		mirror: mirror, write: writer{lease: lease, repo: repo, mirror: mirror},
 	}
 	if err := p.readInbox(ctx); err != nil {
 		return time.Time{}, err
@@ -87,7 +90,7 @@ func (p *pass) readInbox(ctx context.Context) error {
 		} else if err := p.take(ctx, e, stored.Received); err != nil {
 			return err
 		}
-		consumed = append(consumed, stored.ID)
+		consumed, p.heard = append(consumed, stored.ID), append(p.heard, stored.Received)
 	}
 	return p.lease.Save(ctx, store.Change{Picks: p.records, Consumed: consumed})
 }
@@ -131,6 +134,14 @@ func (p *pass) record(ctx context.Context, source queue.Number) (*state.Picks, e
 
 // advance takes each target as far as it will go, and then tells of them all.
 func (p *pass) advance(ctx context.Context, picks *state.Picks) error {
+	log := p.log.With("pr", int(picks.Source.Number))
+	if doubted := p.doubted(picks); len(doubted) > 0 {
+		// If the comment stays unreadable, the record is all that there is to go by.
+		_ = p.attempt(ctx, log, &picks.Comment.Retry, func() error { return p.catchUp(ctx, picks, doubted) })
+		if !picks.Comment.Retry.At.IsZero() || ctx.Err() != nil {
+			return p.save(ctx, picks)
+		}
+	}
 	for _, pick := range picks.Targets {
 		step := p.fulfil
 		if pick.State == state.PickCancelling {
@@ -138,7 +149,7 @@ func (p *pass) advance(ctx context.Context, picks *state.Picks) error {
 		} else if pick.State != state.PickAsked {
 			continue
 		}
-		log := p.log.With("pr", int(picks.Source.Number), "branch", pick.Branch, "revert", pick.Revert)
+		log := log.With("branch", pick.Branch, "revert", pick.Revert)
 		if cause := p.attempt(ctx, log, &pick.Retry, func() error { return step(ctx, picks, pick) }); cause != nil {
 			fail(pick, cause)
 		}
@@ -151,7 +162,6 @@ func (p *pass) advance(ctx context.Context, picks *state.Picks) error {
 	}
 	text := message.PicksComment(picks)
 	if text != picks.Comment.Text {
-		log := p.log.With("pr", int(picks.Source.Number))
 		if p.attempt(ctx, log, &picks.Comment.Retry, func() error { return p.comment(ctx, picks, text) }) != nil {
 			picks.Comment.Text = text // there is nowhere left to say so but the log
 		}
@@ -218,44 +228,4 @@ func (p *pass) save(ctx context.Context, picks *state.Picks) error {
 	}
 	p.unsaved = store.Change{}
 	return ctx.Err()
-}
-
-// commitTo stores what has been decided, and checks that the lane is still ours, before a decision
-// is carried out on GitHub.
-func (p *pass) commitTo(ctx context.Context, picks *state.Picks) error {
-	if err := p.save(ctx, picks); err != nil {
-		return err
-	}
-	return p.lease.Held()
-}
-
-// comment makes the source's one comment say text. If someone has deleted it, it is posted anew.
-func (p *pass) comment(ctx context.Context, picks *state.Picks, text string) error {
-	c, source := &picks.Comment, picks.Source.Number
-	if c.ID == 0 && c.Tried {
-		comments, err := p.repo.Comments(ctx, source)
-		if err != nil {
-			return err
-		}
-		for _, found := range comments {
-			if found.Ours && strings.HasPrefix(found.Body, message.PicksMarker) {
-				c.ID = found.ID
-			}
-		}
-	}
-	// Until GitHub answers, the comment may hold either text.
-	c.Text, c.Tried = "", true
-	if err := p.commitTo(ctx, picks); err != nil {
-		return err
-	}
-	var err error
-	if c.ID == 0 {
-		c.ID, err = p.repo.Comment(ctx, source, text)
-	} else if err = p.repo.EditComment(ctx, c.ID, text); errors.Is(err, github.ErrNotFound) {
-		c.ID = 0
-	}
-	if err == nil {
-		c.Text = text
-	}
-	return err
 }

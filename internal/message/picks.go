@@ -3,6 +3,7 @@ package message
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/submit-queue/submit-queue/config"
@@ -79,13 +80,42 @@ func RevertCommit(source state.PickSource, reason string) string {
 func PicksComment(picks *state.Picks) string {
 	items := make([]string, len(picks.Targets))
 	for i, pick := range picks.Targets {
-		what := "Cherry-pick to "
-		if pick.Revert {
-			what = "Revert on "
-		}
-		items[i] = "- " + strings.ReplaceAll("**"+what+Code(string(pick.Branch))+"**: "+pickStanding(picks.Source, pick), "\n", "\n  ")
+		items[i] = strings.ReplaceAll(pickHeading(pick)+pickStanding(picks.Source, pick), "\n", "\n  ")
 	}
 	return PicksMarker + "\n\n" + strings.Join(items, "\n")
+}
+
+func pickHeading(pick *state.Pick) string {
+	what := "Cherry-pick to "
+	if pick.Revert {
+		what = "Revert on "
+	}
+	return "- **" + what + Code(string(pick.Branch)) + "**: "
+}
+
+// PickOutcome is the state of a pick that was opened or cancelled, and its pull request, if any.
+type PickOutcome struct {
+	State state.PickState
+	PR    queue.Number
+}
+
+var pullNumber = regexp.MustCompile(`#(\d{1,9})`)
+
+// PickOutcomeIn reads a pick's outcome back from a [PicksComment]. It is zero if there is none.
+func PickOutcomeIn(comment string, pick *state.Pick) PickOutcome {
+	_, rest, _ := strings.Cut(comment, "\n"+pickHeading(pick))
+	said, _, _ := strings.Cut(rest, "\n")
+	told := state.Pick{Branch: pick.Branch, Revert: pick.Revert}
+	if match := pullNumber.FindStringSubmatch(said); match != nil {
+		n, _ := strconv.Atoi(match[1]) // it is a few digits
+		told.PR = queue.Number(n)
+	}
+	for _, told.State = range []state.PickState{state.PickOpen, state.PickLanded, state.PickClosed, state.PickCancelling, state.PickCancelled} {
+		if said == pickStanding(state.PickSource{}, &told) {
+			return PickOutcome{State: told.State, PR: told.PR}
+		}
+	}
+	return PickOutcome{}
 }
 
 // pickStanding gives a pick's state, with the cause and the next step of one that came to nothing.

@@ -1,6 +1,7 @@
 package message
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,5 +50,29 @@ func TestAWaitingPickSleepsWhileItsSourceIsClosed(t *testing.T) {
 	tell(state.RequestNews, queue.PullMerged)
 	if got := picks.Targets[0].State; got != state.PickAsked {
 		t.Errorf("after the merge it is %s", got)
+	}
+}
+
+func TestAPicksOutcomeIsReadBackFromTheComment(t *testing.T) {
+	picks := &state.Picks{Targets: []*state.Pick{
+		{Branch: "a", State: state.PickCancelled},
+		{Branch: "a", Revert: true, State: state.PickOpen, PR: 5},
+		{Branch: "b#1", State: state.PickClosed, PR: 6},
+		{Branch: "c", State: state.PickCancelled, PR: 7},
+		{Branch: "d", State: state.PickLanded, PR: 8},
+	}}
+	ended := picks.Targets
+	undecided := []*state.Pick{{Branch: "e", State: state.PickWaiting}, {Branch: "f", State: state.PickConflict, Conflicts: []string{"#9"}}}
+	picks.Targets = slices.Concat(undecided, ended)
+	comment := PicksComment(picks)
+	for _, pick := range ended {
+		if got := PickOutcomeIn(comment, pick); got != (PickOutcome{State: pick.State, PR: pick.PR}) {
+			t.Errorf("%+v is read as %+v", pick, got)
+		}
+	}
+	for _, pick := range append(undecided, &state.Pick{Branch: "unlisted"}) {
+		if got := PickOutcomeIn(comment, pick); got != (PickOutcome{}) {
+			t.Errorf("%+v is read as %+v", pick, got)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,7 +65,7 @@ func (p *pass) moved(q *branch, tip queue.SHA) {
 	if tip == q.Tip {
 		return
 	}
-	q.Tip = tip
+	q.MovedFrom, q.Tip = cmp.Or(q.MovedFrom, q.Tip), tip
 	if q.Unverified != "" {
 		q.Unverified = tip
 	}

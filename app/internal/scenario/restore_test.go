@@ -133,3 +133,80 @@ func TestStoredRulesThatThisVersionRefusesAreReadAgain(t *testing.T) {
 		t.Error("the stored rules were not refused")
 	}
 }
+
+func TestARestoreLandsNoPushedSquashOrRebaseAgain(t *testing.T) {
+	w := newWorld(t, withRules("merge: {method: squash, landing: fast-forward}"))
+	w.cut("release-1")
+	w.ci.pause()
+	squashed, rebased, closed := w.openPair("s"), w.openPair("r"), w.open("c")
+	rebased.label("writer", "queue/merge-method-rebase")
+	w.approve(squashed, rebased, closed)
+	restore := w.backUp()
+	w.ci.resume()
+	for _, p := range []*pr{squashed, rebased, closed} {
+		w.until(p.String()+" is closed", func() bool { return p.read().State == "closed" })
+	}
+	// They stand for those that the server had no time to close.
+	squashed.edit("state", "open")
+	rebased.edit("state", "open")
+	_, err := w.gh.Commit(w.repo, sandbox.Change{Remove: []string{"s1", "s2"}})
+	w.ok(err)
+	tip := w.tip("main")
+
+	restore()
+
+	for _, p := range []*pr{squashed, rebased, closed} {
+		p.wantCheck("Merged", "The queue landed it as")
+		p.wantComments(1)
+		if p.read().State != "closed" {
+			t.Errorf("%s is open", p)
+		}
+	}
+	if w.tip("main") != tip {
+		t.Errorf("main has moved to %+v", w.history("main"))
+	}
+	rebased.say("writer", "/cherry-pick release-1")
+	rebased.awaitPick("release-1").wantCommits([]string{"r1", "r2"}, "writer", "reviewer")
+}
+
+func TestARestoreTellsOurMergesFromThoseByHand(t *testing.T) {
+	w := newWorld(t)
+	w.ci.pause()
+	pushed, throughAPI, byHand := w.open("a"), w.open("b"), w.open("c")
+	throughAPI.label("writer", "queue/merge-method-rebase")
+	w.approve(pushed)
+	restore := w.backUp()
+	w.ci.resume()
+	w.wantMerged(pushed)
+	w.approve(throughAPI)
+	w.wantMerged(throughAPI)
+	byHand.mergeByHand("merge")
+
+	restore()
+
+	pushed.wantCheck("The queue landed it as")
+	throughAPI.wantCheck("The queue landed it as")
+	byHand.wantCheck("Merged by hand")
+}
+
+func TestARestoreOpensNoPickThatHasEndedSince(t *testing.T) {
+	w := newWorld(t)
+	w.cut("early", "late", "closed", "open")
+	p := w.open("x")
+	p.say("writer", "/cherry-pick early late closed open")
+	restore := w.backUp()
+	p.say("writer", "/cherry-pick cancel early")
+	p.mergeByHand("merge")
+	late, closed, open := p.awaitPick("late"), p.awaitPick("closed"), p.awaitPick("open")
+	p.say("writer", "/cherry-pick cancel late")
+	closed.edit("state", "closed")
+	outcomes := []string{"`early`**: cancelled.", "cancelled, and " + late.String(), closed.String() + " was closed", open.String() + " is open"}
+	p.wantComment(outcomes...)
+
+	restore()
+
+	w.wantPullsFrom("cherry-pick-", 3)
+	p.wantComment(outcomes...)
+	p.say("writer", "/cherry-pick early")
+	p.awaitPick("early")
+}

@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox"
@@ -56,5 +57,32 @@ func TestARevertThatConflictsOrUndoesNothingSaysSo(t *testing.T) {
 	w.finishByHand(comment, "git rm -q a1")
 	if tree := w.gh.Files(w.repo, fmt.Sprint("revert-", edited.number)); len(tree) != len(w.first) {
 		t.Errorf("the revert by hand holds %q", tree)
+	}
+}
+
+func TestRevertsAndPicksLeaveOutAPushThatRacedTheMerge(t *testing.T) {
+	for method, authors := range map[string][]string{"merge": {"writer", "reviewer"}, "squash": {"writer"}, "rebase": {"writer", "reviewer"}} {
+		t.Run(method, func(t *testing.T) {
+			w := newWorld(t, withRules("merge: {landing: api, method: "+method+"}"))
+			w.cut("release-1")
+			p := w.openPair("a")
+			race := sync.OnceFunc(func() { w.commit("main", files{"hotfix": "1"}) })
+			w.gh.Intercept(func(c sandbox.Call) sandbox.Fault {
+				if posts("/merge")(c) {
+					race()
+				}
+				return sandbox.Fault{}
+			})
+			w.approve(p)
+			p.wantComment("stopped landing halfway")
+
+			p.say("writer", "/revert\n/cherry-pick release-1")
+
+			p.awaitPick("release-1").wantCommits([]string{"a1", "a2"}, authors...)
+			revert := w.awaitPullFrom(fmt.Sprint("revert-", p.number))
+			if tree := w.gh.Files(w.repo, revert.head); tree["a1"]+tree["a2"] != "" || tree["hotfix"] == "" {
+				t.Errorf("the revert holds %q", tree)
+			}
+		})
 	}
 }
