@@ -10,7 +10,7 @@ import (
 )
 
 type replayCmd struct {
-	Workload   string  `default:"busy" placeholder:"NAME" help:"Play quiet, busy, flaky, monorepo, backlog or outage (busy)."`
+	Workload   string  `default:"busy" placeholder:"NAME" help:"Play quiet, busy, flaky, monorepo, backlog, outage or quiet-outage (busy)."`
 	PRs        int     `default:"100" name:"prs" placeholder:"N" help:"PRs for each seed (100)."`
 	RunSeconds float64 `default:"10" placeholder:"N" help:"Real seconds that stand for one CI run (10)."`
 	Seeds      int     `default:"1" placeholder:"N" help:"Plays to pool, one after another (1)."`

@@ -16,7 +16,7 @@ import (
 )
 
 type simulateCmd struct {
-	Workload []string `placeholder:"NAME" xor:"source" help:"Play quiet, busy, flaky, monorepo, backlog or outage. The default is all six."`
+	Workload []string `placeholder:"NAME" xor:"source" help:"Play quiet, busy, flaky, monorepo, backlog, outage or quiet-outage. The default is all seven."`
 	History  *string  `placeholder:"PATH" xor:"source,rate" help:"Replay the merge times of a local git repository, for each number of slots."`
 	Speedup  *float64 `placeholder:"FACTOR" help:"Replay the history so many times faster, to plan for growth."`
 

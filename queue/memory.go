@@ -66,8 +66,8 @@ const (
 	mostGreenTimes = 64
 )
 
-// memoryState shares its slices with the snapshot that it came from, so they are replaced and never
-// written to.
+// memoryState shares its slices and pointers with the snapshot that it came from, so they are replaced
+// and never written to.
 type memoryState struct {
 	Rates rates.Learned `json:"rates,omitzero"`
 	// Clock is the time of the latest event. Worth is judged by it and not by Snapshot.Now, so that
@@ -85,6 +85,8 @@ type memoryState struct {
 	// Greens are when the latest green runs began, in order. No outage spans one.
 	Greens []instant `json:"greens,omitempty"`
 	Health tipHealth `json:"health,omitzero"`
+	// Unconfirmed is an ejection that an outage may yet explain. Nobody else is ejected meanwhile.
+	Unconfirmed *unconfirmedEjection `json:"unconfirmed,omitempty"`
 	// Oldest is the entry that has waited longest, and Overtaken how many landings have passed it.
 	Oldest    Number `json:"oldest,omitempty"`
 	Overtaken int    `json:"overtaken,omitempty"`

@@ -8,13 +8,17 @@ import (
 	"github.com/submit-queue/submit-queue/queue/internal/schedule"
 )
 
-// judge ejects the heads that the evidence convicts, and finds out whether the tip needs a probe.
+// judge ejects the heads that the evidence convicts, readmits one that a broken branch excuses, and
+// finds out whether the tip needs a probe.
 func (p *planner) judge() {
 	h := &p.memory.Health
+	if h.Broken != nil {
+		p.readmit()
+	}
 	for more := h.Broken == nil; more; {
 		more = p.ejectOne()
 	}
-	p.wantsProbe = p.wantsProbe || p.Unverified && !h.Verified ||
+	p.wantsProbe = p.wantsProbe || p.Unverified && !h.Verified || p.confirmationDue() ||
 		h.Broken != nil && (len(p.queue) > 0 || h.Setbacks == 0) ||
 		h.Broken == nil && !p.Frozen && (p.verdictNear() || p.outageOdds(len(p.memory.Greens), Member{}) >= schedule.ProbeOdds)
 }
@@ -42,7 +46,7 @@ func (p *planner) ejectOne() bool {
 		case p.witnessDue(m):
 			p.adjourned = append(p.adjourned, m)
 		default:
-			p.eject(m)
+			p.eject(p.queue[i])
 			return true
 		}
 	}
@@ -126,8 +130,9 @@ func (p *planner) model(flake float64) belief.Model {
 	return model
 }
 
-func (p *planner) eject(m Member) {
+func (p *planner) eject(e Entry) {
 	const mostRuns = 10
+	m := e.Member
 	failures := p.failuresOf(m)
 	slices.SortFunc(failures, func(a, b failedRun) int { return cmp.Compare(a.Candidate, b.Candidate) })
 	ejection := Ejection{Member: m, Clash: p.clash(m, failures)}
@@ -136,6 +141,7 @@ func (p *planner) eject(m Member) {
 	}
 	p.decision.Eject = append(p.decision.Eject, ejection)
 	p.memory.Rates.Eject(failures[len(failures)-1].Failure.Name)
+	p.noteEjection(e, failures)
 
 	// Should the head come back, it starts afresh.
 	passes := slices.Clone(p.memory.Passes)
@@ -144,7 +150,7 @@ func (p *planner) eject(m Member) {
 	}
 	p.memory.Passes = passes
 	p.memory.Failures = deleteShared(p.memory.Failures, func(f failedRun) bool { return f.holds(m) })
-	p.rank(deleteShared(p.queue, func(e Entry) bool { return e.Member == m }))
+	p.rank(deleteShared(p.queue, func(o Entry) bool { return o.Member == m }))
 	p.news = true
 	p.dropUseless()
 	p.forget()

@@ -138,6 +138,7 @@ func (p *planner) noteEnd(n *planNode) {
 		at, _ := slices.BinarySearch(m.Greens, instantOf(n.Started))
 		m.Greens = slices.Insert(slices.Clone(m.Greens), at, instantOf(n.Started))
 		m.Greens = m.Greens[max(0, len(m.Greens)-mostGreenTimes):]
+		p.confirmEjection(instantOf(n.Started))
 	case n.State == CandidateFailed:
 		m.Rates.Red.Add(n.Ended.Sub(n.Started))
 	}
@@ -284,7 +285,7 @@ func (p *planner) noteProbe(n *planNode) {
 		red := n.evidence()
 		h.Green, h.Broken, h.Verified = 0, &red, true
 		// What has failed since the last green run began says nothing about its members.
-		blameless := func(f failedRun) bool { return f.Base >= n.base || p.streak(f) == len(m.Greens) }
+		blameless := func(f failedRun) bool { return f.Base >= n.base || !p.greenSince(f) }
 		for _, f := range m.Failures {
 			if f.Base == n.base {
 				h.noRepair(f.Suspects)

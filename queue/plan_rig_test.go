@@ -25,12 +25,13 @@ type rig struct {
 	ci     func(c queue.Candidate, tree []queue.Number) queue.CandidateState
 	length time.Duration
 
-	trees   map[queue.SHA][]queue.Number
-	last    queue.Decision
-	started []queue.Candidate
-	landed  []queue.Number
-	ejected []queue.Ejection
-	flakes  []queue.Evidence
+	trees      map[queue.SHA][]queue.Number
+	last       queue.Decision
+	started    []queue.Candidate
+	landed     []queue.Number
+	ejected    []queue.Ejection
+	flakes     []queue.Evidence
+	readmitted []queue.Number
 }
 
 func newRig(t fataler, slots int) *rig {
@@ -156,7 +157,7 @@ func (r *rig) apply(d queue.Decision) {
 	r.t.Helper()
 	r.Memory, r.flakes = d.Memory, append(r.flakes, d.Flakes...)
 	if d.Land != 0 {
-		if len(d.Eject)+len(d.Drop)+len(d.Start) > 0 {
+		if len(d.Eject)+len(d.Readmit)+len(d.Drop)+len(d.Start) > 0 {
 			r.t.Fatalf("a landing comes with other actions: %+v", d)
 		}
 		if c := r.candidate(d.Land); c.State != queue.CandidatePassed || c.Purpose != queue.PurposeBatch {
@@ -171,6 +172,9 @@ func (r *rig) apply(d queue.Decision) {
 		r.remove(r.entry(e.Member).PR)
 		r.ejected = append(r.ejected, e)
 	}
+	for _, e := range d.Readmit {
+		r.readmit(e)
+	}
 	r.Candidates = slices.DeleteFunc(r.Candidates, func(c queue.Candidate) bool { return slices.Contains(d.Drop, c.ID) })
 	for _, s := range d.Start {
 		r.start(s)
@@ -178,6 +182,15 @@ func (r *rig) apply(d queue.Decision) {
 	if d.Land == 0 && len(r.running()) > r.Slots {
 		r.t.Fatalf("%d runs in %d slots", len(r.running()), r.Slots)
 	}
+}
+
+// readmit puts a head back in its old place, unless the pull request has gone on without it.
+func (r *rig) readmit(e queue.Entry) {
+	if slices.ContainsFunc(r.Entries, func(o queue.Entry) bool { return o.PR == e.PR }) || slices.Contains(r.landed, e.PR) {
+		return
+	}
+	r.Entries, r.readmitted = append(r.Entries, e), append(r.readmitted, e.PR)
+	slices.SortStableFunc(r.Entries, func(a, b queue.Entry) int { return a.Since.Compare(b.Since) })
 }
 
 func (r *rig) land(c *queue.Candidate) {

@@ -144,15 +144,17 @@ func TestAnUntestedTipIsProbedBeforeAnEjection(t *testing.T) {
 	})
 }
 
-func TestATipThatLandedGreenNeedsNoProbe(t *testing.T) {
+func TestATipThatLandedGreenNeedsNoProbeBeforeAnEjection(t *testing.T) {
 	r := newRig(t, 4)
 	r.ci = failing(2)
 	r.add(1)
 	r.drain()
 	r.add(2)
-	r.drain()
+	r.until("an ejection", func() bool { return len(r.ejected) > 0 })
 	r.outcome(prs{1}, 2)
-	r.same("probes", len(r.startedFor(queue.PurposeProbe)), 0)
+	// The probe that confirms the ejection has only just begun.
+	r.same("runs", r.story(), []string{"batch[#1]", "batch[#2]", "batch[#2]", "batch[#2]", "probe[]"})
+	r.same("running", r.running(), r.startedFor(queue.PurposeProbe))
 }
 
 func TestABrokenBranchEjectsNobodyAndTakesARepair(t *testing.T) {

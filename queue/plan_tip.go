@@ -15,11 +15,19 @@ func (f failedRun) overlaps(other failedRun) bool {
 	return slices.ContainsFunc(other.Suspects, f.holds)
 }
 
-// vouched reports whether the tip has a green run, and no candidate unrelated to m has failed since.
+// vouched reports whether the tip has a green run that was still fresh when m failed, and nothing
+// unrelated to m has failed since. An unconfirmed ejection stands for such a failure.
 func (p *planner) vouched(m Member) bool {
 	green := p.memory.Health.Green
-	return green != 0 && !slices.ContainsFunc(p.memory.Failures, func(f failedRun) bool {
-		return f.Ended > green && !f.holds(m) && !p.retrial(f)
+	if green == 0 || p.memory.Unconfirmed != nil {
+		return false
+	}
+	stale := green.add(schedule.StaleAfter * p.atLeastASecond(1))
+	return !slices.ContainsFunc(p.memory.Failures, func(f failedRun) bool {
+		if f.holds(m) {
+			return f.Started > stale
+		}
+		return f.Ended > green && !p.retrial(f)
 	})
 }
 
@@ -36,9 +44,9 @@ func (p *planner) retrial(f failedRun) bool {
 // begun. That matters when no green run has begun since m first failed.
 func (p *planner) witnessDue(m Member) bool {
 	failures := p.failuresOf(m)
-	first := slices.MinFunc(failures, func(a, b failedRun) int { return cmp.Compare(a.Started, b.Started) })
+	first := earliest(failures)
 	deadline := failures[len(failures)-1].Ended.add(p.atLeastASecond(schedule.WitnessWait))
-	if p.critical(m) || p.streak(first) < len(p.memory.Greens) || instantOf(p.Now) >= deadline {
+	if p.critical(m) || p.greenSince(first) || instantOf(p.Now) >= deadline {
 		return false
 	}
 	due := slices.ContainsFunc(p.nodes, func(n *planNode) bool {
@@ -74,6 +82,14 @@ func (p *planner) landingLikely() bool {
 func (p *planner) streak(f failedRun) int {
 	i, _ := slices.BinarySearch(p.memory.Greens, f.Started+1)
 	return i
+}
+
+// greenSince reports whether a green run began after a failed one did.
+func (p *planner) greenSince(f failedRun) bool { return p.streak(f) < len(p.memory.Greens) }
+
+// earliest returns the failure that began first.
+func earliest(failures []failedRun) failedRun {
+	return slices.MinFunc(failures, func(a, b failedRun) int { return cmp.Compare(a.Started, b.Started) })
 }
 
 // unrelated picks failures that share no suspect, preferring small ones.

@@ -22,7 +22,7 @@ type Member struct {
 // Entry is a pull request that is ready to be tested.
 type Entry struct {
 	Member
-	// Since is when it arrived. A head that comes back after an ejection has a new one.
+	// Since is when it arrived. A head that a person puts back after an ejection has a new one.
 	Since    time.Time
 	Priority Priority
 }
@@ -90,12 +90,15 @@ type Snapshot struct {
 	Memory Memory
 }
 
-// Decision is what to do next. The caller stores Memory together with Drop and Eject.
+// Decision is what to do next. The caller stores Memory together with Drop, Eject and Readmit.
 type Decision struct {
 	// Land is a passed candidate to land with all its ancestors. A decision to land holds no
 	// other action: the caller lands it or voids it, and plans again.
 	Land  CandidateID
 	Eject []Ejection
+	// Readmit lists ejected heads whose failures prove nothing, since the probe in Broken has failed
+	// too. The caller lifts each ejection that still stands. Since gives the head its old place.
+	Readmit []Entry
 	// Drop lists the candidates that are of no more use. Those still running are cancelled.
 	Drop []CandidateID
 	// Start lists new candidates, parents first. A caller that cannot build one skips the rest
@@ -115,7 +118,7 @@ type Decision struct {
 
 // Acts reports whether the decision asks for anything. The caller plans again until one does not.
 func (d Decision) Acts() bool {
-	return d.Land != 0 || len(d.Eject)+len(d.Drop)+len(d.Start) > 0
+	return d.Land != 0 || len(d.Eject)+len(d.Readmit)+len(d.Drop)+len(d.Start) > 0
 }
 
 // Start asks for a new candidate.

@@ -39,8 +39,11 @@ type Result struct {
 	LongestWait float64 `json:"longest_wait_minutes"`
 	CIMinutes   float64 `json:"ci_minutes_per_pr"`
 	// CIRuns counts the runs that were started, cancelled ones and probes included.
-	CIRuns         float64 `json:"ci_runs_per_pr"`
+	CIRuns float64 `json:"ci_runs_per_pr"`
+	// WrongEjections counts the ejections of good pull requests that their authors had to undo, and
+	// Readmitted those that the strategy undid first.
 	WrongEjections float64 `json:"wrong_ejection_percent"`
+	Readmitted     float64 `json:"readmitted_percent,omitempty"`
 	// Verdict is the mean time from a bad pull request's arrival to its ejection.
 	Verdict float64 `json:"verdict_minutes"`
 	// EstimateError is the median distance between the merge time that Planner estimated on a pull
@@ -51,9 +54,9 @@ type Result struct {
 
 // tally is what one or more plays came to. Times are in minutes.
 type tally struct {
-	waits, estimateErrors     []float64
-	ciMinutes, verdictMinutes float64
-	runs, caught, wronged     int
+	waits, estimateErrors             []float64
+	ciMinutes, verdictMinutes         float64
+	runs, caught, wronged, readmitted int
 }
 
 func pool(tallies []tally) Result {
@@ -66,6 +69,7 @@ func pool(tallies []tally) Result {
 		all.runs += t.runs
 		all.caught += t.caught
 		all.wronged += t.wronged
+		all.readmitted += t.readmitted
 	}
 	slices.Sort(all.waits)
 	slices.Sort(all.estimateErrors)
@@ -81,6 +85,7 @@ func pool(tallies []tally) Result {
 		CIMinutes:        per(all.ciMinutes, landed),
 		CIRuns:           per(float64(all.runs), landed),
 		WrongEjections:   per(100*float64(all.wronged), landed),
+		Readmitted:       per(100*float64(all.readmitted), landed),
 		Verdict:          per(all.verdictMinutes, all.caught),
 		EstimateError:    percentile(all.estimateErrors, 50),
 		EstimateErrorP90: percentile(all.estimateErrors, 90),

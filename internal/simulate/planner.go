@@ -72,6 +72,9 @@ func (p *planner) carryOut(w *world, d queue.Decision) {
 	for _, e := range d.Eject {
 		w.eject(&w.pulls[e.PR-1])
 	}
+	for _, e := range d.Readmit {
+		w.readmit(&w.pulls[e.PR-1], e.Since.Sub(epoch))
+	}
 	for _, id := range d.Drop {
 		w.cancel(p.runs[id])
 		delete(p.runs, id)

@@ -62,7 +62,11 @@ func (s Section) description() string {
 		parts = append(parts, slotsText(w.Slots))
 	}
 	if w.Outage > 0 {
-		parts = append(parts, fmt.Sprintf("CI down for %g min", w.Outage.Minutes()))
+		outage := fmt.Sprintf("CI down for %g min", w.Outage.Minutes())
+		if w.OutageDaily {
+			outage += " a day"
+		}
+		parts = append(parts, outage)
 	}
 	return strings.Join(parts, ", ")
 }
@@ -107,6 +111,9 @@ func (s Section) findings() []string {
 			line += fmt.Sprintf(", bad told after %.2f", ours.Verdict/tuned.Verdict)
 		}
 		lines = append(lines, fmt.Sprintf("%s (tuned: %s).", line, tuned.Settings))
+	}
+	if ours.Readmitted > 0 {
+		lines = append(lines, fmt.Sprintf("The planner ejected another %.2f%% of good PRs, and readmitted them by itself.", ours.Readmitted))
 	}
 	if ours.EstimateErrorP90 > 0 {
 		lines = append(lines, fmt.Sprintf("The merge time estimated on arrival is within %.0f min for half of the PRs, and %.0f min for nine in ten.",

@@ -68,6 +68,12 @@ func TestAnOutageCostsFewPRsTheirPlace(t *testing.T) {
 	}
 }
 
+func TestAnOutageOnAQuietQueueLeavesFewPRsEjected(t *testing.T) {
+	if r := measure(t, named(t, "quiet-outage"), simulate.Planner, 10); r.WrongEjections > 0.3 || r.Readmitted == 0 {
+		t.Errorf("%+v", r)
+	}
+}
+
 func TestEveryStrategyFinishesExtremeWorkloads(t *testing.T) {
 	for _, w := range []simulate.Workload{
 		{Name: "one slot", Rate: 10, PRs: 30, Bad: 0.2, Flake: 0.1, Slots: 1},

@@ -21,6 +21,8 @@ const (
 	// OutageStart is when a workload's outage begins.
 	OutageStart = 5 * time.Hour
 
+	day = 24 * time.Hour
+
 	clashShare    = 0.2 // of all breakage
 	clashDistance = 3   // places between the two that clash
 )
@@ -41,6 +43,8 @@ type Workload struct {
 	RunLength time.Duration
 	// Outage is for how long, from OutageStart, every run that begins fails.
 	Outage time.Duration
+	// OutageDaily repeats the outage every 24 hours.
+	OutageDaily bool
 }
 
 // Workloads returns the named workloads.
@@ -52,6 +56,7 @@ func Workloads() []Workload {
 		{Name: "monorepo", Rate: 40, Bad: 0.03, Flake: 0.05, Slots: 10, PRs: 1000},
 		{Name: "backlog", Rate: 1e6, Bad: 0.05, Flake: 0.05, Slots: 4, PRs: 100},
 		{Name: "outage", Rate: 8, Bad: 0.03, Flake: 0.05, Slots: 4, PRs: 150, Outage: 2 * time.Hour},
+		{Name: "quiet-outage", Rate: 2, Bad: 0.03, Flake: 0.03, Slots: 4, PRs: 400, Outage: 3 * time.Hour, OutageDaily: true},
 	}
 	for i := range all {
 		all[i].RunLength = DefaultRunLength
@@ -94,6 +99,7 @@ func (w Workload) Validate() error {
 	need(w.Slots >= 1 && w.Slots <= mostSlots, "--slots is %g; give 1 to 100", float64(w.Slots))
 	need(w.RunLength >= time.Second && w.RunLength <= 24*time.Hour, "--ci-minutes is %g; give 0.02 to 1440", w.RunLength.Minutes())
 	need(w.Outage >= 0 && w.Outage <= 7*24*time.Hour, "--outage-minutes is %g; give 0 to 10080", w.Outage.Minutes())
+	need(!w.OutageDaily || w.Outage <= day/2, "--outage-minutes is %g; give 0 to 720, since this outage comes every day", w.Outage.Minutes())
 	return errors.Join(errs...)
 }
 
@@ -139,11 +145,19 @@ func (w Workload) Generate(seed uint64) []PR {
 // not. Lengths are log-normal, and a red run ends with its first red check, at 40 to 100% of that.
 func (w Workload) DrawRun(rng *rand.Rand, start time.Duration, sound bool) (passed bool, length time.Duration) {
 	const sigma = 0.15
-	down := start >= OutageStart && start < OutageStart+w.Outage
-	passed = sound && rng.Float64() >= w.Flake && !down
+	passed = sound && rng.Float64() >= w.Flake && !w.down(start)
 	share := math.Exp(sigma * rng.NormFloat64())
 	if !passed {
 		share *= 0.4 + 0.6*rng.Float64()
 	}
 	return passed, time.Duration(share * float64(w.RunLength))
+}
+
+// down reports whether a run that begins at start falls in an outage.
+func (w Workload) down(start time.Duration) bool {
+	since := start - OutageStart
+	if w.OutageDaily {
+		since %= day
+	}
+	return start >= OutageStart && since < w.Outage
 }

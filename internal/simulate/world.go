@@ -18,6 +18,8 @@ type pull struct {
 	// since is its latest arrival.
 	since          time.Duration
 	queued, landed bool
+	// caught is when it was rightly ejected, or zero.
+	caught time.Duration
 }
 
 // run is one CI run of a commit.
@@ -49,7 +51,7 @@ func (r *run) pending() []*pull {
 	return append(r.parent.pending(), r.batch...)
 }
 
-// A strategy runs a queue through the world's start, cancel, land and eject.
+// A strategy runs a queue through the world's start, cancel, land, eject and readmit.
 type strategy interface {
 	// react answers an event: the end of a run, or with nil an arrival or an alarm.
 	react(w *world, ended *run)
@@ -172,12 +174,35 @@ func (w *world) eject(p *pull) {
 	p.queued = false
 	w.queue = slices.DeleteFunc(w.queue, func(q *pull) bool { return q == p })
 	if w.breaks(p, nil) {
+		p.caught = w.now
 		w.caught++
 		w.verdictMinutes += (w.now - p.Arrival).Minutes()
 		return
 	}
 	w.wronged++
 	p.since = w.now + RequeueDelay
-	i, _ := slices.BinarySearchFunc(w.coming, p, func(a, b *pull) int { return cmp.Compare(a.since, b.since) })
-	w.coming = slices.Insert(w.coming, i, p)
+	w.coming = insertByArrival(w.coming, p)
+}
+
+// readmit undoes an ejection, unless the author has got there first. A bad pull request then counts
+// as not yet told.
+func (w *world) readmit(p *pull, since time.Duration) {
+	switch i := slices.Index(w.coming, p); {
+	case i >= 0:
+		w.coming = slices.Delete(w.coming, i, i+1)
+		w.wronged--
+		w.readmitted++
+	case p.caught != 0:
+		w.caught--
+		w.verdictMinutes -= (p.caught - p.Arrival).Minutes()
+	default:
+		return
+	}
+	p.since, p.queued, p.caught = since, true, 0
+	w.queue = insertByArrival(w.queue, p)
+}
+
+func insertByArrival(pulls []*pull, p *pull) []*pull {
+	i, _ := slices.BinarySearchFunc(pulls, p, func(a, b *pull) int { return cmp.Compare(a.since, b.since) })
+	return slices.Insert(pulls, i, p)
 }

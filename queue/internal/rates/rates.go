@@ -72,6 +72,12 @@ func (l *Learned) Eject(check string) {
 	l.check(check).Catches++
 }
 
+// Acquit takes back an Eject.
+func (l *Learned) Acquit(check string) {
+	c := l.check(check)
+	l.Ejected, c.Catches = max(0, l.Ejected-1), max(0, c.Catches-1)
+}
+
 // Pass counts a green run.
 func (l *Learned) Pass() {
 	l.fadeRuns()

@@ -62,6 +62,8 @@ const (
 	ProbeOdds = 1.0
 	// WitnessWait is how long an ejection may wait for a run that would reveal an outage.
 	WitnessWait = 0.7
+	// StaleAfter is for how long the tip's green run speaks for the runs that begin after it.
+	StaleAfter = 6
 )
 
 // Weight is how much it matters to land a pull request that has waited for so many run lengths.
