@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"time"
 	"unicode/utf8"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox/internal/odb"
@@ -26,7 +27,11 @@ const (
 	Cancelled      State = "cancelled"
 	TimedOut       State = "timed_out"
 	ActionRequired State = "action_required"
+	// Stale is what GitHub makes of a check run that has stayed unfinished for too long.
+	Stale State = "stale"
 )
+
+const staleAfter = 14 * 24 * time.Hour
 
 // conclusions are ordered so that the first one among a suite's runs is the suite's.
 var conclusions = []State{ActionRequired, Failure, TimedOut, Cancelled, Success, Neutral, Skipped}
@@ -65,6 +70,7 @@ type checkRun struct {
 	state                        State
 	started, finished            stamp
 	output                       checkOutput
+	attempt                      int    // of a job
 	log                          []byte // of a job
 }
 
@@ -74,8 +80,12 @@ type checkOutput struct {
 	Text    text `json:"text"`
 }
 
-// latest returns the newest run of each name. It hides nothing in other suites.
+// latest returns the jobs of a workflow run's latest attempt, which may share names, or else the
+// newest run of each name. It hides nothing in other suites.
 func (su *suite) latest() []*checkRun {
+	if su.workflow != nil {
+		return filter(su.runs, func(job *checkRun) bool { return job.attempt == su.workflow.attempt })
+	}
 	seen := map[string]bool{}
 	return reversed(filter(reversed(su.runs), func(r *checkRun) bool {
 		first := !seen[r.name]
@@ -86,11 +96,16 @@ func (su *suite) latest() []*checkRun {
 
 func (su *suite) state() State {
 	states := each(su.latest(), func(r *checkRun) State { return r.state })
-	switch {
-	case len(without(states, Queued)) == 0:
-		return Queued
-	case slices.ContainsFunc(states, func(s State) bool { return !s.completed() }):
+	switch run := su.workflow; {
+	case slices.ContainsFunc(states, func(s State) bool { return !s.completed() }) && len(without(states, Queued)) > 0,
+		run != nil && len(run.expected) > 0:
 		return InProgress
+	case slices.Contains(states, Queued):
+		return Queued
+	case run != nil && run.cancelled:
+		return Cancelled
+	case len(states) == 0:
+		return Queued
 	}
 	for _, conclusion := range conclusions {
 		if slices.Contains(states, conclusion) {
@@ -146,8 +161,30 @@ func (s *Sandbox) setState(r *checkRun, state State, created bool) {
 	}
 	s.emit(su.repo, "check_run", su.app.bot, &event{Action: "completed", CheckRun: v.checkRunJSON(r)})
 	if su.state().completed() {
-		s.emit(su.repo, "check_suite", su.app.bot, &event{Action: "completed", CheckSuite: v.deliveredSuite(su)})
+		s.announceCompletion(su)
 	}
+}
+
+func (s *Sandbox) announceCompletion(su *suite) {
+	s.emit(su.repo, "check_suite", su.app.bot, &event{Action: "completed", CheckSuite: s.view().deliveredSuite(su)})
+}
+
+// markStale ends the check runs that are overdue. GitHub is not known to announce that.
+func (s *Sandbox) markStale() {
+	for _, repo := range s.repos {
+		for _, r := range repo.checkRuns {
+			if !r.state.completed() && s.now().Sub(r.started.Time) > staleAfter {
+				r.state, r.finished = Stale, s.now()
+			}
+		}
+	}
+}
+
+// superseded reports whether a newer workflow run has taken the place of a check run.
+func (r *checkRun) superseded() bool {
+	return slices.ContainsFunc(r.suite.repo.suites[r.suite.commit.SHA], func(su *suite) bool {
+		return su.workflow != nil && su.workflow.supersedes(r)
+	})
 }
 
 type checkRunRequest struct {
@@ -201,7 +238,7 @@ func (c *call) applyCheckRun(r *checkRun, in checkRunRequest, created bool) *che
 	assign(&r.finished, in.CompletedAt)
 	assign(&r.output, in.Output)
 	state := cmp.Or(in.Conclusion, State(in.Status), r.state)
-	if c.quirks.CompletedChecksStayCompleted && r.state.completed() && !state.completed() {
+	if r.state == Stale || c.quirks.CompletedChecksStayCompleted && r.state.completed() && !state.completed() {
 		state = r.state
 	}
 	c.setState(r, state, created)

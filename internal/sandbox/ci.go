@@ -22,12 +22,12 @@ const (
 var skipsCI = regexp.MustCompile(`(?im)\[(skip ci|ci skip|no ci|skip actions|actions skip)\]|^skip-checks: ?true$`)
 
 // triggerCI starts Options.CI on a commit that it has not run on in this repository.
-func (s *Sandbox) triggerCI(repo *repository, by *account, trigger, branch string, commit *odb.Commit) {
+func (s *Sandbox) triggerCI(repo *repository, by *account, event, branch string, commit *odb.Commit) {
 	ran := func(su *suite) bool { return su.workflow != nil && su.workflow.kill != nil }
 	if s.options.CI == "" || skipsCI.MatchString(commit.Message) || slices.ContainsFunc(repo.suites[commit.SHA], ran) {
 		return
 	}
-	r := s.addRun(repo, by, trigger, branch, commit)
+	r := s.addRun(repo, by, Trigger{Event: event, Branch: branch}, commit)
 	r.start([]string{ciJob}, Queued)
 	s.launchCI(r)
 }
@@ -35,9 +35,9 @@ func (s *Sandbox) triggerCI(repo *repository, by *account, trigger, branch strin
 func (s *Sandbox) launchCI(r *Run) {
 	ctx, kill := context.WithCancel(s.ctx)
 	r.kill = kill
-	su, job := r.suite, r.job(ciJob)
+	su, job := r.suite, r.legs(ciJob)[0]
 	env := []string{
-		"CI=true", "GITHUB_REPOSITORY=" + su.repo.fullName(), "GITHUB_SHA=" + r.SHA(), "GITHUB_EVENT_NAME=" + r.trigger,
+		"CI=true", "GITHUB_REPOSITORY=" + su.repo.fullName(), "GITHUB_SHA=" + r.SHA(), "GITHUB_EVENT_NAME=" + r.trigger.Event,
 		"GITHUB_REF=" + heads + su.branch, "GITHUB_REF_NAME=" + su.branch,
 		fmt.Sprint("GITHUB_RUN_ID=", r.id), fmt.Sprint("GITHUB_RUN_ATTEMPT=", r.attempt),
 	}

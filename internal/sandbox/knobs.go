@@ -57,11 +57,12 @@ func (s *Sandbox) SetQuirks(q Quirks) {
 }
 
 // Advance moves the clock behind GitHub's timestamps and Date header. JWTs,
-// tokens and rate limits stay on the real one.
+// tokens and rate limits stay on the real one. Check runs go stale after 14 days unfinished.
 func (s *Sandbox) Advance(d time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.offset += d
+	s.markStale()
 }
 
 // Now returns the time that the sandbox would stamp on something now.

@@ -106,7 +106,7 @@ func (p policy) violations(m move) []string {
 }
 
 // standing says how a required check falls short on a commit, or "" if it passed.
-// Every status and check run of that name must pass.
+// Every status and check run of that name must pass, unless a newer workflow run has superseded it.
 func (r *repository) standing(commit sha, check requiredCheck) string {
 	var states []State
 	counts := func(name string, source *app) bool {
@@ -119,7 +119,7 @@ func (r *repository) standing(commit sha, check requiredCheck) string {
 	}
 	for _, su := range r.suites[commit] {
 		for _, run := range su.latest() {
-			if counts(run.name, su.app) {
+			if counts(run.name, su.app) && !run.superseded() {
 				states = append(states, run.state)
 			}
 		}

@@ -226,6 +226,7 @@ func checkRoutes(r routes) {
 	read, write = reading("actions"), writing("actions", RoleWrite)
 	r.add("GET /actions/runs", http.StatusOK, read, (*call).listRuns)
 	r.add("GET /actions/runs/{id}", http.StatusOK, read, onRun((*call).getRun))
+	r.add("GET /actions/runs/{id}/jobs", http.StatusOK, read, onRun((*call).listJobs))
 	r.add("POST /actions/runs/{id}/cancel", http.StatusAccepted, write, onRun((*call).cancelRun))
 	r.add("POST /actions/runs/{id}/rerun", http.StatusCreated, write, onRun((*call).rerun))
 	r.add("POST /actions/runs/{id}/rerun-failed-jobs", http.StatusCreated, write, onRun((*call).rerun))

@@ -3,6 +3,8 @@ package sandbox
 import (
 	"cmp"
 	"fmt"
+	"path"
+	"strings"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox/internal/odb"
 )
@@ -174,10 +176,10 @@ type runJSON struct {
 func (v view) runPage(r *Run) string { return fmt.Sprint(v.web(r.suite.repo), "/actions/runs/", r.id) }
 
 func (v view) runJSON(r *Run) *runJSON {
-	su, w, repo, actor := v.suiteJSON(r.suite), v.workflowJSON(r.suite.repo), v.repoJSON(r.suite.repo), v.user(r.actor)
+	su, w, repo, actor := v.suiteJSON(r.suite), v.workflowJSON(r), v.repoJSON(r.suite.repo), v.user(r.actor)
 	u := fmt.Sprint(repo.URL, "/actions/runs/", r.id)
 	return &runJSON{
-		node("WFR", r.id), su.progressJSON, w.Name, subject(r.suite.commit.Message), w.Path, r.trigger, su.HeadBranch, su.HeadSHA,
+		node("WFR", r.id), su.progressJSON, w.Name, subject(r.suite.commit.Message), w.Path, r.trigger.Event, su.HeadBranch, su.HeadSHA,
 		r.number, r.attempt, w.ID, su.ID, su.NodeID, su.CreatedAt, su.UpdatedAt, su.CreatedAt, actor, actor, su.PullRequests, su.HeadCommit,
 		repo, repo, u, v.runPage(r), u + "/jobs", u + "/logs", u + "/artifacts", u + "/cancel", u + "/rerun", su.URL, w.URL, nil,
 	}
@@ -195,11 +197,48 @@ type workflowJSON struct {
 	UpdatedAt stamp  `json:"updated_at"`
 }
 
-// workflowJSON describes the one workflow that all of a repository's runs belong to.
-func (v view) workflowJSON(r *repository) *workflowJSON {
-	web := v.web(r) + "/actions/workflows/ci.yml"
+// workflowJSON describes a run's workflow, which takes its id from its first run.
+func (v view) workflowJSON(r *Run) *workflowJSON {
+	repo, file := r.suite.repo, r.trigger.Workflow
+	first := find(repo.runs, func(other *Run) bool { return other.trigger.Workflow == file })
+	web := v.web(repo) + "/actions/workflows/" + file
 	return &workflowJSON{
-		node("W", r.id), "CI", ".github/workflows/ci.yml", "active",
-		fmt.Sprint(v.api(r), "/actions/workflows/", r.id), web, web + "/badge.svg", r.created, r.created,
+		node("W", first.id), strings.TrimSuffix(file, path.Ext(file)), ".github/workflows/" + file, "active",
+		fmt.Sprint(v.api(repo), "/actions/workflows/", first.id), web, web + "/badge.svg", repo.created, repo.created,
+	}
+}
+
+type jobJSON struct {
+	nodeJSON
+	progressJSON
+	Name            string   `json:"name"`
+	WorkflowName    string   `json:"workflow_name"`
+	RunID           int64    `json:"run_id"`
+	RunAttempt      int      `json:"run_attempt"`
+	HeadBranch      text     `json:"head_branch"`
+	HeadSHA         sha      `json:"head_sha"`
+	CreatedAt       stamp    `json:"created_at"`
+	StartedAt       stamp    `json:"started_at"`
+	CompletedAt     stamp    `json:"completed_at"`
+	URL             string   `json:"url"`
+	HTMLURL         string   `json:"html_url"`
+	RunURL          string   `json:"run_url"`
+	CheckRunURL     string   `json:"check_run_url"`
+	Labels          []string `json:"labels"`
+	RunnerID        null     `json:"runner_id"`
+	RunnerName      null     `json:"runner_name"`
+	RunnerGroupID   null     `json:"runner_group_id"`
+	RunnerGroupName null     `json:"runner_group_name"`
+}
+
+// jobJSON describes a job, which has the id of its check run.
+func (v view) jobJSON(job *checkRun) *jobJSON {
+	su, run, api := job.suite, job.suite.workflow, v.api(job.suite.repo)
+	return &jobJSON{
+		nodeJSON: node("CR", job.id), progressJSON: job.state.progress(), Name: job.name, WorkflowName: v.workflowJSON(run).Name,
+		RunID: run.id, RunAttempt: job.attempt, HeadBranch: text(su.branch), HeadSHA: su.commit.SHA,
+		CreatedAt: job.started, StartedAt: job.started, CompletedAt: job.finished,
+		URL: fmt.Sprint(api, "/actions/jobs/", job.id), HTMLURL: v.checkRunPage(job),
+		RunURL: fmt.Sprint(api, "/actions/runs/", run.id), CheckRunURL: fmt.Sprint(api, "/check-runs/", job.id), Labels: []string{},
 	}
 }

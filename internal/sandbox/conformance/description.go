@@ -75,7 +75,13 @@ func load(name string) (*description, error) {
 
 // Load gives the compiler a named schema.
 func (d *description) Load(url string) (any, error) {
-	return parseSchema(d.Components.Schemas[path.Base(url)])
+	name := path.Base(url)
+	schema := d.Components.Schemas[name]
+	if name == "check-run" {
+		// Its conclusions lack the one that only GitHub sets, which the Checks guide and the webhooks have.
+		schema = bytes.Replace(schema, []byte(`"timed_out",`), []byte(`"timed_out", "stale",`), 1)
+	}
+	return parseSchema(schema)
 }
 
 func parseSchema(text json.RawMessage) (any, error) {
