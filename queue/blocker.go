@@ -62,6 +62,7 @@ const (
 	FaultHeadNotStarted BlockerKind = "head_check_not_started" // Names
 	FaultCancelled      BlockerKind = "check_cancelled"        // Names; URL
 	FaultSkipped        BlockerKind = "check_skipped"          // Names; URL
+	FaultUnfinished     BlockerKind = "run_unfinished"         // Names; URL
 	FaultWorkflows      BlockerKind = "workflows_permission"
 	FaultRefused        BlockerKind = "branch_refused" // Detail: GitHub's words
 	FaultUnknownRule    BlockerKind = "unknown_rule"   // Names

@@ -20,6 +20,7 @@ const (
 )
 
 // Check is the latest attempt of one commit status, or of one check run within its suite.
+// Several may share a name, as the legs of a matrix can.
 type Check struct {
 	Name  string     `json:"name"`
 	State CheckState `json:"state"`
@@ -28,6 +29,8 @@ type Check struct {
 	App AppID `json:"app,omitempty"`
 	// Suite is set for a skipped check run: CheckPending while its suite runs, then
 	// CheckFailed or CheckCancelled if any run of the suite ended so, else CheckSucceeded.
+	// It is also CheckPending for every job of an Actions run that has not ended, since another
+	// job of the same name may still come.
 	Suite CheckState `json:"suite,omitempty"`
 	// Queued says that a pending check run has not been taken by a runner.
 	Queued bool `json:"queued,omitempty"`

@@ -73,7 +73,7 @@ func (g Gate) heldByWriter(r *Record) bool {
 // as it does while it waits for another's outcome or for the set-up to be mended.
 func (b Blocker) KeepsPlace() bool {
 	switch b.Kind {
-	case BlockedRival, BlockedContains, BlockedUnread, FaultNotStarted, FaultCancelled, FaultSkipped, FaultRefused:
+	case BlockedRival, BlockedContains, BlockedUnread, FaultNotStarted, FaultCancelled, FaultSkipped, FaultUnfinished, FaultRefused:
 		return true
 	default:
 		return false

@@ -54,17 +54,21 @@ func (g Gate) Judge(run Run) Outcome {
 	if cancelled := inState(out.Checks, CheckCancelled); len(cancelled) > 0 {
 		return void(FaultCancelled, cancelled)
 	}
-	if pending := inState(out.Checks, CheckPending); len(pending) > 0 {
+	if waiting := inState(out.Checks, CheckPending); len(waiting) > 0 {
+		// The rest have passed, and wait only for the end of their workflow runs.
+		pending := inState(results(required, ignoringTwins(run.Checks)), CheckPending)
 		begun := slices.IndexFunc(pending, func(c Check) bool { return !c.Started.IsZero() && !c.Queued })
 		out.Deadline = run.Started.Add(g.Rules.Checks.Timeout)
 		// A summary job appears only after the jobs that it needs, so any busy check is a sign of life.
-		silent := begun < 0 && len(inState(run.Checks, CheckPending)) == 0
+		silent := begun < 0 && !slices.ContainsFunc(run.Checks, Check.unsettled)
 		if quiet := later(run.Started, run.Stirred).Add(g.Rules.Checks.StartTimeout); silent && quiet.Before(out.Deadline) {
 			out.Deadline = quiet
 		}
 		switch {
 		case g.Now.Before(out.Deadline):
 			return out
+		case len(pending) == 0:
+			return void(FaultUnfinished, waiting)
 		case begun < 0:
 			return void(FaultNotStarted, pending)
 		}
@@ -170,7 +174,7 @@ func results(required []RequiredCheck, reported []Check) []Check {
 			if c.State == CheckSkipped && c.Suite != CheckSucceeded {
 				c.State = c.Suite
 			}
-			if severity[c.State] == 0 {
+			if severity[c.State] == 0 || c.awaitsTwins() {
 				c.State = CheckPending
 			}
 			if severity[c.State] > worst {
@@ -179,6 +183,25 @@ func results(required []RequiredCheck, reported []Check) []Check {
 		}
 	}
 	return all
+}
+
+// awaitsTwins reports whether a job has passed in a run that may still add another of its name.
+func (c Check) awaitsTwins() bool {
+	return c.Suite == CheckPending && (c.State == CheckSucceeded || c.State == CheckNeutral)
+}
+
+// unsettled reports whether the check or its suite is still going.
+func (c Check) unsettled() bool { return c.State == CheckPending || c.Suite == CheckPending }
+
+// ignoringTwins gives the checks as they would stand if no more jobs were to come.
+func ignoringTwins(checks []Check) []Check {
+	checks = slices.Clone(checks)
+	for i, c := range checks {
+		if c.awaitsTwins() {
+			checks[i].Suite = ""
+		}
+	}
+	return checks
 }
 
 func ran(name string, checks []Check) bool {

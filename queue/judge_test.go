@@ -25,6 +25,7 @@ func TestReadingARun(t *testing.T) {
 	skipped := func(suite CheckState) Check {
 		return Check{Name: "lint", State: CheckSkipped, Suite: suite, Started: second(0)}
 	}
+	early := Check{Name: "lint", State: CheckSucceeded, Suite: CheckPending, Started: second(0)}
 	for name, c := range map[string]struct {
 		checks, head []Check
 		branch       []RequiredCheck
@@ -49,6 +50,11 @@ func TestReadingARun(t *testing.T) {
 		"not started by the timeout":       {checks: []Check{reported("build", CheckPending)}, after: 2 * time.Hour, want: CandidateVoid, fault: FaultNotStarted},
 		"no runner took it":                {checks: []Check{green, {Name: "lint", State: CheckPending, Queued: true, Started: second(0)}}, after: 2 * time.Hour, want: CandidateVoid, fault: FaultNotStarted},
 		"hung":                             {checks: []Check{green, reported("lint", CheckPending)}, after: 2 * time.Hour, want: CandidateFailed},
+		"green in a run that goes on":      {checks: []Check{green, early}, after: time.Hour, want: CandidateRunning},
+		"green in a run that never ends":   {checks: []Check{green, early}, after: 2 * time.Hour, want: CandidateVoid, fault: FaultUnfinished},
+		"its twin hangs":                   {checks: []Check{green, early, reported("lint", CheckPending)}, after: 2 * time.Hour, want: CandidateFailed},
+		"absent between two jobs":          {checks: []Check{early}, after: time.Hour, want: CandidateRunning},
+		"absent beside a green job":        {checks: []Check{early}, after: 2 * time.Hour, want: CandidateVoid, fault: FaultNotStarted},
 		"pinned to another App":            {checks: []Check{green, reported("lint", CheckSucceeded)}, branch: []RequiredCheck{{"lint", 7}}, want: CandidateRunning},
 		"the branch's check fails here":    {checks: []Check{green, reported("lint", CheckSucceeded), reported("cla", CheckFailed)}, branch: []RequiredCheck{{Name: "cla"}}, want: CandidateFailed},
 		"the branch's check is for a head": {checks: []Check{green, reported("lint", CheckSucceeded)}, branch: []RequiredCheck{{Name: "cla"}}, want: CandidatePassed},

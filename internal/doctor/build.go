@@ -102,6 +102,9 @@ func (e *exam) explain(outcome queue.Outcome, seen []queue.Check) {
 			"%q never started; the checks that did were %q", outcome.Fault.Names, names)
 	case outcome.Fault.Kind == queue.FaultSkipped:
 		e.add(Fail, "Let the job's condition admit pushes to submit-queue/**.", "%q did no work on the candidate", outcome.Fault.Names)
+	case outcome.Fault.Kind == queue.FaultUnfinished:
+		e.add(Fail, "Move jobs that hang or wait for approval to another workflow, or raise checks.timeout.",
+			"%q passed, but the rest of the workflow run did not end in %s", outcome.Fault.Names, e.gate.Rules.Checks.Timeout)
 	default:
 		e.add(Fail, "Look for a concurrency group that candidates share, or a workflow that fails to start.", "%q did not run to the end", outcome.Fault.Names)
 	}
@@ -111,7 +114,7 @@ func (e *exam) explain(outcome queue.Outcome, seen []queue.Check) {
 func (e *exam) cleanUp(ctx context.Context, mirror *git.Mirror, branch queue.Branch, commit queue.SHA) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
-	if err := e.repo.CancelRuns(ctx, commit); err != nil {
+	if err := e.repo.CancelRuns(ctx, branch, commit); err != nil {
 		e.add(Warn, "Cancel them by hand, or let them end.", "could not cancel the runs on %s: %v", branch, err)
 	}
 	if err := mirror.Delete(ctx, branch); err != nil {

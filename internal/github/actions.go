@@ -13,10 +13,26 @@ import (
 
 type workflowRun struct {
 	progress
-	ID       int64  `json:"id"`
-	Workflow int64  `json:"workflow_id"`
-	Event    string `json:"event"`
+	ID       int64        `json:"id"`
+	Suite    suiteID      `json:"check_suite_id"`
+	Attempt  int          `json:"run_attempt"`
+	Workflow int64        `json:"workflow_id"`
+	Event    string       `json:"event"`
+	Branch   queue.Branch `json:"head_branch"`
+	Source   struct {
+		ID int64 `json:"id"`
+	} `json:"head_repository"`
 }
+
+// A series is the runs on a commit of which only the newest counts. It includes where the commit
+// was pushed, since a workflow may do less on another branch or for a fork.
+type series struct {
+	workflow, source int64
+	event            string
+	branch           queue.Branch
+}
+
+func (w workflowRun) series() series { return series{w.Workflow, w.Source.ID, w.Event, w.Branch} }
 
 // workflowRuns lists a commit's Actions runs. A server without Actions has none.
 func (r *Repo) workflowRuns(ctx context.Context, sha queue.SHA) ([]workflowRun, error) {
@@ -30,11 +46,12 @@ func (r *Repo) workflowRuns(ctx context.Context, sha queue.SHA) ([]workflowRun, 
 	return runs, ignoreNotFound(err)
 }
 
-// CancelRuns cancels a commit's unfinished Actions runs. Deleting its branch would not.
-func (r *Repo) CancelRuns(ctx context.Context, sha queue.SHA) error {
+// CancelRuns cancels the unfinished Actions runs of a commit on one branch. Deleting the branch
+// would not. The commit may have landed, and its runs on other branches go on.
+func (r *Repo) CancelRuns(ctx context.Context, branch queue.Branch, sha queue.SHA) error {
 	runs, err := r.workflowRuns(ctx, sha)
 	for _, run := range runs {
-		if run.completed() {
+		if run.completed() || run.Branch != branch {
 			continue
 		}
 		failure := r.client.send(ctx, http.MethodPost, r.path("/actions/runs/%d/cancel", run.ID), nil, nil)
@@ -45,16 +62,17 @@ func (r *Repo) CancelRuns(ctx context.Context, sha queue.SHA) error {
 	return err
 }
 
-// RerunFailed runs again the failed jobs in the latest run of each of a commit's workflows, and
+// RerunFailed runs again the failed jobs in the newest of each series of a commit's runs, and
 // returns how many runs it restarted, even along with an error.
 func (r *Repo) RerunFailed(ctx context.Context, sha queue.SHA) (int, error) {
 	runs, err := r.workflowRuns(ctx, sha)
-	slices.SortFunc(runs, func(a, b workflowRun) int {
-		return cmp.Or(cmp.Compare(a.Workflow, b.Workflow), cmp.Compare(a.Event, b.Event), cmp.Compare(b.ID, a.ID))
-	})
-	runs = slices.CompactFunc(runs, func(a, b workflowRun) bool { return a.Workflow == b.Workflow && a.Event == b.Event })
-	count := 0
+	slices.SortFunc(runs, func(a, b workflowRun) int { return cmp.Compare(b.ID, a.ID) })
+	count, seen := 0, map[series]bool{}
 	for _, run := range runs {
+		if seen[run.series()] {
+			continue
+		}
+		seen[run.series()] = true
 		// Not action_required: such a run waits for a maintainer to allow a stranger's code.
 		if !run.completed() || !slices.Contains([]string{"failure", "timed_out", "cancelled"}, run.Conclusion) {
 			continue

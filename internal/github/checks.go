@@ -44,8 +44,11 @@ type runJSON struct {
 	DetailsURL  string     `json:"details_url"`
 	StartedAt   time.Time  `json:"started_at"`
 	CompletedAt time.Time  `json:"completed_at"`
-	App         appRef     `json:"app"`
-	Suite       struct {
+	App         struct {
+		ID   queue.AppID `json:"id"`
+		Slug string      `json:"slug"`
+	} `json:"app"`
+	Suite struct {
 		ID suiteID `json:"id"`
 	} `json:"check_suite"`
 }
@@ -70,7 +73,8 @@ type creator struct {
 	Avatar string `json:"avatar_url"`
 }
 
-// Checks returns the commit statuses and check runs of a commit, without our own, ordered by name.
+// Checks returns the commit statuses and check runs that count on a commit, without our own, ordered
+// by name. Several may share a name.
 func (r *Repo) Checks(ctx context.Context, sha queue.SHA) ([]queue.Check, error) {
 	statuses, err := r.statuses(ctx, sha)
 	if err != nil {
@@ -81,7 +85,10 @@ func (r *Repo) Checks(ctx context.Context, sha queue.SHA) ([]queue.Check, error)
 		return nil, err
 	}
 	runs = slices.DeleteFunc(runs, r.isOwnCheck)
-	suites := groupRuns(runs)
+	suites, err := r.readWorkflows(ctx, sha, groupRuns(runs))
+	if err != nil {
+		return nil, err
+	}
 	if slices.ContainsFunc(suites, suite.needsProgress) {
 		if err := r.readProgress(ctx, sha, suites); err != nil {
 			return nil, err
@@ -105,7 +112,7 @@ func (r *Repo) readProgress(ctx context.Context, sha queue.SHA, suites []suite) 
 	}
 	all, err := listIn(ctx, r.client, r.path("/commits/%s/check-suites", segment(sha)), func(p page) []suiteJSON { return p.Suites })
 	for _, reported := range all {
-		if i := slices.IndexFunc(suites, func(s suite) bool { return s.id == reported.ID }); i >= 0 {
+		if i := slices.IndexFunc(suites, func(s suite) bool { return s.id == reported.ID && s.workflow == nil }); i >= 0 {
 			suites[i].progress = reported.progress
 		}
 	}

@@ -112,18 +112,19 @@ func TestOnlyTheLatestFailedRunOfEachWorkflowIsRerun(t *testing.T) {
 		{"id":2,"workflow_id":1,"status":"completed","conclusion":"success"},
 		{"id":3,"workflow_id":2,"status":"completed","conclusion":"failure"},
 		{"id":4,"workflow_id":3,"status":"completed","conclusion":"action_required"},
-		{"id":5,"workflow_id":4,"status":"queued"},
-		{"id":6,"workflow_id":5,"status":"in_progress"}]}`)
+		{"id":5,"workflow_id":4,"status":"queued","head_branch":"topic"},
+		{"id":6,"workflow_id":5,"status":"in_progress","head_branch":"topic"},
+		{"id":7,"workflow_id":5,"status":"in_progress","head_branch":"main"}]}`)
 	s.handle("POST "+widgets+"/actions/runs/3/rerun-failed-jobs", answer(201, "{}"))
 	equal(t, must(s.repo.RerunFailed(t.Context(), "abc")), 1)
 
 	s.takeCalls()
 	s.handle("POST "+widgets+"/actions/runs/5/cancel", answer(409, message("Cannot cancel a workflow run that is completed.")))
 	s.handle("POST "+widgets+"/actions/runs/6/cancel", answer(202, "{}"))
-	ok(t, s.repo.CancelRuns(t.Context(), "abc"))
+	ok(t, s.repo.CancelRuns(t.Context(), "topic", "abc"))
 	equal(t, len(s.takeCalls()), 3)
 
-	ok(t, s.repo.CancelRuns(t.Context(), ""))
+	ok(t, s.repo.CancelRuns(t.Context(), "topic", ""))
 	equal(t, s.takeCalls(), nil)
 }
 

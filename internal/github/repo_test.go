@@ -122,8 +122,8 @@ func TestOurCheckAndOthers(t *testing.T) {
 	equal(t, convert(must(w.repo.Checks(ctx, w.tip)), func(c queue.Check) int64 { return int64(c.App) }), []int64{0, sandbox.ActionsAppID, sandbox.ActionsAppID})
 
 	equal(t, must(w.repo.RerunFailed(ctx, w.tip)), 1)
-	equal(t, states()[1], "pending/")
-	ok(t, w.repo.CancelRuns(ctx, w.tip))
+	equal(t, states()[1], "pending/pending")
+	ok(t, w.repo.CancelRuns(ctx, "main", w.tip))
 	equal(t, states()[1], "cancelled/")
 }
 

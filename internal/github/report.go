@@ -3,6 +3,7 @@ package github
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -47,10 +48,21 @@ func (r *Repo) CreateCheck(ctx context.Context, sha queue.SHA, report CheckRepor
 	return created.ID, err
 }
 
-// UpdateCheck changes a run of our check. GitHub does not reopen a completed run: to go back to
-// pending, use [Repo.CreateCheck].
+// ErrStaleCheck means that GitHub ended a check run that had been pending for 14 days.
+// [Repo.CreateCheck] makes one in its place.
+var ErrStaleCheck = errors.New("GitHub has marked the check run as stale")
+
+// UpdateCheck changes a run of our check, or returns [ErrStaleCheck]. GitHub does not reopen a
+// completed run: to go back to pending, use [Repo.CreateCheck].
 func (r *Repo) UpdateCheck(ctx context.Context, id CheckRunID, report CheckReport) error {
-	return r.client.send(ctx, http.MethodPatch, r.path("/check-runs/%d", id), report.request(""), nil)
+	var updated progress
+	if err := r.client.send(ctx, http.MethodPatch, r.path("/check-runs/%d", id), report.request(""), &updated); err != nil {
+		return err
+	}
+	if updated.Conclusion == "stale" {
+		return ErrStaleCheck
+	}
+	return nil
 }
 
 // OwnCheck is the latest run of our check on a commit.

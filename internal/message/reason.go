@@ -69,7 +69,7 @@ func ownLack(b queue.Blocker) (brief, text string) {
 	case queue.BlockedCheckPending:
 		return "waiting for " + names, "Its head is waiting for " + names + " to pass."
 	case queue.BlockedCheckOverdue:
-		return names + " is overdue", names + " did not finish on its head within `checks.timeout`. Run it again, or correct `checks.pull_request` in " + RulesFile + "."
+		return names + " is overdue", names + " did not finish on its head within `checks.timeout`, or the rest of its workflow run did not. Run it again, or correct `checks.pull_request` in " + RulesFile + "."
 	case queue.BlockedCheckFailed:
 		return names + " failed", names + " did not pass on its head. Push a fix, or comment `/retest`."
 	case queue.BlockedConflict:
@@ -218,6 +218,8 @@ func fault(b queue.Blocker) (brief, text string) {
 		return names + " was cancelled", names + " was cancelled on its candidate by someone else. Give each `submit-queue/**` branch its own concurrency group. " + thenRetry
 	case queue.FaultSkipped:
 		return names + " was skipped", names + " was skipped or neutral on its candidate, so it tested nothing. Make it run on pushes to `submit-queue/**`. " + thenRetry
+	case queue.FaultUnfinished:
+		return "the run of " + names + " did not end", names + " passed on its candidate, but counts only once its whole workflow run has ended, and that took longer than `checks.timeout`. Move jobs that hang or wait for approval to another workflow. " + thenRetry
 	case queue.FaultWorkflows:
 		return "the App may not change workflows", "it changes `.github/workflows`, and the App lacks the `workflows` write permission. Grant that in the App's settings and accept it on the installation. " + thenRetry
 	case queue.FaultRefused:

@@ -66,7 +66,14 @@ func link(text, address string) string {
 	return "[" + text + "](" + address + ")"
 }
 
-func checkLink(c queue.Check) string { return link(Code(c.Name), c.URL) }
+// checkLink marks a check that passed without testing anything.
+func checkLink(c queue.Check) string {
+	text := link(Code(c.Name), c.URL)
+	if c.State == queue.CheckSkipped || c.State == queue.CheckNeutral {
+		text += " (" + string(c.State) + ")"
+	}
+	return text
+}
 
 // Clock gives a time to the minute.
 func Clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }

@@ -124,6 +124,10 @@ func (p *pass) writeReport(ctx context.Context, pr *pull, report github.CheckRep
 	} else {
 		err = p.repo.UpdateCheck(ctx, id, report)
 	}
+	if errors.Is(err, github.ErrStaleCheck) {
+		*r = state.Report{Head: pr.Head}
+		return p.writeReport(ctx, pr, report)
+	}
 	if err != nil {
 		return fmt.Errorf("write our check: %w", err)
 	}

@@ -56,7 +56,7 @@ func misvouched(c *state.Candidate) bool {
 
 func (p *pass) silence(ctx context.Context, c *state.Candidate) error {
 	if c.Cancel {
-		if err := p.forgo(p.repo.CancelRuns(ctx, c.Commit), "cancel a run"); err != nil {
+		if err := p.forgo(p.repo.CancelRuns(ctx, c.Branch(), c.Commit), "cancel a run"); err != nil {
 			return err
 		}
 		c.Cancel = false
@@ -104,7 +104,7 @@ func (p *pass) sweepStrays(ctx context.Context) error {
 		if err := p.lease.Held(); err != nil {
 			return err
 		}
-		if err := p.forgo(p.repo.CancelRuns(ctx, commit), "cancel a run"); err != nil {
+		if err := p.forgo(p.repo.CancelRuns(ctx, name, commit), "cancel a run"); err != nil {
 			return err
 		}
 		strays = append(strays, name)

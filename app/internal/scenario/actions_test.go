@@ -62,7 +62,7 @@ func TestTheNewestRunOfAWorkflowDecides(t *testing.T) {
 	p := w.open("a")
 	w.gh.StartWorkflow(widgets, p.head, onPull, "title").Set("title", sandbox.Failure)
 	w.approve(p)
-	p.wantCheck("`title` failed")
+	p.wantCheck("`title` did not pass")
 
 	w.gh.StartWorkflow(widgets, p.head, onPull, "title").Set("title", sandbox.Success)
 
