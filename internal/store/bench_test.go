@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"log/slog"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"testing"
@@ -50,13 +51,13 @@ func BenchmarkDelay(b *testing.B) {
 	}
 	b.Run("wake", measure(func(b *testing.B) time.Time {
 		current.done()
-		time.Sleep(pause)
+		time.Sleep(pause + rand.N(pause)) // out of step with any poll
 		woken := time.Now()
 		ok(b, s.Wake(ctx, LaneQueue, widgets))
 		return woken
 	}))
 	b.Run("timer", measure(func(*testing.B) time.Time {
-		due := time.Now().Add(pause)
+		due := time.Now().Add(pause + rand.N(pause))
 		current.end(due, nil)
 		return due
 	}))

@@ -153,7 +153,7 @@ func (s *server) count(from string, args ...any) (n int) {
 func (s *server) rests(lane Lane, id queue.RepoID) {
 	s.t.Helper()
 	eventually(s.t, "the lane rests", func() bool {
-		return s.count(`lanes WHERE lane = $1 AND repo_id = $2 AND leased_until = 0 AND (job_id = 0 OR due_at > $3)`,
+		return s.count(`lanes WHERE lane = $1 AND repo_id = $2 AND leased_until = 0 AND job_id = 0 AND due_at NOT BETWEEN 1 AND $3`,
 			lane, id, millis(time.Now().Add(patience))) == 1
 	})
 }

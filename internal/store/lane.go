@@ -41,9 +41,10 @@ type laneRow struct {
 	laneKey
 	// dirty says that it was woken after its last run began.
 	dirty bool
-	// job is the River job that starts its next run, at due. It is 0 while the lane is leased,
-	// idle or not served.
+	// job is the River job that starts its next run. It is 0 while the lane is leased, resting or
+	// not served.
 	job int64
+	// due is when its job was inserted or, if it has none, when its timer is to wake it.
 	due time.Time
 	// resyncAt is when its next resync is due; the zero time is at once.
 	resyncAt time.Time
@@ -54,6 +55,11 @@ type laneRow struct {
 }
 
 func (r *laneRow) leased() bool { return !r.leasedUntil.IsZero() }
+
+// timerDue reports whether the lane rests, with a timer that is set for now or earlier.
+func (r *laneRow) timerDue(now time.Time) bool {
+	return r.job == 0 && !r.leased() && !r.due.IsZero() && !r.due.After(now)
+}
 
 // lock returns a lane's row, which it creates if need be.
 func (t *tx) lock(key laneKey) (*laneRow, error) {
@@ -118,15 +124,20 @@ func (t *tx) put(r *laneRow) error {
 		r.Lane, r.Repo, r.dirty, r.job, millis(r.due), millis(r.resyncAt), r.failures, r.epoch, millis(r.leasedUntil))
 }
 
-// Wake asks for a run of the lane that starts after this call.
-func (s *Store) Wake(ctx context.Context, lane Lane, repo queue.RepoID) error {
-	return s.write(ctx, "wake a lane", func(tx *tx) error {
-		row, err := tx.lock(keyOf(lane, repo))
+// update calls fn on a lane's row, in a transaction of its own.
+func (s *Store) update(ctx context.Context, what string, key laneKey, fn func(*tx, *laneRow) error) error {
+	return s.write(ctx, what, func(tx *tx) error {
+		lane, err := tx.lock(key)
 		if err != nil {
 			return err
 		}
-		return tx.wake(row)
+		return fn(tx, lane)
 	})
+}
+
+// Wake asks for a run of the lane that starts after this call.
+func (s *Store) Wake(ctx context.Context, lane Lane, repo queue.RepoID) error {
+	return s.update(ctx, "wake a lane", keyOf(lane, repo), (*tx).wake)
 }
 
 func (t *tx) wake(lane *laneRow) error {
@@ -140,7 +151,7 @@ func (t *tx) wake(lane *laneRow) error {
 func (t *tx) rouse(lane *laneRow) error {
 	lane.dirty = true
 	if !lane.leased() {
-		if err := t.schedule(lane, time.Now()); err != nil {
+		if err := t.insertJob(lane); err != nil {
 			return err
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
-	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 )
 
@@ -54,9 +53,6 @@ func openPostgres(ctx context.Context, url string, log *slog.Logger) (*database,
 		forUpdate: ` FOR UPDATE`,
 		snapshot:  sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true},
 		driver:    driver,
-		ring: func(ctx context.Context, lane Lane) error {
-			return driver.GetExecutor().NotifyMany(ctx, &riverdriver.NotifyManyParams{Topic: insertTopic, Payload: []string{insertNotice(lane)}})
-		},
 		migrate: func(ctx context.Context) error {
 			unlock, err := lockSchema(ctx, settings.ConnConfig, defaultTiming.lease, log)
 			if err != nil {

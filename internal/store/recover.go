@@ -18,7 +18,7 @@ func (s *Store) resume(ctx context.Context) error {
 		case lane.leased() && !s.shared:
 			// We hold the folder's lock, so its holder is dead.
 			return tx.takeOver(lane)
-		case lane.Lane == LanePicks && lane.job == 0 && !lane.leased() && !lane.dirty:
+		case lane.Lane == LanePicks && lane.due.IsZero() && !lane.leased() && !lane.dirty:
 			lane.resyncAt = time.Time{}
 			return tx.put(lane)
 		default:
@@ -32,24 +32,30 @@ func (s *Store) resume(ctx context.Context) error {
 func (s *Store) sweep(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, s.timing.lease)
 	defer cancel()
-	overdue := time.Now().Add(-2 * s.timing.sweep)
-	keys, err := s.lanesWhere(ctx, `leased_until BETWEEN 1 AND `+s.clock+` OR job_id <> 0 AND due_at < $1`, millis(overdue))
+	now := time.Now()
+	overdue := now.Add(-2 * s.timing.sweep)
+	expired := `leased_until BETWEEN 1 AND ` + s.clock
+	const timerDue, jobOverdue = `job_id = 0 AND leased_until = 0 AND due_at BETWEEN 1 AND $1`, `job_id <> 0 AND due_at < $2`
+	keys, err := s.lanesWhere(ctx, expired+` OR `+timerDue+` OR `+jobOverdue, millis(now), millis(overdue))
 	if err != nil {
 		return err
 	}
 	return s.mend(ctx, keys, func(tx *tx, lane *laneRow) error {
-		if lane.leased() && !lane.leasedUntil.After(lane.now) {
+		switch {
+		case lane.leased() && !lane.leasedUntil.After(lane.now):
 			s.log.Warn("taking over a lane whose lease expired", "lane", lane.Lane, "repo_id", lane.Repo)
 			return tx.takeOver(lane)
-		}
-		if lane.job == 0 || !lane.due.Before(overdue) {
+		case lane.timerDue(now):
+			return tx.rouse(lane)
+		case lane.job != 0 && lane.due.Before(overdue):
+			if waits, err := tx.jobWaits(lane); waits || err != nil {
+				return err
+			}
+			// Its job was fetched and never claimed it.
+			return tx.rouse(lane)
+		default:
 			return nil
 		}
-		if waiting, err := tx.waiting(lane); waiting || err != nil {
-			return err
-		}
-		// Its job was fetched and never claimed it.
-		return tx.rouse(lane)
 	})
 }
 
@@ -63,14 +69,7 @@ func (s *Store) lanesWhere(ctx context.Context, condition string, args ...any) (
 // mend calls fn on each lane, in a transaction of its own.
 func (s *Store) mend(ctx context.Context, keys []laneKey, fn func(*tx, *laneRow) error) error {
 	for _, key := range keys {
-		err := s.write(ctx, "resume a lane", func(tx *tx) error {
-			lane, err := tx.lock(key)
-			if err != nil {
-				return err
-			}
-			return fn(tx, lane)
-		})
-		if err != nil {
+		if err := s.update(ctx, "resume a lane", key, fn); err != nil {
 			return err
 		}
 	}

@@ -21,10 +21,12 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/riverqueue/river"
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store/storetest"
+	"github.com/submit-queue/submit-queue/queue"
 )
 
 var hasty = timing{lease: 2 * time.Second, sweep: 100 * time.Millisecond, grace: time.Minute}
@@ -183,12 +185,70 @@ func TestAJobThatWasFetchedAndLostIsReplaced(t *testing.T) {
 		next(t, runs).done()
 		s.rests(LaneQueue, widgets)
 		ok(t, s.write(t.Context(), "lose a job", func(tx *tx) error {
-			return errors.Join(
-				tx.exec(`UPDATE river_job SET state = 'running' WHERE state = 'available'`),
-				tx.exec(`UPDATE lanes SET dirty = TRUE, due_at = 1 WHERE lane = 'queue'`),
-			)
+			lane, err := tx.lock(laneKey{LaneQueue, widgets})
+			if err != nil {
+				return err
+			}
+			return errors.Join(tx.wake(lane), tx.exec(`UPDATE river_job SET state = 'running' WHERE state = 'available'`))
 		}))
 		next(t, runs).done()
+	})
+}
+
+func TestATimerOutlivesTheReplicaThatSetIt(t *testing.T) {
+	onBoth(t, func(t *testing.T, storage config.Storage) {
+		s := open(t, storage)
+		s.timing = hasty
+		s.serve(widgets)
+		runs := s.puppet(LaneQueue, rarely)
+		next(t, runs).done()
+		s.rests(LaneQueue, widgets)
+		timer := timeOf(millis(time.Now().Add(3 * hasty.sweep)))
+		ok(t, s.update(t.Context(), "set a timer with no alarm", laneKey{LaneQueue, widgets}, func(tx *tx, lane *laneRow) error {
+			lane.due = timer
+			return tx.put(lane)
+		}))
+		if r := next(t, runs); r.began.Before(timer) {
+			t.Errorf("the timer fired %s early", timer.Sub(r.began))
+		}
+	})
+}
+
+// The first release kept each timer as a job with a time in the future, and left due_at set after a run.
+func TestLanesOfTheFirstReleaseGoOn(t *testing.T) {
+	onBoth(t, func(t *testing.T, storage config.Storage) {
+		s := open(t, storage)
+		s.timing = hasty
+		later := time.Now().Add(time.Hour)
+		left := map[queue.RepoID]struct {
+			job  string
+			lane laneRow
+		}{
+			1: {"available", laneRow{due: later}},
+			2: {"available", laneRow{due: timeOf(1), dirty: true}},
+			3: {"running", laneRow{due: timeOf(1), dirty: true}},
+			4: {"running", laneRow{due: timeOf(1), leasedUntil: time.Now().Add(hasty.sweep)}},
+		}
+		for id, was := range left {
+			s.serve(id)
+			ok(t, s.update(t.Context(), "write as the first release did", laneKey{LaneQueue, id}, func(tx *tx, lane *laneRow) error {
+				was.lane.laneKey = lane.laneKey
+				job, err := s.jobs.InsertTx(tx.ctx, tx.Tx, runJob{lane.laneKey}, &river.InsertOpts{Queue: "queue", ScheduledAt: was.lane.due.UTC()})
+				if err != nil {
+					return err
+				}
+				if !was.lane.leased() {
+					was.lane.job = job.Job.ID
+				}
+				return errors.Join(tx.put(&was.lane), tx.exec(`UPDATE river_job SET state = '`+was.job+`' WHERE id = $1`, job.Job.ID))
+			}))
+		}
+		runs := s.puppet(LaneQueue, rarely)
+		for len(left) > 0 {
+			r := next(t, runs)
+			delete(left, r.Repo)
+			r.done()
+		}
 	})
 }
 

@@ -25,8 +25,6 @@ type tx struct {
 	*sql.Tx
 	ctx   context.Context
 	store *Store
-	// due holds the time of each job that it scheduled.
-	due map[laneKey]time.Time
 }
 
 // write runs fn in a transaction, perhaps more than once. Its errors start with what.
@@ -56,12 +54,7 @@ func (s *Store) writeNow(ctx context.Context, what string, fn func(*tx) error) e
 }
 
 func (s *Store) transact(ctx context.Context, fn func(*tx) error) error {
-	due := map[laneKey]time.Time{}
-	err := commit(ctx, s.writer, func(begun *sql.Tx) error { return fn(&tx{Tx: begun, ctx: ctx, store: s, due: due}) })
-	if err == nil {
-		s.jobs.announce(due)
-	}
-	return err
+	return commit(ctx, s.writer, func(begun *sql.Tx) error { return fn(&tx{Tx: begun, ctx: ctx, store: s}) })
 }
 
 // commit runs fn in a transaction, which it commits unless fn fails.

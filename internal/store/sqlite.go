@@ -11,7 +11,6 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
-	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"modernc.org/sqlite"
 	sqlitelib "modernc.org/sqlite/lib"
@@ -51,13 +50,12 @@ func openSQLite(dir string) (*database, error) {
 	if err != nil {
 		return nil, errors.Join(err, writer.Close(), lock.Close())
 	}
-	driver := localDriver{Driver: riversqlite.New(writer), bell: make(bell, bellCapacity)}
+	driver := riversqlite.New(writer)
 	return &database{
 		writer: writer,
 		reader: reader,
 		clock:  `CAST(unixepoch('subsec') * 1000 AS INTEGER)`,
 		driver: driver,
-		ring:   driver.bell.ring,
 		migrate: func(ctx context.Context) error {
 			if err := migrate(ctx, writer, driver, goose.DialectSQLite3, "sqlite"); err != nil {
 				return fmt.Errorf("%s: %w", path, err)
@@ -104,46 +102,3 @@ func sqliteFull(err error) bool {
 	failure, ok := errors.AsType[*sqlite.Error](err)
 	return ok && (failure.Code()&primaryCode == sqlitelib.SQLITE_FULL || failure.Code()&primaryCode == sqlitelib.SQLITE_IOERR)
 }
-
-// localDriver is River's SQLite driver for a database that one process has to itself. The
-// original announces jobs through a table, which it polls twenty times a second.
-type localDriver struct {
-	*riversqlite.Driver
-	bell bell
-}
-
-func (localDriver) SupportsListenNotify() bool { return false }
-
-func (d localDriver) GetListener(*riverdriver.GetListenenerParams) riverdriver.Listener {
-	return d.bell
-}
-
-const bellCapacity = 64
-
-// bell is a riverdriver.Listener that hears of due jobs through memory.
-type bell chan Lane
-
-func (b bell) ring(_ context.Context, lane Lane) error {
-	select {
-	case b <- lane:
-	default: // nobody is working, or River's next poll finds the job
-	}
-	return nil
-}
-
-func (b bell) WaitForNotification(ctx context.Context) (*riverdriver.Notification, error) {
-	select {
-	case lane := <-b:
-		return &riverdriver.Notification{Topic: insertTopic, Payload: insertNotice(lane)}, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-func (bell) Close(context.Context) error            { return nil }
-func (bell) Connect(context.Context) error          { return nil }
-func (bell) Listen(context.Context, string) error   { return nil }
-func (bell) Ping(context.Context) error             { return nil }
-func (bell) Schema() string                         { return "" }
-func (bell) SetAfterConnectExec(string)             {}
-func (bell) Unlisten(context.Context, string) error { return nil }

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/riverqueue/river"
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
@@ -32,7 +33,7 @@ type Store struct {
 	*database
 	folder string
 	log    *slog.Logger
-	jobs   *jobs
+	jobs   *river.Client[*sql.Tx]
 	intake *intake
 	timing timing
 	// turns lines up all writers but the intake, so that a delivery never waits behind many runs.
@@ -54,10 +55,8 @@ type database struct {
 	// snapshot makes a transaction read from one moment.
 	snapshot sql.TxOptions
 	driver   jobDriver
-	// ring makes River look for a lane's due jobs now, not at its next poll.
-	ring    func(context.Context, Lane) error
-	migrate func(context.Context) error
-	close   func() error
+	migrate  func(context.Context) error
+	close    func() error
 }
 
 // Open opens the database that the settings name, and creates or upgrades its schema.
@@ -74,7 +73,7 @@ func Open(ctx context.Context, storage config.Storage, log *slog.Logger) (*Store
 	if err := db.migrate(ctx); err != nil {
 		return nil, errors.Join(err, db.close())
 	}
-	jobs, err := newJobs(db, log)
+	jobs, err := newJobClient(db.driver)
 	if err != nil {
 		return nil, errors.Join(err, db.close())
 	}
@@ -83,7 +82,6 @@ func Open(ctx context.Context, storage config.Storage, log *slog.Logger) (*Store
 	s.intake = startIntake(s)
 	s.closing = sync.OnceValue(func() error {
 		s.intake.stop()
-		s.jobs.stop()
 		return db.close()
 	})
 	return s, nil

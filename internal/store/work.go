@@ -6,6 +6,7 @@ import (
 	"maps"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -36,7 +37,8 @@ type Worker func(ctx context.Context, l *Lease) (wake time.Time, err error)
 // A lane runs when it is woken, when its worker asked to, and once in each resync period.
 // LanePicks takes part in the resync only while it has unfinished business.
 func (s *Store) Work(ctx context.Context, resync time.Duration, workers map[Lane]Worker) error {
-	r := &runner{Store: s, period: resync, workers: workers}
+	r := &runner{Store: s, period: resync, workers: workers, alarms: map[laneKey]*time.Timer{}}
+	defer r.stopAlarms()
 	sweeps := time.NewTicker(s.timing.sweep)
 	defer sweeps.Stop()
 	stopped, err := r.start(ctx)
@@ -70,13 +72,17 @@ type runner struct {
 	*Store
 	period  time.Duration
 	workers map[Lane]Worker
+
+	mu sync.Mutex
+	// alarms go off when the timers that this replica has set are due.
+	alarms map[laneKey]*time.Timer
 }
 
 func (r *runner) start(ctx context.Context) (stopped <-chan struct{}, err error) {
 	if err := r.resume(ctx); err != nil {
 		return nil, err
 	}
-	return r.jobs.start(ctx, slices.Collect(maps.Keys(r.workers)), func(key laneKey, job int64) {
+	return r.workJobs(ctx, slices.Collect(maps.Keys(r.workers)), func(key laneKey, job int64) {
 		if err := r.run(ctx, key, job); err != nil {
 			r.log.Warn("a lane waits for the database", "lane", key.Lane, "repo_id", key.Repo, "error", err)
 		}
@@ -99,7 +105,11 @@ func (r *runner) run(ctx context.Context, key laneKey, job int64) error {
 	if err != nil && ctx.Err() == nil {
 		r.log.Error("run failed", "lane", key.Lane, "repo_id", key.Repo, "error", err)
 	}
-	return r.release(bookkeeping, lease, result)
+	timer, err := r.release(bookkeeping, lease, result)
+	if !timer.IsZero() {
+		r.setAlarm(ctx, key, timer)
+	}
+	return err
 }
 
 // call runs the lane's worker, and turns its panic into an error.
@@ -133,15 +143,16 @@ func (r *runner) claim(ctx context.Context, key laneKey, job int64) (*Lease, err
 		if err != nil {
 			return err
 		}
+		woken := lane.due
 		// A lane that is not served stays dirty, so that its events cost no more jobs.
-		lane.job, lane.dirty = 0, !served
+		lane.job, lane.due, lane.dirty = 0, time.Time{}, !served
 		if served {
 			lane.epoch++
 			lane.leasedUntil = lane.now.Add(r.timing.lease)
 			lease = newLease(r.Store, lane, now)
-			// River goes by the database's clock, which may be a little ahead of ours.
-			if now.Before(lane.due) {
-				now = lane.due
+			// The replica whose timer woke the lane may have a clock that is ahead of ours.
+			if now.Before(woken) {
+				now = woken
 			}
 			if lease.Resync = !now.Before(lane.resyncAt); lease.Resync {
 				lane.resyncAt = key.nextResync(now, r.period)
@@ -155,12 +166,11 @@ func (r *runner) claim(ctx context.Context, key laneKey, job int64) (*Lease, err
 	return lease, nil
 }
 
-// release gives up the lease and schedules the lane's next run.
-func (r *runner) release(ctx context.Context, lease *Lease, result outcome) error {
-	return r.write(ctx, "release", func(tx *tx) error {
-		lane, err := tx.lock(lease.key)
-		if err != nil || lane.epoch != lease.epoch {
-			return err
+// release gives up the lease and arranges the lane's next run. It returns the timer, if it set one.
+func (r *runner) release(ctx context.Context, lease *Lease, result outcome) (timer time.Time, err error) {
+	err = r.update(ctx, "release", lease.key, func(tx *tx, lane *laneRow) (err error) {
+		if lane.epoch != lease.epoch || !lane.leased() {
+			return nil
 		}
 		if lane.Lane == LanePicks {
 			if result.unconsumed, err = exists(tx.ctx, tx, `SELECT 1 `+unconsumedEvents, lane.Lane, lane.Repo); err != nil {
@@ -168,11 +178,40 @@ func (r *runner) release(ctx context.Context, lease *Lease, result outcome) erro
 			}
 		}
 		lane.leasedUntil = time.Time{}
-		if next, ok := lane.settle(result, time.Now(), r.period); ok {
-			if err := tx.schedule(lane, next); err != nil {
-				return err
+		now := time.Now()
+		if next, ok := lane.settle(result, now, r.period); ok {
+			if !next.After(now) {
+				return tx.rouse(lane)
 			}
+			lane.due, timer = next, next
 		}
 		return tx.put(lane)
 	})
+	return timer, err
+}
+
+// setAlarm wakes a lane the moment that its timer is due. The database holds the timer, so an
+// alarm that is lost or fails costs only the wait for a sweep.
+func (r *runner) setAlarm(ctx context.Context, key laneKey, timer time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if earlier, ok := r.alarms[key]; ok {
+		earlier.Stop()
+	}
+	r.alarms[key] = time.AfterFunc(time.Until(timer), func() {
+		_ = r.update(ctx, "wake a lane", key, func(tx *tx, lane *laneRow) error {
+			if !lane.timerDue(timer) {
+				return nil // it has been woken since
+			}
+			return tx.rouse(lane)
+		})
+	})
+}
+
+func (r *runner) stopAlarms() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, alarm := range r.alarms {
+		alarm.Stop()
+	}
 }

@@ -100,8 +100,8 @@ func TestTimersFireAndDoNotPileUp(t *testing.T) {
 		for range 10 {
 			next(t, runs).end(time.Now().Add(time.Hour), nil)
 			s.rests(LaneQueue, widgets)
-			if n := s.count(`river_job WHERE queue = 'queue' AND state NOT IN ('running', 'completed')`); n != 1 {
-				t.Fatalf("%d jobs wait, want 1", n)
+			if n := s.count(`river_job WHERE queue = 'queue' AND state NOT IN ('running', 'completed')`); n != 0 {
+				t.Fatalf("%d jobs wait while the lane rests", n)
 			}
 			ok(t, s.Wake(t.Context(), LaneQueue, widgets))
 		}
