@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 
 	"github.com/submit-queue/submit-queue/config"
@@ -51,7 +52,7 @@ func backUpSQLite(ctx context.Context, dir, to string) error {
 	if _, err := os.Stat(path); err != nil {
 		return fmt.Errorf("no database to back up (%w); give the server's SUBMIT_QUEUE_DATA_DIR or SUBMIT_QUEUE_DATABASE_URL", err)
 	}
-	source, err := sqlitePool(path, "mode=rw", 1)
+	source, err := sqlitePool(path, "mode=rw", 1, &faults{})
 	if err != nil {
 		return err
 	}
@@ -63,12 +64,14 @@ func backUpSQLite(ctx context.Context, dir, to string) error {
 }
 
 func backUpPostgres(ctx context.Context, url, to string) error {
-	db, err := openPostgres(ctx, url, slog.New(slog.DiscardHandler))
+	settings, err := postgresSettings(url)
 	if err != nil {
 		return err
 	}
-	defer db.close() //nolint:errcheck // it was only read
-	source, err := db.reader.BeginTx(ctx, &db.snapshot)
+	// Unlike a server, a backup may read from a standby, and take its time.
+	db := stdlib.OpenDB(*settings.ConnConfig)
+	defer db.Close()
+	source, err := db.BeginTx(ctx, &postgresSnapshot)
 	if err != nil {
 		return fmt.Errorf("reach the database in SUBMIT_QUEUE_DATABASE_URL: %w", err)
 	}
@@ -80,7 +83,7 @@ func backUpPostgres(ctx context.Context, url, to string) error {
 	if err != nil {
 		return fmt.Errorf("SUBMIT_QUEUE_DATABASE_URL names no database of submit-queue: %w", err)
 	}
-	file, err := sqlitePool(to, "_pragma=synchronous(OFF)", 1)
+	file, err := sqlitePool(to, "_pragma=synchronous(OFF)", 1, &faults{})
 	if err != nil {
 		return err
 	}

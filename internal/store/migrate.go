@@ -28,12 +28,17 @@ func migrate(ctx context.Context, db *sql.DB, driver jobDriver, dialect goose.Di
 	if err := checkVersion(ours, found); err != nil {
 		return err
 	}
-	if _, err := ours.Up(ctx); err != nil {
-		return fmt.Errorf("upgrade the database's schema: %w", err)
-	}
 	rivers, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err
+	}
+	// Migrate would pass over a version that it does not know.
+	if _, err := rivers.ExistingVersions(ctx); err != nil {
+		return fmt.Errorf("read the version of the database's job tables: %w; "+
+			"if a newer submit-queue wrote them, run that, or restore a backup from before the upgrade", err)
+	}
+	if _, err := ours.Up(ctx); err != nil {
+		return fmt.Errorf("upgrade the database's schema: %w", err)
 	}
 	if _, err := rivers.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
 		return fmt.Errorf("upgrade the database's job tables: %w", err)

@@ -18,17 +18,47 @@ import (
 )
 
 const (
-	// Readers have their own pool, so that slow pages cannot hold up deliveries and leases.
-	postgresWriters = 8
-	postgresReaders = 4
-	connectTimeout  = 10 * time.Second
+	connectTimeout = 10 * time.Second
 	// A replica that freezes inside a transaction must not keep its row locks.
 	postgresSession = `SET idle_in_transaction_session_timeout = '5s'`
 	// A backup or a restore may have to wait for a slow disk.
 	postgresPatience = `SET LOCAL idle_in_transaction_session_timeout = '10min'`
 )
 
+var postgresSnapshot = sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}
+
 func openPostgres(ctx context.Context, url string, log *slog.Logger) (*database, error) {
+	settings, err := postgresSettings(url)
+	if err != nil {
+		return nil, err
+	}
+	if settings.ConnConfig.ValidateConnect == nil {
+		settings.ConnConfig.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
+	faults := &faults{}
+	pools, err := openPools(ctx, settings, faults)
+	if err != nil {
+		return nil, err
+	}
+	writer, reader := sqlOver(pools.writer, postgresWriters), sqlOver(pools.reader, postgresReaders)
+	return &database{
+		writer:    writer,
+		reader:    reader,
+		shared:    true,
+		clock:     `CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)`,
+		forUpdate: ` FOR UPDATE`,
+		snapshot:  postgresSnapshot,
+		driver:    riverdatabasesql.NewWithPgxListener(writer, pools.listener),
+		faults:    faults,
+		migrate:   func(ctx context.Context) error { return migratePostgres(ctx, settings.ConnConfig, log) },
+		close: func() error {
+			defer pools.close()
+			return errors.Join(reader.Close(), writer.Close())
+		},
+	}, nil
+}
+
+func postgresSettings(url string) (*pgxpool.Config, error) {
 	settings, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// The cause quotes the URL, and hides the password only where it can tell which part that is.
@@ -38,45 +68,33 @@ func openPostgres(ctx context.Context, url string, log *slog.Logger) (*database,
 	if settings.ConnConfig.ConnectTimeout == 0 {
 		settings.ConnConfig.ConnectTimeout = connectTimeout
 	}
-	settings.MinConns, settings.MaxConns = 0, 1
-	listener, err := pgxpool.NewWithConfig(ctx, settings)
-	if err != nil {
-		return nil, err
+	settings.ConnConfig.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
+		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+		defer cancel()
+		return conn.Exec(ctx, postgresSession).Close()
 	}
-	writer, reader := postgresPool(settings.ConnConfig, postgresWriters), postgresPool(settings.ConnConfig, postgresReaders)
-	driver := riverdatabasesql.NewWithPgxListener(writer, listener)
-	return &database{
-		writer:    writer,
-		reader:    reader,
-		shared:    true,
-		clock:     `CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)`,
-		forUpdate: ` FOR UPDATE`,
-		snapshot:  sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true},
-		driver:    driver,
-		migrate: func(ctx context.Context) error {
-			unlock, err := lockSchema(ctx, settings.ConnConfig, defaultTiming.lease, log)
-			if err != nil {
-				return err
-			}
-			defer unlock()
-			return migrate(ctx, writer, driver, goose.DialectPostgres, "postgres")
-		},
-		close: func() error {
-			listener.Close()
-			return errors.Join(reader.Close(), writer.Close())
-		},
-	}, nil
+	return settings, nil
 }
 
-func postgresPool(settings *pgx.ConnConfig, connections int) *sql.DB {
-	pool := stdlib.OpenDB(*settings, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, postgresSession)
+// migratePostgres has connections of its own, on which a statement may take any time.
+func migratePostgres(ctx context.Context, settings *pgx.ConnConfig, log *slog.Logger) error {
+	db := stdlib.OpenDB(*settings)
+	defer db.Close()
+	var schema sql.NullString
+	var path string
+	if err := db.QueryRowContext(ctx, `SELECT current_schema(), current_setting('search_path')`).Scan(&schema, &path); err != nil {
+		return fmt.Errorf("reach the database in SUBMIT_QUEUE_DATABASE_URL: %w", err)
+	}
+	if !schema.Valid {
+		return fmt.Errorf("the database's search_path (%s) names no schema that exists and that this role may use; "+
+			"create the schema, grant USAGE and CREATE on it, or correct search_path in SUBMIT_QUEUE_DATABASE_URL", path)
+	}
+	unlock, err := lockSchema(ctx, settings, defaultTiming.lease, log)
+	if err != nil {
 		return err
-	}))
-	pool.SetMaxOpenConns(connections)
-	pool.SetMaxIdleConns(connections)
-	pool.SetConnMaxIdleTime(5 * time.Minute)
-	return pool
+	}
+	defer unlock()
+	return migrate(ctx, db, riverdatabasesql.New(db), goose.DialectPostgres, "postgres")
 }
 
 const schemaLock = `(hashtext('submit-queue'), hashtext(current_schema()))`
@@ -119,6 +137,12 @@ func lockSchema(ctx context.Context, settings *pgx.ConnConfig, lease time.Durati
 func postgresDeadlock(err error) bool { return postgresCode(err) == "40P01" }
 
 func postgresFull(err error) bool { return postgresCode(err) == "53100" }
+
+func postgresReadOnly(err error) bool { return postgresCode(err) == "25006" }
+
+func postgresDamaged(err error) bool {
+	return postgresCode(err) == "XX001" || postgresCode(err) == "XX002"
+}
 
 func postgresCode(err error) string {
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {

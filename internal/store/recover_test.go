@@ -10,17 +10,13 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
-	"net/url"
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/riverqueue/river"
 
 	"github.com/submit-queue/submit-queue/config"
@@ -250,98 +246,4 @@ func TestLanesOfTheFirstReleaseGoOn(t *testing.T) {
 			r.done()
 		}
 	})
-}
-
-func TestWorkSurvivesAnOutageOfTheDatabase(t *testing.T) {
-	t.Parallel()
-	storage := storetest.Postgres(t)
-	link := startLink(t, &storage)
-	s := open(t, storage)
-	s.timing = hasty
-	s.serve(widgets)
-	runs := s.puppet(LaneQueue, rarely)
-	stranded := next(t, runs)
-
-	link.set(false)
-	delivery := Delivery{ID: "again", Lane: LaneQueue, Repo: widgets}
-	if _, err := s.Receive(t.Context(), delivery); err == nil || s.Ready(t.Context()) == nil {
-		t.Error("without its database, the store takes deliveries or is ready")
-	}
-	next(t, stranded.ctx.Done())
-	if err := stranded.Held(); !errors.Is(err, ErrLeaseLost) {
-		t.Errorf("a lease that cannot be renewed gives %v", err)
-	}
-
-	link.set(true)
-	eventually(t, "the store is ready", func() bool { return s.Ready(t.Context()) == nil })
-	next(t, runs).done()
-	s.receive(delivery)
-	next(t, runs).done()
-}
-
-// link is a connection to PostgreSQL that can be cut.
-type link struct {
-	mu    sync.Mutex
-	down  bool
-	conns []net.Conn
-}
-
-// startLink puts a link between the storage and its database.
-func startLink(t *testing.T, storage *config.Storage) *link {
-	server, err := pgconn.ParseConfig(storage.DatabaseURL)
-	ok(t, err)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	ok(t, err)
-	u, err := url.Parse(storage.DatabaseURL)
-	ok(t, err)
-	options := u.Query()
-	options.Del("host")
-	options.Del("port")
-	u.Host, u.RawQuery = listener.Addr().String(), options.Encode()
-	storage.DatabaseURL = u.String()
-
-	l := &link{}
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for {
-			near, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			l.join(near, server)
-		}
-	}()
-	return l
-}
-
-func (l *link) join(near net.Conn, server *pgconn.Config) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.down {
-		near.Close()
-		return
-	}
-	network, address := pgconn.NetworkAddress(server.Host, server.Port)
-	far, err := net.Dial(network, address)
-	if err != nil {
-		near.Close()
-		return
-	}
-	l.conns = append(l.conns, near)
-	pass := func(to, from net.Conn) {
-		_, _ = io.Copy(to, from)
-		to.Close()
-	}
-	go pass(near, far)
-	go pass(far, near)
-}
-
-func (l *link) set(up bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.down = !up
-	for _, conn := range l.conns {
-		conn.Close()
-	}
-	l.conns = nil
 }

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// writeTimeout keeps a dead connection from holding a writer for ever.
+	// writeTimeout bounds a transaction, with the wait for its turn.
 	writeTimeout = 30 * time.Second
-	// writeAttempts is how often a transaction that PostgreSQL picks to end a deadlock is tried.
+	// writeAttempts is how often a transaction is tried that meets a deadlock or a former primary.
 	writeAttempts = 3
 	// rowsPerStatement bounds a list of values in one statement.
 	rowsPerStatement = 64
@@ -41,15 +41,13 @@ func (s *Store) write(ctx context.Context, what string, fn func(*tx) error) erro
 // writeNow is write without the wait for a turn, and without a timeout.
 func (s *Store) writeNow(ctx context.Context, what string, fn func(*tx) error) error {
 	err := s.transact(ctx, fn)
-	for attempt := 1; attempt < writeAttempts && postgresDeadlock(err); attempt++ {
+	for attempt := 1; attempt < writeAttempts && (postgresDeadlock(err) || postgresReadOnly(err)); attempt++ {
 		err = s.transact(ctx, fn)
 	}
 	if err == nil {
 		return nil
 	}
-	if sqliteFull(err) || postgresFull(err) {
-		s.fullAt.Store(millis(time.Now()))
-	}
+	s.faults.note(err)
 	return fmt.Errorf("%s: %w", what, err)
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
@@ -42,11 +43,18 @@ func openSQLite(dir string) (*database, error) {
 			return nil, errors.Join(err, lock.Close())
 		}
 	}
-	writer, err := sqlitePool(path, sqliteWriting, 1)
+	files := map[string]os.FileInfo{}
+	for _, file := range []string{path, lock.Path()} {
+		if files[file], err = os.Stat(file); err != nil {
+			return nil, errors.Join(err, lock.Close())
+		}
+	}
+	faults := &faults{}
+	writer, err := sqlitePool(path, sqliteWriting, 1, faults)
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	reader, err := sqlitePool(path, sqliteReading, sqliteReaders)
+	reader, err := sqlitePool(path, sqliteReading, sqliteReaders, faults)
 	if err != nil {
 		return nil, errors.Join(err, writer.Close(), lock.Close())
 	}
@@ -56,6 +64,8 @@ func openSQLite(dir string) (*database, error) {
 		reader: reader,
 		clock:  `CAST(unixepoch('subsec') * 1000 AS INTEGER)`,
 		driver: driver,
+		faults: faults,
+		files:  files,
 		migrate: func(ctx context.Context) error {
 			if err := migrate(ctx, writer, driver, goose.DialectSQLite3, "sqlite"); err != nil {
 				return fmt.Errorf("%s: %w", path, err)
@@ -80,7 +90,7 @@ func lockFolder(dir string) (*flock.Flock, error) {
 	return lock, nil
 }
 
-func sqlitePool(path, options string, connections int) (*sql.DB, error) {
+func sqlitePool(path, options string, connections int, faults *faults) (*sql.DB, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -90,7 +100,7 @@ func sqlitePool(path, options string, connections int) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	pool := sql.OpenDB(reusingConnector{connector})
+	pool := sql.OpenDB(reusingConnector{connector, faults})
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
 	return pool, nil
@@ -98,7 +108,15 @@ func sqlitePool(path, options string, connections int) (*sql.DB, error) {
 
 // sqliteFull takes I/O errors for a full disk too, since that is how SQLite reports a quota.
 func sqliteFull(err error) bool {
+	return hasSQLiteCode(err, sqlitelib.SQLITE_FULL, sqlitelib.SQLITE_IOERR)
+}
+
+func sqliteDamaged(err error) bool {
+	return hasSQLiteCode(err, sqlitelib.SQLITE_CORRUPT, sqlitelib.SQLITE_NOTADB)
+}
+
+func hasSQLiteCode(err error, codes ...int) bool {
 	const primaryCode = 0xff
 	failure, ok := errors.AsType[*sqlite.Error](err)
-	return ok && (failure.Code()&primaryCode == sqlitelib.SQLITE_FULL || failure.Code()&primaryCode == sqlitelib.SQLITE_IOERR)
+	return ok && slices.Contains(codes, failure.Code()&primaryCode)
 }

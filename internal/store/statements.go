@@ -14,7 +14,11 @@ const keptStatements = 128
 
 // reusingConnector makes SQLite connections keep their compiled statements, as pgx does by
 // itself. Compiling River's statements anew costs more than running them.
-type reusingConnector struct{ driver.Connector }
+type reusingConnector struct {
+	driver.Connector
+	// faults hears of each statement that fails.
+	faults *faults
+}
 
 // sqliteConn is what database/sql uses of a SQLite connection.
 type sqliteConn interface {
@@ -44,14 +48,15 @@ func (c reusingConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	if !ok {
 		return nil, errors.Join(fmt.Errorf("a %T is no SQLite connection", opened), opened.Close())
 	}
-	return &reusingConn{conn, idle}, nil
+	return &reusingConn{conn, idle, c.faults}, nil
 }
 
 // reusingConn needs no lock: database/sql makes one call at a time on a connection and its rows.
 type reusingConn struct {
 	sqliteConn
 	// idle holds the statements that are not in use, by their SQL.
-	idle *simplelru.LRU[string, sqliteStmt]
+	idle   *simplelru.LRU[string, sqliteStmt]
+	faults *faults
 }
 
 func (c *reusingConn) take(ctx context.Context, query string) (sqliteStmt, error) {
@@ -72,6 +77,7 @@ func (c *reusingConn) take(ctx context.Context, query string) (sqliteStmt, error
 
 // keep takes back a statement, unless its use ended in an error, which it returns.
 func (c *reusingConn) keep(query string, stmt sqliteStmt, err error) error {
+	c.faults.note(err)
 	if err != nil || c.idle.Contains(query) {
 		_ = stmt.Close() // it would only repeat err
 		return err

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -16,16 +15,6 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/submit-queue/submit-queue/config"
-)
-
-const (
-	// readyTimeout bounds the write with which Ready tries the database.
-	readyTimeout = 3 * time.Second
-	// readyBytes is how much must fit in the data folder.
-	readyBytes = 256 << 10
-	// fullMemory is how long a write that found the disk full keeps Ready failing. A small write
-	// may still fit where a delivery does not.
-	fullMemory = 10 * time.Second
 )
 
 // Store is an open database. It is safe for concurrent use.
@@ -40,7 +29,6 @@ type Store struct {
 	turns *semaphore.Weighted
 
 	probes  singleflight.Group
-	fullAt  atomic.Int64
 	closing func() error
 }
 
@@ -55,8 +43,11 @@ type database struct {
 	// snapshot makes a transaction read from one moment.
 	snapshot sql.TxOptions
 	driver   jobDriver
-	migrate  func(context.Context) error
-	close    func() error
+	faults   *faults
+	// files holds the files that must stay in place while it is open, by path.
+	files   map[string]os.FileInfo
+	migrate func(context.Context) error
+	close   func() error
 }
 
 // Open opens the database that the settings name, and creates or upgrades its schema.
@@ -96,41 +87,6 @@ func openDatabase(ctx context.Context, storage config.Storage, log *slog.Logger)
 
 // Close closes the database. Call it after Work has returned.
 func (s *Store) Close() error { return s.closing() }
-
-// Ready fails when the database is unreachable, or when it or the data folder cannot be written.
-func (s *Store) Ready(ctx context.Context) error {
-	if time.Since(timeOf(s.fullAt.Load())) < fullMemory {
-		return errors.New("the database's disk is full")
-	}
-	// Anyone may ask, so those who ask together share one write.
-	probe := s.probes.DoChan("", func() (any, error) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readyTimeout)
-		defer cancel()
-		return nil, errors.Join(s.SetCheckpoint(ctx, "ready", time.Now()), s.tryFolder())
-	})
-	select {
-	case result := <-probe:
-		return result.Err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// tryFolder writes to the data folder, which holds the mirrors even when the database is elsewhere.
-func (s *Store) tryFolder() error {
-	if s.folder == "" {
-		return nil
-	}
-	file, err := os.CreateTemp(s.folder, ".ready-")
-	if err == nil {
-		_, err = file.Write(make([]byte, readyBytes))
-		err = errors.Join(err, file.Close(), os.Remove(file.Name()))
-	}
-	if err != nil {
-		return fmt.Errorf("write to the data folder: %w", err)
-	}
-	return nil
-}
 
 // Checkpoint returns the time that was last set under name, or the zero time.
 func (s *Store) Checkpoint(ctx context.Context, name string) (time.Time, error) {

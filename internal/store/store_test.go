@@ -101,6 +101,23 @@ func TestANewerSchemaIsRefused(t *testing.T) {
 	})
 }
 
+func TestNewerJobTablesAreRefused(t *testing.T) {
+	onBoth(t, func(t *testing.T, storage config.Storage) {
+		s := open(t, storage)
+		_, err := s.writer.Exec(`INSERT INTO river_migration (line, version) VALUES ('main', 999)`)
+		ok(t, err)
+		ok(t, s.Close())
+		wantError(t, openError(t, storage), "a newer submit-queue")
+	})
+}
+
+func TestASearchPathWithNoSchemaIsNamed(t *testing.T) {
+	t.Parallel()
+	storage := storetest.Postgres(t)
+	storage.DatabaseURL = strings.Replace(storage.DatabaseURL, "search_path=", "search_path=missing_", 1)
+	wantError(t, openError(t, storage), "search_path (missing_test_")
+}
+
 func TestBothDatabasesHaveTheSameMigrations(t *testing.T) {
 	names := func(folder string) (all []string, err error) {
 		files, err := fs.ReadDir(migrations, "migrations/"+folder)

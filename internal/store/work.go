@@ -36,7 +36,11 @@ type Worker func(ctx context.Context, l *Lease) (wake time.Time, err error)
 //
 // A lane runs when it is woken, when its worker asked to, and once in each resync period.
 // LanePicks takes part in the resync only while it has unfinished business.
+//
+// Work outlasts an outage of the database, but stops with an error if its files are deleted.
 func (s *Store) Work(ctx context.Context, resync time.Duration, workers map[Lane]Worker) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	r := &runner{Store: s, period: resync, workers: workers, alarms: map[laneKey]*time.Timer{}}
 	defer r.stopAlarms()
 	sweeps := time.NewTicker(s.timing.sweep)
@@ -60,6 +64,11 @@ func (s *Store) Work(ctx context.Context, resync time.Duration, workers map[Lane
 		case <-stopped:
 			return nil
 		case <-sweeps.C:
+			if err := s.checkFiles(); err != nil {
+				stop()
+				<-stopped
+				return err
+			}
 			if err := s.sweep(ctx); err != nil && ctx.Err() == nil {
 				s.log.Warn("cannot look for abandoned work", "error", err)
 			}
@@ -106,6 +115,11 @@ func (r *runner) run(ctx context.Context, key laneKey, job int64) error {
 		r.log.Error("run failed", "lane", key.Lane, "repo_id", key.Repo, "error", err)
 	}
 	timer, err := r.release(bookkeeping, lease, result)
+	// After a short outage, the lane should not have to wait until its lease expires.
+	for err != nil && ctx.Err() == nil && time.Now().Before(lease.deadline()) {
+		time.Sleep(r.timing.sweep / 4)
+		timer, err = r.release(bookkeeping, lease, result)
+	}
 	if !timer.IsZero() {
 		r.setAlarm(ctx, key, timer)
 	}
