@@ -79,6 +79,8 @@ func ownLack(b queue.Blocker) (brief, text string) {
 		return "needs a rebase", "It conflicts with the branch in " + names + " (`needs-rebase`). Rebase it, or merge the branch into it."
 	case queue.BlockedRulesFile:
 		return "it breaks the rules file", "It would leave " + RulesFile + " invalid: " + Code(b.Detail) + ". `submit-queue check-config` checks a fix."
+	case queue.BlockedOwnersFile:
+		return "it breaks an OWNERS file", "It would leave a file that names owners invalid: " + Code(b.Detail) + ". Push a fix."
 	case queue.BlockedContained:
 		return "already in the branch", "Its head is already in the branch, so there is nothing to merge. Close it."
 	case queue.BlockedUnread:

@@ -22,23 +22,33 @@ type Coverage struct {
 	Problems []string
 }
 
-// Cover judges each changed file on its own; a rename changes both of its paths. Approvers have
-// approved explicitly, and the caller has checked their write access. The author approves their
-// own files implicitly and is never suggested; "" stands for no such author.
+// Approver is someone with write access who has approved explicitly.
+type Approver struct {
+	Login queue.Login
+	// Earlier says that they approved an earlier head, which changed the files in Saw. Their
+	// approval covers only those, and none that decides who owns what.
+	Earlier bool
+	Saw     []string // sorted
+}
+
+// Cover judges each changed file on its own. A rename changes both of its paths, and a change to
+// the target of a linked OWNERS file changes that file too. The author approves their own files
+// implicitly and is never suggested; "" stands for no such author.
 //
 // A file without owners needs any explicit approver. Nobody can approve a file beneath an
 // unreadable OWNERS file, unless the change touches that OWNERS file too: then it counts as absent.
-func (t *Tree) Cover(changed []string, approvers []queue.Login, author queue.Login) Coverage {
+func (t *Tree) Cover(changed []string, approvers []Approver, author queue.Login) Coverage {
 	if t == nil {
 		t = &Tree{}
 	}
-	changed = slices.Compact(slices.Sorted(slices.Values(changed)))
+	changed = t.withLinks(changed)
 	var (
 		coverage Coverage
 		problems = map[string]bool{}
 		needs    []owners
 		// Most files share their owners with many others.
-		covered = map[string]bool{}
+		expanded = map[string]owners{}
+		needed   = map[string]bool{}
 	)
 	for _, name := range changed {
 		grants, problem := t.grantsFor(name, changed)
@@ -48,15 +58,18 @@ func (t *Tree) Cover(changed []string, approvers []queue.Login, author queue.Log
 			continue
 		}
 		key := keyOf(grants)
-		if _, known := covered[key]; !known {
-			o := t.expand(grants)
-			covered[key] = o.has(author) || slices.ContainsFunc(approvers, o.has) || len(o) == 0 && len(approvers) > 0
-			if !covered[key] && len(o) > 0 {
-				needs = append(needs, o)
-			}
+		o, known := expanded[key]
+		if !known {
+			o = t.expand(grants)
+			expanded[key] = o
 		}
-		if !covered[key] {
-			coverage.Uncovered = append(coverage.Uncovered, name)
+		covers := func(a Approver) bool { return (len(o) == 0 || o.has(a.Login)) && t.reaches(a, name) }
+		if o.has(author) || slices.ContainsFunc(approvers, covers) {
+			continue
+		}
+		coverage.Uncovered = append(coverage.Uncovered, name)
+		if len(o) > 0 && !needed[key] {
+			needs, needed[key] = append(needs, o), true
 		}
 	}
 	coverage.Suggested = fewest(needs)
@@ -64,9 +77,15 @@ func (t *Tree) Cover(changed []string, approvers []queue.Login, author queue.Log
 	return coverage
 }
 
+// reaches reports whether an approval extends to a file, whoever owns it.
+func (t *Tree) reaches(a Approver, name string) bool {
+	_, saw := slices.BinarySearch(a.Saw, name)
+	return !a.Earlier || saw && !t.decidesOwners(name)
+}
+
 // grantsFor climbs from a file's folder to the root. Changed is sorted.
 func (t *Tree) grantsFor(name string, changed []string) (grants []*grant, problem string) {
-	if name == aliasesPath && t.aliasesProblem != "" {
+	if t.aliasesProblem != "" && (name == aliasesPath || slices.Contains(t.linkedFrom[name], aliasesPath)) {
 		return nil, "" // its owners cannot be told, and somebody must be able to repair it
 	}
 	for dir := path.Dir(name); ; dir = path.Dir(dir) {

@@ -20,6 +20,13 @@ func load(files map[string]string) *Tree {
 	return Load(data)
 }
 
+func approving(logins []queue.Login) (approvers []Approver) {
+	for _, login := range logins {
+		approvers = append(approvers, Approver{Login: login})
+	}
+	return approvers
+}
+
 // A change lists its files and people with spaces between them.
 type change struct {
 	name, files, approvers string
@@ -35,7 +42,7 @@ func check(t *testing.T, tree *Tree, changes ...change) {
 		for name := range strings.FieldsSeq(c.approvers) {
 			approvers = append(approvers, queue.Login(name))
 		}
-		got := tree.Cover(strings.Fields(c.files), approvers, c.author)
+		got := tree.Cover(strings.Fields(c.files), approving(approvers), c.author)
 		problems := strings.Join(got.Problems, "\n")
 		if strings.Join(got.Uncovered, " ") != c.uncovered || fmt.Sprint(got.Suggested) != "["+c.suggested+"]" ||
 			!strings.Contains(problems, c.problem) || (problems == "") != (c.problem == "") {
@@ -177,7 +184,7 @@ func TestSuggestionsAreAsFewAsBruteForceFinds(t *testing.T) {
 		}
 		tree := load(files)
 		suggested := tree.Cover(changed, nil, "").Suggested
-		if len(suggested) != least || tree.Cover(changed, suggested, "").Uncovered != nil {
+		if len(suggested) != least || tree.Cover(changed, approving(suggested), "").Uncovered != nil {
 			t.Fatalf("suggested %v where %d would do, for %v", suggested, least, files)
 		}
 		if again := load(files).Cover(changed, nil, "").Suggested; !slices.Equal(again, suggested) {
@@ -197,7 +204,7 @@ func FuzzLoad(f *testing.F) {
 		if !slices.Equal(got.Uncovered, changed) {
 			t.Fatalf("covered without any approval: %+v", got)
 		}
-		if left := tree.Cover(changed, got.Suggested, ""); got.Problems == nil && got.Suggested != nil && left.Uncovered != nil {
+		if left := tree.Cover(changed, approving(got.Suggested), ""); got.Problems == nil && got.Suggested != nil && left.Uncovered != nil {
 			t.Fatalf("%v leave %v uncovered", got.Suggested, left.Uncovered)
 		}
 	})

@@ -154,6 +154,10 @@ func (p *pass) settleApprovals(ctx context.Context, q *branch, pr *pull) error {
 		return nil // which labels are required is not known
 	}
 	p.carryApprovals(pr)
+	if err := p.readEarlierHeads(ctx, q, pr); err != nil { // a late label may name one
+		return err
+	}
+	cover(q, pr)
 	known := pr.Approvals
 	mortal := func(a queue.Approval) bool { return !gate.Outlives(&pr.Record, a.Label) }
 	p.withdraw(q, pr, queue.LapsePushed, func(a queue.Approval) bool { return mortal(a) && a.Head != pr.Head })

@@ -106,14 +106,14 @@ func (p *pass) readOwners(ctx context.Context, q *branch) error {
 		if err != nil {
 			return err
 		}
-		valid = !m.rewritten && !slices.ContainsFunc(m.files, owners.IsOwnersFile)
+		valid = !m.rewritten && !cached.tree.EditedBy(m.files)
 	}
 	if !valid {
-		files, err := p.mirror.ReadFiles(ctx, q.Tip, owners.IsOwnersFile, owners.MaxFileSize)
+		tree, err := p.ownersOf(ctx, q.Tip)
 		if err != nil {
 			return fmt.Errorf("read the OWNERS of %s: %w", q.Branch, err)
 		}
-		cached.tree = owners.Load(files)
+		cached.tree = tree
 	}
 	q.owners = cached.tree
 	p.owners.Add(key, ownersAt{q.Tip, cached.tree})
@@ -154,7 +154,7 @@ func (p *pass) move(ctx context.Context, from, to queue.SHA) (move, error) {
 
 // disturbs reports whether the move may have changed how a head merges.
 func (m move) disturbs(c queue.Change) bool {
-	return m.rewritten || c.Conflicted() ||
+	return m.rewritten || c.Conflicted() || c.RulesError != "" || c.OwnersError != "" ||
 		slices.ContainsFunc(c.Commits, func(sha queue.SHA) bool { return m.commits[sha] }) ||
 		slices.ContainsFunc(c.Files, func(file string) bool {
 			_, changed := slices.BinarySearch(m.files, file)

@@ -49,16 +49,13 @@ func (p *pass) start(ctx context.Context, q *branch, s queue.Start) (built bool,
 	if err != nil {
 		return false, fmt.Errorf("build candidate %d: %w", s.ID, err)
 	}
-	for i, step := range c.Steps {
-		// Two edits of the rules file may each be valid alone.
-		if s.Purpose == queue.PurposeBatch && p.editsRules(q, p.pulls[step.PR].Change.Files) {
-			problem, err := p.rulesProblem(ctx, step.Tree)
-			if err != nil {
-				return false, err
-			}
-			if problem != "" {
-				return false, p.conflicted(ctx, q, s.Purpose, stack[:len(below)+i+1], &git.ConflictError{Files: config.RulesPaths})
-			}
+	if s.Purpose == queue.PurposeBatch {
+		breaking, err := p.breakingStep(ctx, q, below, c.Steps)
+		if err != nil {
+			return false, err
+		}
+		if breaking != nil {
+			return false, p.conflicted(ctx, q, s.Purpose, stack[:len(below)+breaking.Index+1], breaking)
 		}
 	}
 	p.ledger.LastCandidate = c.ID

@@ -29,7 +29,7 @@ func (p *pass) conflicted(ctx context.Context, q *branch, purpose queue.Purpose,
 		comment(pr, fmt.Sprint("try-after-", len(pr.Heard), "-", pr.Head), message.NoTryComment(blocker))
 		return nil
 	}
-	if c := pr.Change; c.Conflicted() || len(c.Commits) == 0 || c.RulesError != "" {
+	if c := pr.Change; c.Conflicted() || len(c.Commits) == 0 || c.RulesError != "" || c.OwnersError != "" {
 		return p.settleLabels(ctx, q, pr) // it is the branch that it conflicts with
 	}
 

@@ -103,25 +103,19 @@ func (p *pass) change(ctx context.Context, q *branch, head queue.SHA) (queue.Cha
 		return change, err
 	}
 	if p.editsRules(q, change.Files) {
-		change.RulesError, err = p.rulesProblem(ctx, merged)
+		if change.RulesError, err = p.rulesProblem(ctx, merged); err != nil {
+			return change, err
+		}
 	}
-	return change, err
+	if q.owners.EditedBy(change.Files) {
+		after, err := p.ownersOf(ctx, merged)
+		if err != nil {
+			return change, err
+		}
+		change.OwnersError = q.owners.Breakage(after, change.Files)
+	}
+	return change, nil
 }
 
 // cover works out which changed files still lack an owner's approval.
-func cover(q *branch, pr *pull) {
-	if q.owners.Empty() {
-		pr.Coverage = nil
-		return
-	}
-	var author queue.Login
-	if !pr.NoImplicit && pr.AuthorRole >= queue.RoleWrite {
-		author = pr.Author
-	}
-	files := pr.Change.Files
-	if len(files) == 0 {
-		files = []string{"OWNERS"} // an empty change is for the root's owners to approve
-	}
-	c := q.owners.Cover(files, pr.Approvals.For(queue.LabelApproved).People(), author)
-	pr.Coverage = &queue.Coverage{Uncovered: c.Uncovered, Suggested: c.Suggested, Problems: c.Problems}
-}
+func cover(q *branch, pr *pull) { pr.Coverage = pr.Cover(q.owners) }

@@ -41,7 +41,7 @@ func (p *pass) learn(ctx context.Context, pulls []*pull) {
 			return nil
 		}
 		for _, step := range []func(context.Context, *branch, *pull) error{
-			p.inspect, p.readChecks, p.readReviews, p.searchReviews, p.readRoles, p.readDependencies,
+			p.inspect, p.readEarlierHeads, p.readChecks, p.readReviews, p.searchReviews, p.readRoles, p.readDependencies,
 		} {
 			if err := step(ctx, q, pr); err != nil {
 				return p.tally(ctx, pr, err)

@@ -139,7 +139,7 @@ func (p *pass) carryApprovals(pr *pull) {
 	}
 	pr.Approvals = slices.Clone(pr.Approvals)
 	for i, a := range pr.Approvals {
-		if a.Head == pr.Head && a.Base == stack.Base {
+		if a.Base == stack.Base {
 			pr.Approvals[i].Base = pr.Base
 		}
 	}

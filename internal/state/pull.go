@@ -59,6 +59,8 @@ type Pull struct {
 	Doubted time.Time `json:"doubted,omitzero"`
 	// NoImplicit stops the author from counting as an approver of the files that they own.
 	NoImplicit bool `json:"no_implicit,omitempty"`
+	// EarlierHeads bound what the approvals that have outlived a push cover.
+	EarlierHeads []EarlierHead `json:"earlier_heads,omitempty"`
 	// Heard names the comments and reviews whose commands have been obeyed.
 	Heard []string `json:"heard,omitempty"`
 	// Words holds the last word on each topic, so that a late delivery cannot undo a newer one.

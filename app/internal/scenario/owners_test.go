@@ -49,7 +49,7 @@ func TestOwnersApprovalIsRecomputedAfterAPush(t *testing.T) {
 	p.say("admin", "/lgtm")
 	p.wantLabels("lgtm", "approved")
 
-	p.push(files{"docs/b.md": "1"})
+	p.push(files{"docs/a.md": "2"})
 	p.wantLabels("approved")
 	p.push(files{"api/OWNERS": "approvers: [editor]\n"})
 	p.wantLabels()
