@@ -3,8 +3,6 @@ package config
 import (
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
 
 // RulesPaths are where a repository keeps its rules. The first that exists is read.
@@ -82,10 +80,4 @@ func resolve(settings []setting) Rules {
 		s.apply(&rules)
 	}
 	return rules
-}
-
-func matchesBranch(patterns []string, branch string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		return pattern == branch || doublestar.MatchUnvalidated(pattern, branch)
-	})
 }

@@ -1,6 +1,10 @@
 package config
 
 import (
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -20,6 +24,36 @@ func TestServes(t *testing.T) {
 		if got := test.file.Serves(test.branch, "trunk"); got != test.want {
 			t.Errorf("%v serves %s: got %v", test.file.Branches(), test.branch, got)
 		}
+	}
+}
+
+// Every short pattern is held against a regular expression that says what the manual does.
+func TestTwoStarsCrossSlashesWhereverTheyStand(t *testing.T) {
+	words := func(parts ...string) []string {
+		all := []string{""}
+		for i := 0; len(all) < 700; i++ {
+			for _, part := range parts {
+				all = append(all, all[i]+part)
+			}
+		}
+		return all[1:]
+	}
+	branches := slices.DeleteFunc(words("a", "b", "/"), func(name string) bool { return !fs.ValidPath(name) })
+	meaning := strings.NewReplacer("**", ".*", "*", "[^/]*", "?", "[^/]", "{a,b/}", "(a|b/)")
+	for _, pattern := range words("a", "/", "**", "?", "{a,b/}") {
+		want := regexp.MustCompile("^" + meaning.Replace(pattern) + "$")
+		// A whole segment may also stand for no folder at all, and takes its slash along.
+		exact := !strings.Contains(pattern, "**/") && !strings.Contains(pattern, "/**") && !strings.Contains(pattern, "/}**")
+		for _, branch := range branches {
+			if got := matchesBranch([]string{pattern}, branch); got != want.MatchString(branch) && (!got || exact) {
+				t.Fatalf("%s matches %s: got %v", pattern, branch, got)
+			}
+		}
+	}
+
+	f := mustParse(t, "branches: ['release**', 'a[**]']\noverrides: {branches: 'release**', slots: 1}")
+	if !f.Serves("release/1.2", "main") || f.For("release/1.2").Slots != 1 || f.Serves("a/b", "main") {
+		t.Errorf("release/1.2 has the rules %+v", f.For("release/1.2"))
 	}
 }
 

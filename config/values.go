@@ -202,6 +202,8 @@ func (p *parser) branches(v value) []string {
 			p.want(item, "a branch's name or a pattern such as release-* or team/**")
 		case strings.Count(name, "{") > 3: // each group multiplies the cost of a match
 			p.want(item, "a pattern with at most three {…} groups")
+		case strings.Count(spanSlashes(name), "{")-strings.Count(name, "{") > 2:
+			p.want(item, "a pattern with at most two ** that are not between slashes")
 		}
 		return item.Text
 	})
