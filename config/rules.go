@@ -3,11 +3,8 @@ package config
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/goccy/go-yaml"
 )
 
 // Method is how a pull request's commits join the branch.
@@ -67,13 +64,6 @@ func defaults() Rules {
 	}
 }
 
-// YAML writes the rules as a rules file that means the same.
-func (r Rules) YAML() ([]byte, error) {
-	return yaml.MarshalWithOptions(r, yaml.IndentSequence(true),
-		// JSON's quoting is YAML's too, and leaves no doubt about text such as "1.10" or "*".
-		yaml.CustomMarshaler(func(s string) ([]byte, error) { return []byte(strconv.Quote(s)), nil }))
-}
-
 // Labels says which labels a pull request needs, and which keep it out of the queue.
 type Labels struct {
 	// Required is never empty.
@@ -93,10 +83,10 @@ func (l Labels) Blocks(label string) bool { return matchesText(l.Blocking, label
 // Checks names the checks that must pass.
 type Checks struct {
 	// Queue must pass on a candidate. When it is nil, the branch's required checks must.
-	Queue []string `yaml:"queue,flow,omitzero"`
+	Queue []string `yaml:"queue,flow"`
 	// PullRequest must pass on a head before it is queued. Nil means the same checks as on a
 	// candidate; empty but not nil means none.
-	PullRequest []string `yaml:"pull_request,flow,omitzero"`
+	PullRequest []string `yaml:"pull_request,flow"`
 	// Timeout is how long a run may take.
 	Timeout time.Duration `yaml:"timeout"`
 	// StartTimeout is how long a candidate may show no sign of a required check.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v4"
 )
 
 func compileSchema(t *testing.T) *jsonschema.Schema {
@@ -25,7 +25,16 @@ func compileSchema(t *testing.T) *jsonschema.Schema {
 
 func validate(t *testing.T, schema *jsonschema.Schema, text string) error {
 	t.Helper()
-	data, err := yaml.YAMLToJSON([]byte(text))
+	var root yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &root); err != nil {
+		t.Fatal(err)
+	}
+	datesAsText(&root)
+	var value any
+	if err := root.Decode(&value); err != nil {
+		t.Fatal(err)
+	}
+	data, err := json.Marshal(value)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,6 +43,16 @@ func validate(t *testing.T, schema *jsonschema.Schema, text string) error {
 		t.Fatal(err)
 	}
 	return schema.Validate(doc)
+}
+
+// datesAsText reads dates as an editor does, which follows YAML 1.2 and has no type for them.
+func datesAsText(n *yaml.Node) {
+	if n.Tag == "!!timestamp" {
+		n.Tag, n.Style = "!!str", yaml.DoubleQuotedStyle
+	}
+	for _, inner := range n.Content {
+		datesAsText(inner)
+	}
 }
 
 // leaves maps the path of each setting under s to its schema.

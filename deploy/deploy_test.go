@@ -19,12 +19,13 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/submit-queue/submit-queue/config"
 )
@@ -298,12 +299,23 @@ func find(t *testing.T, text, pattern string) (groups []string) {
 	return groups
 }
 
-// at decodes one part of a YAML file.
+// at decodes the part of a YAML file at a path such as $.ports[0].name.
 func at[T any](t *testing.T, file, path string) (value T) {
 	t.Helper()
-	part, err := yaml.PathString(path)
-	must(t, err)
-	must(t, part.Read(strings.NewReader(read(t, file)), &value))
+	var part yaml.Node
+	must(t, yaml.Unmarshal([]byte(read(t, file)), &part))
+	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return strings.ContainsRune("$.[]", r) }) {
+		if i, err := strconv.Atoi(step); err == nil {
+			part = *part.Content[i]
+			continue
+		}
+		var fields map[string]yaml.Node
+		must(t, part.Decode(&fields))
+		if part = fields[step]; part.IsZero() {
+			t.Fatalf("%s has nothing at %s", file, path)
+		}
+	}
+	must(t, part.Decode(&value))
 	return value
 }
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/google/go-cmp/cmp"
+	"go.yaml.in/yaml/v4"
 )
 
 // submatches returns the first group of each match.
@@ -59,7 +59,7 @@ func TestAlertsUseRealMetricsAndAreExplained(t *testing.T) {
 			}
 		}
 	}
-	if err := yaml.UnmarshalWithOptions([]byte(read(t, "deploy/alerts.yaml")), &file, yaml.Strict()); err != nil {
+	if err := yaml.Load([]byte(read(t, "deploy/alerts.yaml")), &file, yaml.WithKnownFields()); err != nil {
 		t.Fatal(err)
 	}
 	metrics := served(t)

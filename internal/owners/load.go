@@ -238,11 +238,10 @@ func (r *reader) grant(f *file, filter *regexp.Regexp, approvers yamlfile.Field)
 func (r *reader) names(list *yamlfile.Node) []string {
 	var names []string
 	for _, item := range list.AsList() {
-		switch item.Kind {
-		case yamlfile.Null:
-		case yamlfile.Scalar:
-			names = append(names, strings.TrimPrefix(strings.TrimSpace(item.Text), "@"))
-		default:
+		switch name := strings.TrimPrefix(strings.TrimSpace(item.Text), "@"); {
+		case name != "":
+			names = append(names, name)
+		case len(item.Items) > 0 || len(item.Fields) > 0: // anything empty names nobody
 			r.problem(item.Line, `found %s where a login belongs; write each as "- alice"`, item)
 		}
 	}

@@ -2,10 +2,11 @@ package yamlfile
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-	"github.com/goccy/go-yaml/ast"
+	"go.yaml.in/yaml/v4"
 )
 
 // Kind is the shape of a value.
@@ -88,86 +89,101 @@ func Nearest(word string, choices []string) string {
 	return best
 }
 
-// maxAliased bounds what a file's aliases may add to its weight.
-const maxAliased = 1 << 20
+const (
+	// maxAliased bounds what a file's aliases may add to its weight.
+	maxAliased = 1 << 20
+	// maxKeys bounds a file's keys and anchors together.
+	maxKeys = 2000
+)
 
 // builder turns the library's syntax tree into Nodes.
 type builder struct {
-	anchors  map[string]*Node
-	aliased  int
-	tooBig   bool
-	problems []Problem
+	anchors       map[*yaml.Node]*Node
+	aliased, keys int
+	problems      []Problem
+	// refusal is the first problem that leaves nothing of the file to be read.
+	refusal *Problem
 }
 
 func (b *builder) problem(line int, format string, args ...any) {
 	b.problems = append(b.problems, Problem{line, fmt.Sprintf(format, args...)})
 }
 
-func (b *builder) build(from ast.Node) *Node {
-	n := &Node{Line: lineOf(from), weight: 8}
-	switch from := from.(type) {
-	case nil, *ast.NullNode:
-	case *ast.AnchorNode:
-		n = b.build(from.Value)
-		b.anchors[from.Name.GetToken().Value] = n
-	case *ast.AliasNode:
+func (b *builder) refuse(p Problem) {
+	if b.refusal == nil {
+		b.refusal = &p
+	}
+}
+
+func (b *builder) countKey(line int) {
+	if b.keys++; b.keys == maxKeys+1 {
+		b.refuse(Problem{line, fmt.Sprintf("the file has more than %d keys and anchors; shorten it", maxKeys)})
+	}
+}
+
+func (b *builder) build(from *yaml.Node) *Node {
+	if from.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(from.Tag, "!!") {
+		b.refuse(strayTag(from.Line, from.Tag))
+	}
+	if b.refusal != nil {
+		return &Node{Kind: Invalid}
+	}
+	n := &Node{Line: from.Line, weight: 8}
+	switch from.Kind {
+	case yaml.AliasNode:
 		return b.alias(from)
-	case *ast.TagNode:
-		return b.build(from.Value)
-	case *ast.MappingKeyNode:
-		return b.build(from.Value)
-	case *ast.SequenceNode:
+	case yaml.SequenceNode:
 		n.Kind = List
-		for _, value := range from.Values {
+		for _, value := range from.Content {
 			item := b.build(value)
 			n.Items = append(n.Items, item)
 			n.weight += item.weight
 		}
-	case *ast.MappingNode:
-		b.fill(n, from.Values)
-	case *ast.MappingValueNode:
-		b.fill(n, []*ast.MappingValueNode{from})
-	case *ast.LiteralNode:
-		n.Kind, n.Text = Scalar, from.Value.Value
+	case yaml.MappingNode:
+		b.fill(n, from.Content)
 	default:
-		n.Kind, n.Text = Scalar, from.GetToken().Value
+		if from.ShortTag() != "!!null" {
+			n.Kind, n.Text = Scalar, from.Value
+			n.weight += len(n.Text)
+		}
 	}
-	n.weight += len(n.Text)
+	if from.Anchor != "" {
+		b.countKey(from.Line)
+		b.anchors[from] = n
+	}
 	return n
 }
 
-func (b *builder) alias(from *ast.AliasNode) *Node {
-	line, name := lineOf(from), from.Value.GetToken().Value
-	target, ok := b.anchors[name]
-	if !ok {
-		b.problem(line, "YAML reads %s as an alias, and no anchor has that name; put quotes around text that starts with *", Quote("*"+name))
-		return &Node{Kind: Invalid, Line: line}
+func (b *builder) alias(from *yaml.Node) *Node {
+	target, complete := b.anchors[from.Alias]
+	if !complete {
+		b.problem(from.Line, "the alias %s is inside its own anchor; write the value out", Quote("*"+from.Value))
+		return &Node{Kind: Invalid, Line: from.Line}
 	}
 	if b.aliased += target.weight; b.aliased > maxAliased {
-		if !b.tooBig {
-			b.problem(line, "aliases expand to more than %d MiB; use fewer of them", maxAliased>>20)
-		}
-		b.tooBig = true
-		return &Node{Kind: Invalid, Line: line}
+		b.refuse(Problem{from.Line, fmt.Sprintf("aliases expand to more than %d MiB; use fewer of them", maxAliased>>20)})
+		return &Node{Kind: Invalid, Line: from.Line}
 	}
 	return target
 }
 
-// fill makes n a map of the pairs. Keys that "<<" merges in yield to the map's own.
-func (b *builder) fill(n *Node, pairs []*ast.MappingValueNode) {
+// fill makes n a map of the keys and values, which alternate. Keys that "<<" merges in yield to
+// the map's own.
+func (b *builder) fill(n *Node, keysAndValues []*yaml.Node) {
 	n.Kind = Map
 	seen := map[string]int{}
 	var merged []Field
-	for _, pair := range pairs {
-		key, value := b.build(pair.Key), b.build(pair.Value)
-		line := lineOf(pair.Key)
+	for pair := range slices.Chunk(keysAndValues, 2) {
+		line := pair[0].Line
+		b.countKey(line)
+		key, value := b.build(pair[0]), b.build(pair[1])
 		n.weight += key.weight + value.weight
 		if key.Kind == Null {
-			key = &Node{Kind: Scalar, Text: pair.Key.GetToken().Value}
+			key = &Node{Kind: Scalar, Text: pair[0].Value}
 		}
 		first, duplicate := seen[key.Text]
 		switch {
-		case pair.Key.IsMergeKey():
+		case pair[0].ShortTag() == "!!merge":
 			for _, source := range value.AsList() {
 				if source.Kind != Map && source.Kind != Invalid {
 					b.problem(line, "<< merges maps, not %s; point it at the anchor of a map", source)
@@ -190,11 +206,4 @@ func (b *builder) fill(n *Node, pairs []*ast.MappingValueNode) {
 			n.Fields = append(n.Fields, field)
 		}
 	}
-}
-
-func lineOf(n ast.Node) int {
-	if n == nil || n.GetToken() == nil {
-		return 0
-	}
-	return n.GetToken().Position.Line
 }

@@ -19,7 +19,7 @@ func repeated(n int, line func(i int) string) string {
 
 func items(n int) string { return "[" + strings.Repeat("a,", n) + "a]" }
 
-// costly are files within the size limit that would take the library gigabytes.
+// costly are files within the size limit that would take a careless parser gigabytes.
 var costly = map[string]string{
 	"a long key":          strings.Repeat("k", 100_000) + ": " + items(60_000),
 	"a long explicit key": "? |\n  " + strings.Repeat("k", 100_000) + "\n: " + items(60_000),
@@ -34,9 +34,32 @@ var costly = map[string]string{
 	"explicit keys":      repeated(16_000, func(i int) string { return fmt.Sprintf("? a%d\n", i) }),
 }
 
-func TestACostlyShapeIsRefused(t *testing.T) {
+func allocated(text string) float64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	Parse([]byte(text), largest)
+	runtime.ReadMemStats(&after)
+	return float64(after.TotalAlloc - before.TotalAlloc)
+}
+
+// A cost that grew with the square of the size would be hundreds of times the list's.
+func TestNoShapeCostsMuchMoreThanAFlatList(t *testing.T) {
+	flat := allocated("k: " + items(60_000))
 	for name, text := range costly {
-		if _, problems := Parse([]byte(text), largest); len(problems) != 1 || problems[0].Line == 0 || !strings.Contains(problems[0].Message, "shorten") {
+		if times := allocated(text) / flat; times > 8 {
+			t.Errorf("%s takes %.1f times the memory", name, times)
+		}
+	}
+}
+
+func TestTooManyKeysOrLevelsAreRefused(t *testing.T) {
+	for name, want := range map[string]string{
+		"long keys by indentation": "line 33: values are nested more than 32 deep",
+		"short keys, deeply":       "line 33: values are nested more than 32 deep",
+		"keys with no colon":       "line 1: the file has more than 2000 keys",
+		"explicit keys":            "line 2001: the file has more than 2000 keys",
+	} {
+		if _, problems := Parse([]byte(costly[name]), largest); len(problems) != 1 || !strings.HasPrefix(problems[0].Error(), want) {
 			t.Errorf("%s: got %.200v", name, problems)
 		}
 	}
@@ -68,22 +91,4 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
-}
-
-// BenchmarkCostly reports the memory that each costly shape takes, beside a flat list as long as theirs.
-func BenchmarkCostly(b *testing.B) {
-	allocated := func(text string) float64 {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		Parse([]byte(text), largest)
-		runtime.ReadMemStats(&after)
-		return float64(after.TotalAlloc - before.TotalAlloc)
-	}
-	for name, text := range costly {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				b.ReportMetric(allocated(text)/allocated("k: "+items(60_000)), "x-flat")
-			}
-		})
-	}
 }

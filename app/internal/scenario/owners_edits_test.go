@@ -114,3 +114,15 @@ func TestALinkedRulesFileCounts(t *testing.T) {
 	w.wantMerged(p)
 	w.wantOpen(broken)
 }
+
+func TestAnEmptyItemHidesNoOwner(t *testing.T) {
+	w := newWorld(t, withFiles(files{"OWNERS": "reviewers:\n- # nobody yet\napprovers:\n- admin\n"}))
+	p := w.open("a")
+	p.say("reviewer", "/lgtm\n/approve")
+	p.wantLabels("lgtm")
+	p.wantCheck("Ask `admin`")
+	w.wantOpen(p)
+
+	p.say("admin", "/approve")
+	w.wantMerged(p)
+}
