@@ -90,6 +90,7 @@ type app struct {
 	permissions                    Permissions
 	events                         []string
 	public                         bool
+	enterprise                     string // the slug of the one that owns it, if any
 	attempts                       []*attempt
 }
 
@@ -176,14 +177,43 @@ func (c *call) getUser() (any, error) {
 func (c *call) getApp() (any, error) {
 	out := c.appJSON(c.who.app)
 	out.InstallationsCount = new(len(c.ownInstallations()))
+	if a := c.who.app; a.enterprise != "" {
+		page := c.base + "/enterprises/" + a.enterprise
+		return struct {
+			*appJSON
+			Owner enterpriseJSON `json:"owner"`
+		}{out, enterpriseJSON{node("E", 1), a.enterprise, a.enterprise, page, page + ".png", a.created, a.created}}, nil
+	}
 	return out, nil
+}
+
+// enterpriseJSON has no login, unlike every other owner.
+type enterpriseJSON struct {
+	nodeJSON
+	Slug      string `json:"slug"`
+	Name      string `json:"name"`
+	HTMLURL   string `json:"html_url"`
+	AvatarURL string `json:"avatar_url"`
+	CreatedAt stamp  `json:"created_at"`
+	UpdatedAt stamp  `json:"updated_at"`
+}
+
+// openTo reports whether someone can see the App and sign in through it.
+func (a *app) openTo(who *account) bool {
+	return a.public || a.owner == who || a.owner.members[who] > RoleNone
+}
+
+// listedEvents leaves out of a subscription the events that concern no one installation, as GitHub does.
+func listedEvents(events []string) []string {
+	return orEmpty(filter(events, func(name string) bool {
+		return !slices.Contains([]string{"installation_target", "meta", "security_advisory"}, name)
+	}))
 }
 
 // getAppBySlug hides a private App from all but itself and its owner's people.
 func (c *call) getAppBySlug() (any, error) {
 	a, err := found(find(c.apps, func(a *app) bool {
-		visible := a.public || a == c.who.app || a.owner == c.who.account || a.owner.members[c.who.account] > RoleNone
-		return visible && a.slug == c.vars["slug"]
+		return (a == c.who.app || a.openTo(c.who.account)) && a.slug == c.vars["slug"]
 	}))
 	if err != nil {
 		return nil, err

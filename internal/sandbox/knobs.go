@@ -25,6 +25,12 @@ type Quirks struct {
 	FreePlan bool
 	// PushedMergesSatisfyReviews lets a push of merges of approved pull requests pass a rule that requires pull requests.
 	PushedMergesSatisfyReviews bool
+	// PrivateMode refuses every API call that has no token, as an Enterprise Server in that mode does.
+	PrivateMode bool
+	// RepositoryPolicies lists an organization's [RepositoryPolicies] among the rules of every branch.
+	RepositoryPolicies bool
+	// SilentBypass does not tell an App whether it may bypass a ruleset.
+	SilentBypass bool
 	// MaxRefsPerPush, if not zero, refuses pushes of more refs.
 	MaxRefsPerPush int
 	// MaxPerPage, if not zero, shortens pages, so that a few items need several.
@@ -215,6 +221,20 @@ func (s *Sandbox) SetPermissions(p Permissions) {
 // SetEvents replaces the events that the App subscribes to.
 func (s *Sandbox) SetEvents(events ...string) {
 	s.reconfigure(func(a *app) { a.events = slices.Clone(events) })
+}
+
+// SetPublic says whether people outside the App's owner may install it and sign in through it.
+func (s *Sandbox) SetPublic(public bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.app.public = public
+}
+
+// GiveAppToEnterprise makes GET /app name an enterprise as the App's owner.
+func (s *Sandbox) GiveAppToEnterprise(slug string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.app.enterprise = slug
 }
 
 // RequestPermissions changes what the App asks for, while its installations keep what they granted.

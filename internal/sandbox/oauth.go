@@ -35,6 +35,9 @@ func (c *call) authorizeUser() (any, error) {
 			Field: "login", Choices: c.logins(func(a *account) bool { return a.kind == kindUser }),
 		})
 	}
+	if !a.openTo(user) {
+		return nil, errNotFound
+	}
 	code := c.issueCode(grant{app: a, user: user, redirect: callback, challenge: c.query("code_challenge")}, 10*time.Minute)
 	return c.redirect(callback, map[string]string{"code": code, "state": c.query("state")})
 }

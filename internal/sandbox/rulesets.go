@@ -154,6 +154,9 @@ func (c *call) rulesetJSON(s *ruleset) rulesetJSON {
 	if !c.can("administration", RoleAdmin) {
 		out.Bypass = nil // shown only to those who may change it
 	}
+	if c.quirks.SilentBypass && c.who.isApp() {
+		out.CanBypass = ""
+	}
 	return out
 }
 
@@ -165,6 +168,15 @@ func (c *call) listRulesets() (any, error) {
 	}), nil
 }
 
+// RepositoryPolicies returns the types of rule that govern whole repositories. GitHub lists them
+// among a branch's rules, although its description of the API has none of them.
+func RepositoryPolicies() []string {
+	return []string{"repository_create", "repository_delete", "repository_name", "repository_transfer", "repository_visibility"}
+}
+
+// policiesRuleset is the id of the organization's ruleset that holds them.
+const policiesRuleset = 5_000_001
+
 func (c *call) listBranchRules() (any, error) {
 	type branchRuleJSON struct {
 		rule
@@ -173,6 +185,11 @@ func (c *call) listBranchRules() (any, error) {
 		RulesetID  int64  `json:"ruleset_id"`
 	}
 	rules := []branchRuleJSON{}
+	if c.quirks.RepositoryPolicies {
+		for _, kind := range RepositoryPolicies() {
+			rules = append(rules, branchRuleJSON{rule{Type: kind}, "Organization", c.repo.owner.login, policiesRuleset})
+		}
+	}
 	for _, s := range c.repo.activeRulesets(c.vars["branch"]) {
 		for _, r := range s.Rules {
 			rules = append(rules, branchRuleJSON{r, "Repository", c.repo.fullName(), s.id})

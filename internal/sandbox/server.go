@@ -151,6 +151,8 @@ func (c *call) admit(rt route) error {
 	switch {
 	case c.authErr != nil:
 		return c.authErr
+	case c.quirks.PrivateMode && c.who.name() == "":
+		return refuse(http.StatusUnauthorized, "Must authenticate to access this API.")
 	case rt.kind == kindApp && !c.who.isJWT():
 		return errBadJWT
 	case rt.kind != kindApp && c.who.isJWT():

@@ -166,7 +166,7 @@ func (v view) appJSON(a *app) *appJSON {
 		return nil
 	}
 	home := v.base + "/apps/" + a.slug
-	return &appJSON{node("A", a.id), a.slug, a.name, a.clientID, v.user(a.owner), "", home, home, a.created, a.created, a.permissions, orEmpty(a.events), nil}
+	return &appJSON{node("A", a.id), a.slug, a.name, a.clientID, v.user(a.owner), "", home, home, a.created, a.created, a.permissions, listedEvents(a.events), nil}
 }
 
 // targetJSON is an installation's account. Its description demands the fields of both a user and an enterprise.
@@ -201,7 +201,7 @@ type installationJSON struct {
 func (v view) installationJSON(i *installation) *installationJSON {
 	out := &installationJSON{
 		ID: i.id, AppID: i.app.id, AppSlug: i.app.slug, Account: targetJSON{v.user(i.account), i.account.login, i.account.login, i.account.created, i.account.created}, TargetID: i.account.id, TargetType: i.account.kind,
-		Selection: i.selection(), Permissions: i.permissions, Events: orEmpty(i.events),
+		Selection: i.selection(), Permissions: i.permissions, Events: listedEvents(i.events),
 		AccessTokensURL: fmt.Sprintf("%s%s/app/installations/%d/access_tokens", v.base, apiPrefix, i.id),
 		RepositoriesURL: v.base + apiPrefix + "/installation/repositories",
 		HTMLURL:         fmt.Sprintf("%s/settings/installations/%d", v.base, i.id),

@@ -107,7 +107,7 @@ func CheckReply(e sandbox.Exchange) error {
 	}
 	switch schema := reply.schema(); {
 	case schema != nil:
-		err = d.validate(schema, e.Reply)
+		err = d.validate(schema, described(op, e.Reply))
 	case e.Status >= http.StatusMultipleChoices:
 		err = d.validate(d.Components.Schemas["basic-error"], e.Reply)
 	case !listed:
