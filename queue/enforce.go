@@ -115,7 +115,7 @@ func (g Gate) way(r *Record, method config.Method) (config.Landing, *Blocker) {
 		return way, &Blocker{Kind: FaultMethod, Names: []string{string(method)}}
 	case p.Signatures && (pushed || method == config.MethodRebase):
 		return way, &Blocker{Kind: FaultSignatures}
-	case pushed && !mayPush:
+	case pushed && !mayPush && !p.BypassUnknown:
 		return way, &Blocker{Kind: FaultBypass}
 	case g.OneAtATime(way) && r.Change.Behind:
 		return way, &Blocker{Kind: FaultUpToDate}

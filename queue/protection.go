@@ -23,6 +23,8 @@ type Protection struct {
 
 	// BypassPullRequest is true when the App may push although PullRequest is set.
 	BypassPullRequest bool `json:"bypass_pull_request,omitempty"`
+	// BypassUnknown is true when GitHub does not say whether it may.
+	BypassUnknown bool `json:"bypass_unknown,omitempty"`
 	// BypassReviews is true when some rule about reviews would not stop the App's merge.
 	BypassReviews bool `json:"bypass_reviews,omitempty"`
 	// BypassUpToDate is true when the App may merge a pull request that is behind.

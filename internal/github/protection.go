@@ -45,11 +45,12 @@ func (r *Repo) Protection(ctx context.Context, branch queue.Branch) (queue.Prote
 // protectionSum adds up sources of protection. A bypass counts only if every source grants it.
 type protectionSum struct {
 	queue.Protection
-	pushBlocked, behindBlocked bool
+	pushBlocked, pushInDoubt, behindBlocked bool
 }
 
 func (s *protectionSum) total() queue.Protection {
-	s.BypassPullRequest = s.PullRequest && !s.pushBlocked
+	s.BypassPullRequest = s.PullRequest && !s.pushBlocked && !s.pushInDoubt
+	s.BypassUnknown = !s.pushBlocked && s.pushInDoubt
 	s.BypassUpToDate = s.UpToDate && !s.behindBlocked
 	return s.Protection
 }
@@ -63,10 +64,11 @@ func addOnce[T comparable](items *[]T, item T) {
 func (s *protectionSum) forbid(method config.Method) { addOnce(&s.Forbidden, method) }
 func (s *protectionSum) unknown(rule string)         { addOnce(&s.Unknown, rule) }
 
-func (s *protectionSum) requirePull(mayPush, mayMerge bool) {
+func (s *protectionSum) requirePull(bypass Bypass, mayMerge bool) {
 	s.PullRequest = true
 	s.BypassReviews = s.BypassReviews || mayMerge
-	s.pushBlocked = s.pushBlocked || !mayPush
+	s.pushBlocked = s.pushBlocked || bypass == BypassNever || bypass == BypassPullRequests
+	s.pushInDoubt = s.pushInDoubt || bypass == BypassUnknown
 }
 
 func (s *protectionSum) requireReviews(count int, fresh, lastPush, codeOwners bool) {
@@ -163,7 +165,11 @@ func (r *Repo) addClassic(ctx context.Context, sum *protectionSum, branch queue.
 	}
 	sum.requireChecks(classic.Checks.required(), classic.Checks.Strict, false)
 	if reviews := classic.Reviews; reviews != nil {
-		sum.requirePull(allows(reviews.Bypass), allows(reviews.Bypass))
+		bypass := BypassNever
+		if allows(reviews.Bypass) {
+			bypass = BypassAlways
+		}
+		sum.requirePull(bypass, bypass == BypassAlways)
 		sum.requireReviews(reviews.Count, reviews.Fresh, reviews.LastPush, reviews.CodeOwners)
 	}
 	if classic.Restrictions != nil && !allows(*classic.Restrictions) {
@@ -183,10 +189,11 @@ func notOnPlan(err error) bool {
 }
 
 // LongLived reports whether a branch is protected as one that is meant to stay, such as develop.
-// Rules that often cover every branch, such as signed commits, do not make it so.
+// Rules that often cover every branch, such as signed commits, do not make it so. Protection
+// that the App cannot read does, since the answer may get the branch deleted.
 func (r *Repo) LongLived(ctx context.Context, branch queue.Branch) (bool, error) {
 	rules, err := r.Rules(ctx, branch)
-	if err != nil && refusal(err, http.StatusForbidden) == nil {
+	if err != nil {
 		return false, err
 	}
 	if slices.ContainsFunc(rules, func(rule Rule) bool { return rule.Type == "deletion" || rule.Type == "pull_request" }) {
@@ -194,5 +201,5 @@ func (r *Repo) LongLived(ctx context.Context, branch queue.Branch) (bool, error)
 	}
 	var classic protectionSum
 	err = r.addClassic(ctx, &classic, branch, len(rules) > 0)
-	return classic.PullRequest || classic.Locked || len(classic.Checks)+len(classic.Barred) > 0, err
+	return classic.PullRequest || classic.Locked || len(classic.Checks)+len(classic.Barred)+len(classic.Unknown) > 0, err
 }

@@ -10,6 +10,7 @@ import (
 
 func TestProtection(t *testing.T) {
 	const (
+		never      = `,"current_user_can_bypass":"never"`
 		pullRule   = `{"type":"pull_request","ruleset_id":1,"parameters":{"required_approving_review_count":1,"allowed_merge_methods":["merge","squash"]}}`
 		strictRule = `{"type":"required_status_checks","ruleset_id":1,"parameters":{"strict_required_status_checks_policy":true,"required_status_checks":[{"context":"ci","integration_id":9}]}}`
 	)
@@ -43,8 +44,8 @@ func TestProtection(t *testing.T) {
 		"classic, absent":                         {classic: answer(404, message("Branch not protected"))},
 		"classic, not on this plan":               {classic: answer(403, message("Upgrade to GitHub Pro or make this repository public to enable this feature."))},
 		"a ruleset": {
-			rules: pullRule + "," + strictRule + `,{"type":"deletion","ruleset_id":1},{"type":"copilot_code_review","ruleset_id":1}`,
-			want:  queue.Protection{PullRequest: true, Reviews: 1, Checks: ci, UpToDate: true, Forbidden: noRebase},
+			rules: pullRule + "," + strictRule + `,{"type":"deletion","ruleset_id":1},{"type":"copilot_code_review","ruleset_id":1}`, ruleset: never,
+			want: queue.Protection{PullRequest: true, Reviews: 1, Checks: ci, UpToDate: true, Forbidden: noRebase},
 		},
 		"a bypass for pull requests allows no push": {
 			rules: pullRule + "," + strictRule, ruleset: `,"current_user_can_bypass":"pull_requests_only"`,
@@ -58,13 +59,26 @@ func TestProtection(t *testing.T) {
 			rules: pullRule, ruleset: `,"current_user_can_bypass":"always"`, classic: answer(200, `{"required_pull_request_reviews":{}}`),
 			want: queue.Protection{PullRequest: true, Reviews: 1, Forbidden: noRebase, BypassReviews: true},
 		},
-		"rules in the way": {
-			rules: `{"type":"merge_queue","ruleset_id":1},{"type":"new_in_2030","ruleset_id":1},{"type":"commit_message_pattern","ruleset_id":1}`,
-			want:  queue.Protection{Barred: []string{`the rule merge_queue of the ruleset "main"`}, Unknown: []string{`the rule new_in_2030 of the ruleset "main"`}},
+		"what we cannot evaluate is left to GitHub": {
+			rules: `{"type":"merge_queue","ruleset_id":1},{"type":"new_in_2030","ruleset_id":1},{"type":"commit_message_pattern","ruleset_id":1}`, ruleset: never,
+			want: queue.Protection{Barred: []string{`the rule merge_queue of the ruleset "main"`}},
 		},
+		"actors that leave the App out": {
+			rules: `{"type":"update","ruleset_id":1}`, ruleset: `,"bypass_actors":[]`,
+			want: queue.Protection{Barred: []string{`the rule update of the ruleset "main"`}},
+		},
+		"a bypass that GitHub does not speak of bars nothing": {
+			rules: pullRule + "," + strictRule + `,{"type":"update","ruleset_id":1},{"type":"new_in_2030","ruleset_id":1}`,
+			want:  queue.Protection{PullRequest: true, Reviews: 1, Checks: ci, UpToDate: true, Forbidden: noRebase, BypassUnknown: true},
+		},
+		"a ruleset that cannot be read may grant a bypass": {
+			rules: `{"type":"new_in_2030","ruleset_id":404}`,
+			want:  queue.Protection{Unknown: []string{`the rule new_in_2030 of the ruleset "404"`}},
+		},
+		"repository policies": {rules: `{"type":"repository_visibility","ruleset_id":2},{"type":"repository_delete","ruleset_id":404}`, classic: answer(404, message("Branch not protected"))},
 		"a bypass is no way around what only GitHub can enforce": {
-			rules: `{"type":"commit_message_pattern","ruleset_id":1}`, ruleset: `,"current_user_can_bypass":"always"`,
-			want: queue.Protection{Unknown: []string{`the rule commit_message_pattern of the ruleset "main"`}},
+			rules: `{"type":"commit_message_pattern","ruleset_id":1},{"type":"new_in_2030","ruleset_id":1}`, ruleset: `,"current_user_can_bypass":"always"`,
+			want: queue.Protection{Unknown: []string{`the rule commit_message_pattern of the ruleset "main"`, `the rule new_in_2030 of the ruleset "main"`}},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -72,6 +86,7 @@ func TestProtection(t *testing.T) {
 			s.get("", `{"allow_merge_commit":true,"custom_properties":{"teams":["a","b"]}}`)
 			s.get("/rules/branches/main", "["+tc.rules+"]")
 			s.get("/rulesets/1", `{"name":"main"`+tc.ruleset+`}`)
+			s.handle("GET "+widgets+"/rulesets/404", answer(404, message("Not Found")))
 			switch {
 			case tc.classic != nil:
 				s.get("/branches/main", `{"protected":true,"protection":{"enabled":true,"required_status_checks":{"contexts":["ci"]}}}`)

@@ -16,14 +16,15 @@ type Bypass int
 
 // The levels of bypass. A greater one includes the lesser ones.
 const (
-	BypassNever Bypass = iota
+	BypassUnknown Bypass = iota // GitHub does not say, so only an attempt can tell
+	BypassNever
 	BypassPullRequests
 	BypassAlways
 )
 
 // bypasses has both of GitHub's spellings for a bypass through pull requests.
 var bypasses = map[string]Bypass{
-	"always": BypassAlways, "exempt": BypassAlways,
+	"never": BypassNever, "always": BypassAlways, "exempt": BypassAlways,
 	"pull_request": BypassPullRequests, "pull_requests_only": BypassPullRequests,
 }
 
@@ -34,7 +35,12 @@ type Rule struct {
 	Bypass  Bypass
 
 	parameters json.RawMessage
+	unread     bool // GitHub would not show its ruleset
 }
+
+// repositoryPolicies govern whole repositories. GitHub lists them among the rules of every
+// branch, although its description of the API does not say so.
+var repositoryPolicies = []string{"repository_create", "repository_delete", "repository_name", "repository_transfer", "repository_visibility"}
 
 // Rules lists the ruleset rules that apply to a branch, which need not exist.
 func (r *Repo) Rules(ctx context.Context, branch queue.Branch) ([]Rule, error) {
@@ -43,17 +49,23 @@ func (r *Repo) Rules(ctx context.Context, branch queue.Branch) ([]Rule, error) {
 		Ruleset    int64           `json:"ruleset_id"`
 		Parameters json.RawMessage `json:"parameters"`
 	}](ctx, r.client, r.path("/rules/branches/%s", segments(branch)))
-	if errors.Is(err, ErrNotFound) || notOnPlan(err) { // a server or a plan without rulesets
+	switch {
+	case notOnPlan(err):
 		return nil, nil
-	} else if err != nil {
+	case errors.Is(err, ErrNotFound):
+		return nil, r.confirmNoRulesets(ctx)
+	case err != nil:
 		return nil, err
 	}
 	var rules []Rule
 	rulesets := map[int64]Rule{}
 	for _, raw := range all {
+		if slices.Contains(repositoryPolicies, raw.Type) {
+			continue
+		}
 		rule, ok := rulesets[raw.Ruleset]
 		if !ok {
-			if rule.Ruleset, rule.Bypass, err = r.ruleset(ctx, raw.Ruleset); err != nil {
+			if rule, err = r.ruleset(ctx, raw.Ruleset); err != nil {
 				return nil, err
 			}
 			rulesets[raw.Ruleset] = rule
@@ -64,8 +76,24 @@ func (r *Repo) Rules(ctx context.Context, branch queue.Branch) ([]Rule, error) {
 	return rules, nil
 }
 
-// ruleset reads a ruleset's name and our bypass. One that we may not read grants none.
-func (r *Repo) ruleset(ctx context.Context, id int64) (string, Bypass, error) {
+// confirmNoRulesets returns nil if the server is too old to have rulesets. On any other, a branch
+// without rules has an empty list, so a 404 is a failed read.
+func (r *Repo) confirmNoRulesets(ctx context.Context) error {
+	meta, err := get[struct {
+		Version string `json:"installed_version"` // only Enterprise Server has one
+	}](ctx, r.client, "meta")
+	if ignoreNotFound(err) != nil {
+		return err
+	}
+	var major, minor int
+	if _, err := fmt.Sscanf(meta.Version, "%d.%d", &major, &minor); err == nil && slices.Compare([]int{major, minor}, []int{3, 11}) < 0 {
+		return nil
+	}
+	return errors.New("GitHub answered 404 when asked for the branch's rules")
+}
+
+// ruleset gives what a ruleset's rules have in common: its name and our bypass.
+func (r *Repo) ruleset(ctx context.Context, id int64) (Rule, error) {
 	set, err := get[struct {
 		Name   string `json:"name"`
 		Bypass string `json:"current_user_can_bypass"`
@@ -76,21 +104,28 @@ func (r *Repo) ruleset(ctx context.Context, id int64) (string, Bypass, error) {
 		} `json:"bypass_actors"`
 	}](ctx, r.client, r.path("/rulesets/%d", id))
 	if hidden(err) {
-		return fmt.Sprint(id), BypassNever, nil
+		return Rule{Ruleset: fmt.Sprint(id), unread: true}, nil
 	}
 	bypass := bypasses[set.Bypass]
+	if set.Actors != nil { // GitHub shows them only to those who may change the ruleset
+		bypass = max(bypass, BypassNever)
+	}
 	for _, actor := range set.Actors {
 		if actor.Type == "Integration" && r.isOurs(actor.ID) {
 			bypass = max(bypass, bypasses[actor.Mode])
 		}
 	}
-	return set.Name, bypass, err
+	return Rule{Ruleset: set.Name, Bypass: bypass}, err
 }
 
 // String names the rule for people.
 func (r Rule) String() string {
 	return fmt.Sprintf("the rule %s of the ruleset %q", r.Type, r.Ruleset)
 }
+
+// enforced reports whether GitHub can be left to enforce the rule on the App. That is so unless it
+// says that the App has a bypass, or would not let us ask.
+func (r Rule) enforced() bool { return r.Bypass <= BypassNever && !r.unread }
 
 func (s *protectionSum) addRule(rule Rule) {
 	understood := true
@@ -104,20 +139,17 @@ func (s *protectionSum) addRule(rule Rule) {
 	case "required_signatures":
 		s.Signatures = true
 	case "merge_queue", "update":
-		switch rule.Bypass {
+		switch rule.Bypass { // if it is unknown, a refused landing will name the rule
 		case BypassNever:
 			addOnce(&s.Barred, rule.String())
 		case BypassPullRequests:
-			s.requirePull(false, false)
+			s.requirePull(BypassNever, false)
 		}
-	case "commit_message_pattern", "commit_author_email_pattern", "committer_email_pattern":
-		// GitHub enforces these on whatever we land, unless we bypass them.
-		understood = rule.Bypass == BypassNever
 	case "creation", "deletion", "non_fast_forward", "branch_name_pattern", "tag_name_pattern", "copilot_code_review",
 		"file_path_restriction", "file_extension_restriction", "max_file_path_length", "max_file_size":
 		// These do not gate a merge. The rules on files were applied when the head was pushed.
-	default:
-		understood = false
+	default: // such as code scanning, deployments and patterns for commits
+		understood = rule.enforced()
 	}
 	if !understood {
 		s.unknown(rule.String())
@@ -140,7 +172,7 @@ func (s *protectionSum) addPullRule(rule Rule) (understood bool) {
 	if len(rule.parameters) > 0 && json.Unmarshal(rule.parameters, &p) != nil {
 		return false
 	}
-	s.requirePull(rule.Bypass == BypassAlways, rule.Bypass != BypassNever)
+	s.requirePull(rule.Bypass, !rule.enforced())
 	s.requireReviews(p.Count, p.Fresh, p.LastPush, p.CodeOwners)
 	s.Conversations = s.Conversations || p.Conversations
 	for _, method := range methods {
@@ -149,7 +181,7 @@ func (s *protectionSum) addPullRule(rule Rule) (understood bool) {
 		}
 	}
 	// We cannot count a team's approvals, so they are safe only while GitHub does it for us.
-	return rule.Bypass == BypassNever || !slices.ContainsFunc(p.Teams, func(t team) bool { return t.Approvals > 0 })
+	return rule.enforced() || !slices.ContainsFunc(p.Teams, func(t team) bool { return t.Approvals > 0 })
 }
 
 func (s *protectionSum) addChecksRule(rule Rule) (understood bool) {
@@ -165,6 +197,6 @@ func (s *protectionSum) addChecksRule(rule Rule) (understood bool) {
 		return false
 	}
 	checks := convert(p.Checks, func(c check) queue.RequiredCheck { return queue.RequiredCheck(c) })
-	s.requireChecks(checks, p.Strict, rule.Bypass != BypassNever)
+	s.requireChecks(checks, p.Strict, rule.Bypass > BypassNever)
 	return true
 }
