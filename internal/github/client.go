@@ -1,6 +1,7 @@
 package github
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,6 +21,7 @@ const pageSize = 100
 // host is one GitHub server, and what all of its callers share.
 type host struct {
 	web      string // without a trailing slash
+	dotCom   bool   // whether it is github.com
 	rest     *url.URL
 	graphQL  string
 	network  http.RoundTripper
@@ -42,10 +44,11 @@ func newHost(address string) (*host, error) {
 	if err != nil || web.Host == "" || web.User != nil || (web.Scheme != "https" && web.Scheme != "http") {
 		return nil, errors.New("the GitHub URL must look like https://github.com or https://github.example.com")
 	}
-	h := &host{web: web.String(), network: network}
+	name := strings.ToLower(web.Host)
+	h := &host{web: web.String(), dotCom: name == "github.com", network: network}
 	rest := h.web + "/api/v3/"
 	h.graphQL = h.web + "/api/graphql"
-	if name := strings.ToLower(web.Host); name == "github.com" || strings.HasSuffix(name, ".ghe.com") {
+	if h.dotCom || strings.HasSuffix(name, ".ghe.com") {
 		rest = "https://api." + name + "/"
 		h.graphQL = rest + "graphql"
 	}
@@ -77,11 +80,19 @@ func (c *client) do(ctx context.Context, method, path string, body, out any, opt
 	if err != nil {
 		return nil, err
 	}
-	resp, err := c.Do(ctx, req, out)
+	var answer bytes.Buffer // it stays empty after a 202, which says that the work is yet to be done
+	resp, err := c.Do(ctx, req, &answer)
 	if _, accepted := errors.AsType[*gh.AcceptedError](err); accepted {
-		return resp, nil
+		err = nil
 	}
-	return resp, err
+	if err != nil || out == nil {
+		return resp, err
+	}
+	// Left to go-github, these would read as an empty list or an unprotected branch.
+	if text := bytes.TrimSpace(answer.Bytes()); len(text) == 0 || string(text) == "null" {
+		return resp, fmt.Errorf("GitHub answered %d without the data that was asked for; a proxy may have dropped it", resp.StatusCode)
+	}
+	return resp, json.Unmarshal(answer.Bytes(), out)
 }
 
 // send is do for callers that need nothing from the response's headers.

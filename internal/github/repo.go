@@ -173,8 +173,21 @@ func (r *Repo) Role(ctx context.Context, login queue.Login) (queue.Role, error) 
 		RoleName   string `json:"role_name"`
 	}](ctx, r.client, r.path("/collaborators/%s/permission", segment(login)))
 	if errors.Is(err, ErrNotFound) {
-		return queue.RoleNone, nil
+		return queue.RoleNone, r.confirmNobody(ctx, login, err)
 	}
 	// A custom role has a name of its own, and the permission of the role that it extends.
 	return max(roles[access.RoleName], roles[access.Permission]), err
+}
+
+// confirmNobody returns nil if a role was not found because there is no such person. Everyone who
+// exists has a role, if only "none", and to take a writer for a stranger would lose their hold.
+func (r *Repo) confirmNobody(ctx context.Context, login queue.Login, notFound error) error {
+	if login == "" || mentions(notFound.Error(), "is not a user") {
+		return nil
+	}
+	_, err := get[account](ctx, r.client, "users/"+segment(login))
+	if err != nil {
+		return ignoreNotFound(err)
+	}
+	return fmt.Errorf("GitHub answered 404 when asked for the role of %s, who exists", login)
 }
