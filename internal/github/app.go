@@ -30,11 +30,15 @@ type App struct {
 	id     queue.AppID
 	host   *host
 	client *client
-	bot    atomic.Pointer[queue.Login]
-	email  atomic.Pointer[string] // the bot's
+	// anonymous calls with no token, to see what anyone sees.
+	anonymous *client
+	bot       atomic.Pointer[queue.Login]
+	email     atomic.Pointer[string] // the bot's
 
 	mu            sync.Mutex
 	installations map[InstallationID]*client
+	// shown holds whether GitHub last showed each installation's public repositories without a token.
+	shown map[InstallationID]bool
 }
 
 // NewApp checks the options. It makes no call.
@@ -49,11 +53,15 @@ func NewApp(opts Options) (*App, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the private key must be the .pem file from the App's settings page: %w", err)
 	}
+	answers, anonymous := newCache(cacheBytes), h.user("").client
+	anonymous.cache = answers
 	return &App{
 		id:            opts.AppID,
 		host:          h,
-		client:        newClient(t, signed, newCache(cacheBytes)),
+		client:        newClient(t, signed, answers),
+		anonymous:     anonymous,
 		installations: map[InstallationID]*client{},
+		shown:         map[InstallationID]bool{},
 	}, nil
 }
 
@@ -97,8 +105,9 @@ type Identity struct {
 	ID          queue.AppID
 	Slug        string
 	Bot         queue.Login // the account that its comments and labels come from
-	Owner       queue.Login
-	URL         string // its public page
+	Owner       queue.Login // empty if an enterprise owns it
+	Enterprise  string      // that enterprise's slug
+	URL         string      // its public page
 	Permissions Permissions
 	Events      []string
 }
@@ -106,9 +115,12 @@ type Identity struct {
 // Identity reads the App's registration, which also proves its credentials.
 func (a *App) Identity(ctx context.Context) (Identity, error) {
 	app, err := get[struct {
-		ID          queue.AppID `json:"id"`
-		Slug        string      `json:"slug"`
-		Owner       account     `json:"owner"`
+		ID    queue.AppID `json:"id"`
+		Slug  string      `json:"slug"`
+		Owner struct {
+			Login queue.Login `json:"login"`
+			Slug  string      `json:"slug"`
+		} `json:"owner"`
 		URL         string      `json:"html_url"`
 		Permissions Permissions `json:"permissions"`
 		Events      []string    `json:"events"`
@@ -119,7 +131,7 @@ func (a *App) Identity(ctx context.Context) (Identity, error) {
 	bot := queue.Login(app.Slug + botSuffix)
 	a.bot.Store(&bot)
 	return Identity{
-		ID: app.ID, Slug: app.Slug, Bot: bot, Owner: app.Owner.Login, URL: app.URL,
+		ID: app.ID, Slug: app.Slug, Bot: bot, Owner: app.Owner.Login, Enterprise: app.Owner.Slug, URL: app.URL,
 		Permissions: app.Permissions, Events: app.Events,
 	}, nil
 }
@@ -166,13 +178,19 @@ func (a *App) Installations(ctx context.Context) ([]Installation, error) {
 	return convert(all, installationJSON.installation), err
 }
 
-// Repositories lists what an installation covers.
+// Repositories lists what an installation covers. Those that need a token to be seen are private.
+// If it cannot tell which those are, it returns them all as private, along with the error.
 func (a *App) Repositories(ctx context.Context, id InstallationID) ([]Repository, error) {
 	type page struct {
 		Repositories []repositoryJSON `json:"repositories"`
 	}
 	all, err := listIn(ctx, a.installation(id), "installation/repositories", func(p page) []repositoryJSON { return p.Repositories })
-	return convert(all, func(r repositoryJSON) Repository { return r.repository(id) }), err
+	if err != nil {
+		return nil, err
+	}
+	repositories := convert(all, func(r repositoryJSON) Repository { return r.repository(id) })
+	err = a.markPrivate(ctx, id, repositories)
+	return repositories, err
 }
 
 // FindInstallation returns the installation that covers a repository, or [ErrNotFound].
