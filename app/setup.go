@@ -26,7 +26,7 @@ type setupCmd struct {
 	PublicURL   string `env:"SUBMIT_QUEUE_PUBLIC_URL" placeholder:"URL" help:"Where GitHub and people will reach the server. Required."`
 	Org         string `placeholder:"LOGIN" help:"The organization that will own the App. Default: your own account."`
 	Name        string `placeholder:"NAME" help:"The App's name, unique on GitHub. Default: submit-queue with a random ending."`
-	Public      bool   `help:"Let other accounts install the App. The server must allow them too."`
+	Public      bool   `help:"Let outside collaborators sign in to the dashboard, and other accounts install the App. The server serves only those that it allows."`
 	GitHubURL   string `env:"SUBMIT_QUEUE_GITHUB_URL" name:"github-url" default:"https://github.com" help:"Address of GitHub."`
 	Listen      string `default:"127.0.0.1:0" placeholder:"ADDR" help:"Address of the page that you open in your browser. Default: a free local port."`
 	Force       bool   `help:"Replace credentials that are already saved."`
@@ -60,6 +60,11 @@ Next:
   3. Write the rules:   submit-queue init%[5]s
   4. Check it all:      submit-queue doctor%[5]s OWNER/REPO
 `, app.Name, app.ID, config.CredentialsFile(dataDir), github.InstallURL(app.URL), folder, strings.TrimRight(c.PublicURL, "/"))
+	if !c.Public {
+		fmt.Fprintln(out.Out, `
+The App is private, so only its owner and that organization's members can sign in to the dashboard.
+For outside collaborators, make it public under "Advanced" in its settings.`)
+	}
 	if app.WebhookSecret == "" {
 		fmt.Fprintln(out.Err, "GitHub gave the App no webhook secret. Set one in its settings, and as SUBMIT_QUEUE_WEBHOOK_SECRET.")
 	}

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,6 @@ import (
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/setup"
-	"github.com/submit-queue/submit-queue/queue"
 )
 
 func (e *exam) checkCredentials(ctx context.Context) (err error) {
@@ -24,7 +24,28 @@ func (e *exam) checkCredentials(ctx context.Context) (err error) {
 	} else if err != nil {
 		return err
 	}
-	e.pass("App %s (id %d), owned by %s", e.identity.Slug, e.identity.ID, e.identity.Owner)
+	e.pass("App %s (id %d), owned by %s", e.identity.Slug, e.identity.ID, e.owner())
+	return nil
+}
+
+// owner names the App's owner.
+func (e *exam) owner() string {
+	return cmp.Or(string(e.identity.Owner), "the enterprise "+e.identity.Enterprise)
+}
+
+// checkSignIn only informs, since a private App is a sound choice where all who use it are members.
+func (e *exam) checkSignIn(ctx context.Context) error {
+	const fix = `outside collaborators get GitHub's 404 until it is made public, under "Advanced" in its settings`
+	switch visibility := e.app.Visibility(ctx, e.identity.Slug); {
+	case e.identity.Owner == "":
+		e.pass("only members of %s can sign in to the dashboard", e.owner())
+	case visibility == github.VisibilityPublic:
+		e.pass("the App is public, so anyone can sign in to the dashboard, and sees what GitHub lets them")
+	case visibility == github.VisibilityPrivate:
+		e.pass("the App is private, so only %s and its members can sign in to the dashboard; %s", e.owner(), fix)
+	default:
+		e.pass("GitHub does not say whether the App is private; if it is, %s", fix)
+	}
 	return nil
 }
 
@@ -35,32 +56,42 @@ func (e *exam) checkGit(ctx context.Context) error {
 	return nil
 }
 
-// essentialEvents carry commands and approvals. What the others announce, a resync finds too.
+// essentialEvents carry commands and approvals. What most others announce, a resync finds too.
 var essentialEvents = []string{"issue_comment", "pull_request", "pull_request_review"}
+
+const (
+	// lineEvent carries commands too, but a queue is safe without it.
+	lineEvent = "pull_request_review_comment"
+	// unlistedEvent is left out of the App's events by GitHub, whether it subscribes or not.
+	unlistedEvent = "installation_target"
+)
 
 func (e *exam) checkEvents(context.Context) error {
 	manifest, err := setup.Manifest(e.PublicURL)
 	if err != nil {
 		return err
 	}
+	const fix = `Subscribe under "Permissions & events" in the App's settings.`
+	listed := slices.DeleteFunc(manifest.Events, func(event string) bool { return event == unlistedEvent })
 	missing := map[Level][]string{}
-	for _, event := range manifest.Events {
+	for _, event := range listed {
 		switch {
 		case slices.Contains(e.identity.Events, event):
+		case event == lineEvent:
+			e.add(Warn, fix, "without %s, commands in comments on lines of a diff are ignored, except that stops such as /hold are found before a landing", event)
 		case slices.Contains(essentialEvents, event):
 			missing[Fail] = append(missing[Fail], event)
 		default:
 			missing[Warn] = append(missing[Warn], event)
 		}
 	}
-	const fix = `Subscribe under "Permissions & events" in the App's settings.`
 	if events := missing[Fail]; events != nil {
 		e.add(Fail, fix, "commands and approvals are lost without %s", strings.Join(events, ", "))
 	}
 	if events := missing[Warn]; events != nil {
 		e.add(Warn, fix, "some changes are noticed late without %s", strings.Join(events, ", "))
 	}
-	e.pass("subscribed to all %d", len(manifest.Events))
+	e.pass("subscribed to all %d that GitHub lists", len(listed))
 	return nil
 }
 
@@ -142,10 +173,8 @@ func (e *exam) checkInstallation(ctx context.Context) (err error) {
 	}
 	e.repo = e.app.Repo(repository)
 
-	account := e.installation.Account
-	allowed := func(login string) bool { return login == "*" || account.Is(queue.Login(login)) }
-	if !account.Is(e.identity.Owner) && !slices.ContainsFunc(e.AllowAccounts, allowed) {
-		e.add(Fail, fmt.Sprintf("Add %s to SUBMIT_QUEUE_ALLOW_ACCOUNTS.", account), "the server serves only the App's owner, %s", e.identity.Owner)
+	if account := e.installation.Account; !e.identity.Serves(account, e.AllowAccounts) {
+		e.add(Fail, fmt.Sprintf("Add %s to SUBMIT_QUEUE_ALLOW_ACCOUNTS.", account), "the server does not serve %s, since the App belongs to %s", account, e.owner())
 	}
 	if repository.Archived {
 		e.add(Fail, "Unarchive it in its settings.", "%s is archived", name)

@@ -66,7 +66,7 @@ func (e *exam) checkBranch(ctx context.Context) (err error) {
 		switch blocker.Kind {
 		case queue.FaultUnknownRule:
 			if len(e.gate.Protection.Unknown) > 0 { // else it is about the reviews of our made-up pull request
-				e.add(Fail, "Grant what is missing, or take the rule off this branch.", "the queue cannot evaluate %s", rules)
+				e.add(Fail, "Grant what is missing, take the App off the ruleset's bypass list so that GitHub enforces the rule, or take the rule off this branch.", "the queue cannot evaluate %s", rules)
 			}
 		case queue.FaultBarred:
 			e.add(Fail, "Take the rule off this branch, or "+bypass+".", "the App cannot move %s because of %s", branch, rules)
@@ -86,12 +86,31 @@ func (e *exam) checkBranch(ctx context.Context) (err error) {
 		e.add(Warn, `Turn off "up to date", which the queue makes needless, or `+bypass+".",
 			"%s takes only pull requests that are up to date, so each must be updated by hand and lands alone", branch)
 	}
+	if err := e.checkBypasses(ctx); err != nil {
+		return err
+	}
 	way := "by fast-forward"
 	if verdict.Way == config.LandingAPI {
 		way = "through the merge API"
 	}
 	e.pass("pull requests land on %s %s, with the method %s", branch, way, verdict.Method)
 	return nil
+}
+
+// checkBypasses names the rulesets of which GitHub does not say whether the App may bypass them.
+func (e *exam) checkBypasses(ctx context.Context) error {
+	rules, err := e.repo.Rules(ctx, e.branch())
+	var rulesets []string
+	for _, rule := range rules {
+		if rule.Bypass == github.BypassUnknown && !slices.Contains(rulesets, rule.Ruleset) {
+			rulesets = append(rulesets, rule.Ruleset)
+		}
+	}
+	if rulesets != nil {
+		e.add(Warn, "Keep the App off the bypass list of a ruleset with rules that only GitHub can evaluate. If it may bypass those that require pull requests, you can set merge.landing to fast-forward.",
+			"GitHub does not say whether the App may bypass the rulesets %q, so the queue leaves it to GitHub to refuse", rulesets)
+	}
+	return err
 }
 
 func (e *exam) checkNames(context.Context) error {
@@ -140,6 +159,9 @@ func (e *exam) checkCandidates(ctx context.Context) error {
 	}
 	for _, rule := range rules {
 		if level, ok := pushRules[rule.Type]; ok && rule.Bypass != github.BypassAlways {
+			if rule.Bypass == github.BypassUnknown { // it may be on the list already, which --build would show
+				level = Warn
+			}
 			e.add(level, "Exclude submit-queue/**/* from that ruleset, or put the App on its bypass list.", "%s applies to candidates, which the App must push and delete", rule)
 		}
 	}

@@ -77,6 +77,7 @@ func Examine(ctx context.Context, app *github.App, opts Options, report func(Fin
 		{"events", e.checkEvents},
 		{"webhook", e.checkWebhook},
 		{"deliveries", e.checkDeliveries},
+		{"sign-in", e.checkSignIn},
 		{"installation", e.checkInstallation},
 		{"permissions", e.checkPermissions},
 		{"rules", e.checkRules},

@@ -67,6 +67,14 @@ var eventCases = []struct {
 		"issue_comment", `"action":"created","issue":{"number":3,"pull_request":{}},"comment":{"id":5,"body":"/lgtm","user":{"login":"x[bot]","type":"Bot"},"created_at":"2026-01-01T00:02:00Z"}`,
 		Event{Kind: EventCommented, PR: 3, Actor: "x[bot]", Bot: true, Body: "/lgtm", Comment: 5, At: written},
 	},
+	{
+		"pull_request_review_comment", `"action":"created","pull_request":{"number":3},"comment":{"id":5,"body":"/hold","user":{"login":"x[bot]","type":"Bot"},"created_at":"2026-01-01T00:01:00Z","updated_at":"2026-01-01T00:02:00Z"}`,
+		Event{
+			Kind: EventCommented, PR: 3, Comment: 5, OnLine: true, Body: "/hold", Actor: "x[bot]", Bot: true,
+			Drafted: time.Date(2026, 1, 1, 0, 1, 0, 0, time.UTC), At: time.Date(2026, 1, 1, 0, 2, 0, 0, time.UTC),
+		},
+	},
+	{"pull_request_review_comment", `"action":"edited","pull_request":{"number":3}`, Event{}},
 	{"issue_comment", `"action":"edited","issue":{"number":3,"pull_request":{}}`, Event{}},
 	{"issue_comment", `"action":"created","issue":{"number":3}`, Event{}},
 	{"status", `"sha":"abc","context":"ci","state":"pending"`, Event{Kind: EventChecked, Head: "abc", Check: "ci", Pending: true}},
@@ -145,6 +153,10 @@ func TestEveryPublishedExampleParses(t *testing.T) {
 			switch {
 			case err != nil, always && !useful:
 				t.Errorf("%s example %d: useful %t, error %v", set.Name, i, useful, err)
+			case e.Kind == EventCommented: // it names no head
+				if e.OnLine != (set.Name == "pull_request_review_comment") || e.Comment == 0 || e.Actor == "" || e.At.IsZero() || e.At.Before(e.Drafted) {
+					t.Errorf("%s example %d is incomplete: %+v", set.Name, i, e)
+				}
 			case strings.HasPrefix(set.Name, "pull_request") && useful && (len(e.Head) != 40 || e.Base == "" || e.Actor == "" || e.At.IsZero()):
 				t.Errorf("%s example %d is incomplete: %+v", set.Name, i, e)
 			}
