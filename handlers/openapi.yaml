@@ -53,7 +53,7 @@ paths:
         - name: kind
           in: query
           explode: false
-          description: By default merged, ejected, flake, frozen, unfrozen, broken, repaired and interrupted.
+          description: By default merged, ejected, readmitted, flake, frozen, unfrozen, broken, repaired and interrupted.
           schema: {type: array, items: {$ref: "#/components/schemas/EventKind"}}
         - {name: before, in: query, description: The previous page's `next_before`., schema: {type: integer, format: int64, minimum: 1}}
         - $ref: "#/components/parameters/per_page"
@@ -349,7 +349,7 @@ components:
         by: {type: string}
     EventKind:
       type: string
-      enum: [merged, ejected, flake, frozen, unfrozen, broken, repaired, interrupted, approved, lapsed, command, queued, left, run]
+      enum: [merged, ejected, readmitted, flake, frozen, unfrozen, broken, repaired, interrupted, approved, lapsed, command, queued, left, run]
     Event:
       type: object
       required: [at, kind, text]

@@ -188,7 +188,7 @@ func otherPull(b queue.Blocker) (brief, text string) {
 func ejection(b queue.Blocker) (brief, text string) {
 	switch b.Kind {
 	case queue.EjectedFailed:
-		text = Codes(b.Names) + " failed when it was tested with the branch, which is green without it."
+		text = Codes(b.Names) + " failed when it was tested with the branch, which had passed its last run without it."
 		if len(b.PRs) > 0 {
 			text += " It clashes with " + numbers(b.PRs) + ": each passes without the other."
 		}

@@ -21,6 +21,7 @@ func (p *pass) advance(ctx context.Context, q *branch) error {
 		for c := range p.candidatesOf(q) {
 			p.drop(q, c)
 		}
+		q.Broken = nil
 	}
 	if !q.known || p.Settings.DryRun {
 		p.assess(q)
@@ -137,6 +138,9 @@ func (p *pass) act(ctx context.Context, q *branch, d queue.Decision) (pushed boo
 			p.eject(pr, ejection.Blocker(), &ejection)
 		}
 	}
+	for _, entry := range d.Readmit {
+		p.withdrawEjection(q, entry, *d.Broken)
+	}
 	for _, id := range d.Drop {
 		p.drop(q, p.candidate(withID(id)))
 	}
@@ -156,10 +160,24 @@ func (p *pass) act(ctx context.Context, q *branch, d queue.Decision) (pushed boo
 func (p *pass) eject(pr *pull, verdict queue.Blocker, evidence *queue.Ejection) {
 	pr.Ejected, pr.Ejection = &verdict, evidence
 	m := state.Moment{Kind: state.MomentEjected, Subject: string(verdict.Kind), Commit: pr.Head, Duration: pr.waited()}
+	key := fmt.Sprint("ejected-", pr.Since.UnixMicro())
 	var runs []queue.Evidence
 	if evidence != nil && len(verdict.Names) > 0 {
 		runs, m.Subject = evidence.Runs, verdict.Names[0]
+		key += fmt.Sprint("-", runs[0].Candidate) // a readmitted head keeps its Since, and may be ejected again
 	}
 	p.rememberPull(pr, m)
-	comment(pr, fmt.Sprint("ejected-", pr.Since.UnixMicro()), message.EjectedComment(pr.Head, verdict, runs))
+	comment(pr, key, message.EjectedComment(pr.Head, verdict, runs))
+}
+
+// withdrawEjection readmits a head whose failures a red probe has explained.
+func (p *pass) withdrawEjection(q *branch, entry queue.Entry, probe queue.Evidence) {
+	pr := p.pulls[entry.PR]
+	if pr == nil {
+		return
+	}
+	if outcome := pr.Readmit(q.Branch, entry); outcome != state.ReadmissionMoot {
+		p.rememberPull(pr, state.Moment{Kind: state.MomentReadmitted, Subject: probe.Failure.Name, Candidate: probe.Candidate, Commit: pr.Head})
+		comment(pr, fmt.Sprint("readmitted-", probe.Commit), message.ReadmittedComment(pr.Head, outcome, probe))
+	}
 }

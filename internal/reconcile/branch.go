@@ -35,7 +35,7 @@ func (p *pass) busy(q *branch) bool {
 	for range p.candidatesOf(q) {
 		return true
 	}
-	return false
+	return q.InDoubt() && p.serves(q.Branch)
 }
 
 func (p *pass) readTip(ctx context.Context, q *branch) error {

@@ -11,13 +11,14 @@ type MomentKind string
 
 // What happens to a pull request. The comments say which fields of Moment are set.
 const (
-	MomentApproved MomentKind = "approved" // Actor; Subject: the label; Commit: the head
-	MomentLapsed   MomentKind = "lapsed"   // Subject: a queue.Lapse
-	MomentCommand  MomentKind = "command"  // Actor; Subject: the command as written
-	MomentQueued   MomentKind = "queued"   // Commit: the head
-	MomentLeft     MomentKind = "left"     // Subject: the queue.BlockerKind that took it out, or "closed"
-	MomentEjected  MomentKind = "ejected"  // Subject: the check, else the cause; Duration: its wait
-	MomentMerged   MomentKind = "merged"   // Subject: its title; Candidate; Commit; Duration: its wait
+	MomentApproved   MomentKind = "approved"   // Actor; Subject: the label; Commit: the head
+	MomentLapsed     MomentKind = "lapsed"     // Subject: a queue.Lapse
+	MomentCommand    MomentKind = "command"    // Actor; Subject: the command as written
+	MomentQueued     MomentKind = "queued"     // Commit: the head
+	MomentLeft       MomentKind = "left"       // Subject: the queue.BlockerKind that took it out, or "closed"
+	MomentEjected    MomentKind = "ejected"    // Subject: the check, else the cause; Duration: its wait
+	MomentReadmitted MomentKind = "readmitted" // Subject: the check that failed on the bare branch; Candidate: that probe; Commit: the head
+	MomentMerged     MomentKind = "merged"     // Subject: its title; Candidate; Commit; Duration: its wait
 )
 
 // What happens to a queue. These have no PR.

@@ -40,7 +40,7 @@ type History struct {
 // Notable are the kinds of moment that history shows unless others are asked for, and Routine the rest.
 var (
 	Notable = []state.MomentKind{
-		state.MomentMerged, state.MomentEjected, state.MomentFlake, state.MomentFrozen, state.MomentUnfrozen,
+		state.MomentMerged, state.MomentEjected, state.MomentReadmitted, state.MomentFlake, state.MomentFrozen, state.MomentUnfrozen,
 		state.MomentBroken, state.MomentRepaired, state.MomentInterrupted,
 	}
 	Routine = []state.MomentKind{
@@ -121,6 +121,8 @@ func tell(m state.Moment) string {
 			verdict.Kind = kind
 		}
 		return fmt.Sprintf("Ejected after %s: %s.", took, message.Explain(verdict).Brief)
+	case state.MomentReadmitted:
+		return "Its ejection was withdrawn: " + subject + " failed on the bare branch too."
 	case state.MomentMerged:
 		return fmt.Sprintf("Merged as %s after %s in the queue.", message.Code(m.Commit.Short()), took)
 	case state.MomentRun:

@@ -168,6 +168,12 @@ func (p *player) Happened(m state.Moment) error {
 		}
 		p.wronged++
 		p.stage.After(p.shortened(simulate.RequeueDelay), func() error { return p.stage.Comment(stage.Reviewer, m.PR, "/retry") })
+	case state.MomentReadmitted:
+		if breaks(p.prs[m.PR-1], p.stage.GitHub.Files(stage.Repo, stage.Branch)) {
+			p.finished--
+		} else {
+			p.wronged--
+		}
 	default:
 	}
 	return nil

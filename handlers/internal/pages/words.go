@@ -43,7 +43,7 @@ func symbolOf(name string) string {
 		return "snow"
 	case "flake", "flaked":
 		return "bolt"
-	case "queued", "pending":
+	case "queued", "readmitted", "pending":
 		return "clock"
 	case "waiting", "idle", "command", "run":
 		return "ring"
