@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 )
 
@@ -118,7 +119,7 @@ func (h webhook) receive(ctx context.Context, name string, id store.DeliveryID, 
 	}
 	delivery := store.Delivery{ID: id, Lane: store.LaneQueue, Repo: event.Repository.ID, Payload: payload}
 	// An event about a whole account names no repository.
-	if event.Kind == github.EventInstallationChanged || delivery.Repo == 0 {
+	if event.Kind == state.EventInstallationChanged || delivery.Repo == 0 {
 		delivery.Lane, delivery.Repo = store.LaneApp, 0
 	}
 	// GitHub does not send a delivery again, so one whose sender has gone is still worth storing.

@@ -24,7 +24,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/submit-queue/submit-queue/handlers"
-	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/internal/store/storetest"
 	"github.com/submit-queue/submit-queue/internal/testenv"
@@ -122,13 +122,13 @@ func (s *hookServer) want(answer string, r *http.Request) {
 }
 
 // events returns what a worker of the lane finds.
-func (s *hookServer) events(lane store.Lane) (events []github.Event) {
+func (s *hookServer) events(lane store.Lane) (events []state.Event) {
 	ctx, found := context.WithCancel(s.tb.Context())
 	defer found()
 	worker := func(ctx context.Context, l *store.Lease) (time.Time, error) {
 		defer found()
 		stored, err := l.Events(ctx)
-		events = make([]github.Event, len(stored))
+		events = make([]state.Event, len(stored))
 		for i, e := range stored {
 			if err := json.Unmarshal(e.Payload, &events[i]); err != nil {
 				s.tb.Error(err)
@@ -151,11 +151,11 @@ func TestADeliveryIsStoredOnceAsJSONOrAsAForm(t *testing.T) {
 	s.want("202 pull_request stored", form)
 	s.want("202 pull_request stored", hookRequest(s.URL, "pull_request", "third-id", signHook("old secret", labeledHook), labeledHook))
 
-	labeled := github.Event{
-		Kind: github.EventLabeled, PR: 7, Head: "abc", Actor: "ann", Label: "lgtm + 100%",
+	labeled := state.Event{
+		Kind: state.EventLabeled, PR: 7, Head: "abc", Actor: "ann", Label: "lgtm + 100%",
 		Repository: queue.Repository{ID: 42, Installation: 3, Owner: "acme", Name: "widgets"},
 	}
-	if diff := cmp.Diff([]github.Event{labeled, labeled, labeled}, s.events(store.LaneQueue)); diff != "" {
+	if diff := cmp.Diff([]state.Event{labeled, labeled, labeled}, s.events(store.LaneQueue)); diff != "" {
 		t.Error(diff)
 	}
 	if !strings.Contains(s.logged.String(), "delivery=second-id") {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/git"
-	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/landed"
 	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/state"
@@ -119,7 +118,7 @@ func (p *pass) findPull(ctx context.Context, pick *state.Pick) error {
 // its deliveries are lost.
 func (p *pass) adopt(pick *state.Pick, pr queue.PullRequest) {
 	pick.Attach(pr.Number, pr.URL, pr.State)
-	payload, _ := json.Marshal(github.Event{Kind: github.EventPullChanged, PR: pr.Number}) // it holds nothing that could fail
+	payload, _ := json.Marshal(state.Event{Kind: state.EventPullChanged, PR: pr.Number}) // it holds nothing that could fail
 	p.unsaved.Send = append(p.unsaved.Send, store.Delivery{Lane: store.LaneQueue, Repo: p.lease.Repo, Payload: payload})
 }
 

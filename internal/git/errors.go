@@ -83,3 +83,9 @@ type RefusedError struct {
 }
 
 func (e *RefusedError) Error() string { return "push refused: " + e.Reason }
+
+// IsMissing reports whether err is a [*MissingError].
+func IsMissing(err error) bool {
+	_, missing := errors.AsType[*MissingError](err)
+	return missing
+}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -135,7 +136,7 @@ func TestALostDeliveryIsAskedForAgain(t *testing.T) {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if event.Kind == EventCommented {
+		if event.Kind == state.EventCommented {
 			bodies = append(bodies, event.Body)
 		}
 	}))

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -18,7 +19,7 @@ type repoCommentJSON struct {
 
 // Post is a comment or a review that was found in a list, as the event that announced it.
 type Post struct {
-	Event
+	state.Event
 	// Edited says that the body may not be what its author wrote.
 	Edited bool
 }
@@ -32,8 +33,8 @@ func (r *Repo) CommentsSince(ctx context.Context, since time.Time) ([]Post, erro
 		number := path.Base(c.IssueURL)
 		n, _ := strconv.Atoi(number)
 		if n > 0 && strings.Contains(c.URL, "/pull/"+number+"#") && !c.At.Before(since) {
-			posts = append(posts, Post{Edited: c.UpdatedAt.After(c.At), Event: Event{
-				Kind: EventCommented, Repository: r.repository, PR: queue.Number(n),
+			posts = append(posts, Post{Edited: c.UpdatedAt.After(c.At), Event: state.Event{
+				Kind: state.EventCommented, Repository: r.repository, PR: queue.Number(n),
 				Actor: c.User.Login, Bot: c.User.isBot(), Body: c.Body, Comment: c.ID, At: c.At,
 			}})
 		}

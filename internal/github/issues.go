@@ -41,6 +41,8 @@ type Issue struct {
 type issueJSON struct {
 	Number    queue.Number `json:"number"`
 	Title     string       `json:"title"`
+	State     string       `json:"state"`
+	Labels    []named      `json:"labels"`
 	User      account      `json:"user"`
 	URL       string       `json:"html_url"`
 	CreatedAt time.Time    `json:"created_at"`

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -15,19 +16,19 @@ import (
 // UpdatedAt, as an edit does, and leaves At as the time of the draft.
 type lineCommentJSON struct {
 	commentJSON
-	Review  ReviewID `json:"pull_request_review_id"`
-	PullURL string   `json:"pull_request_url"`
+	Review  state.ReviewID `json:"pull_request_review_id"`
+	PullURL string         `json:"pull_request_url"`
 }
 
 // describe fills in the event for a comment that others have been able to see since published.
-func (c lineCommentJSON) describe(e *Event, published time.Time) {
-	e.Kind, e.Comment, e.OnLine, e.Body = EventCommented, c.ID, true, c.Body
+func (c lineCommentJSON) describe(e *state.Event, published time.Time) {
+	e.Kind, e.Comment, e.OnLine, e.Body = state.EventCommented, c.ID, true, c.Body
 	e.Drafted, e.At = c.At, published
-	e.by(c.User)
+	setActor(e, c.User)
 }
 
 // readLineComment ignores edits, as readComment does.
-func readLineComment(p *payload, e *Event) {
+func readLineComment(p *payload, e *state.Event) {
 	if p.Action == "created" {
 		e.PR = p.Pull.Number
 		p.Comment.describe(e, p.Comment.UpdatedAt)
@@ -60,7 +61,7 @@ func (r *Repo) LineCommentsSince(ctx context.Context, since time.Time) ([]Post, 
 			}
 		}
 		if n > 0 && !published.Before(since) {
-			post := Post{Edited: c.UpdatedAt.After(published), Event: Event{Repository: r.repository, PR: queue.Number(n)}}
+			post := Post{Edited: c.UpdatedAt.After(published), Event: state.Event{Repository: r.repository, PR: queue.Number(n)}}
 			c.describe(&post.Event, published)
 			posts = append(posts, post)
 		}

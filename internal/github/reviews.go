@@ -8,19 +8,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// ReviewID identifies a review.
-type ReviewID int64
-
 type reviewJSON struct {
-	ID     ReviewID  `json:"id"`
-	User   account   `json:"user"`
-	State  string    `json:"state"`
-	Body   string    `json:"body"`
-	Commit queue.SHA `json:"commit_id"`
-	At     time.Time `json:"submitted_at"`
+	ID     state.ReviewID `json:"id"`
+	User   account        `json:"user"`
+	State  string         `json:"state"`
+	Body   string         `json:"body"`
+	Commit queue.SHA      `json:"commit_id"`
+	At     time.Time      `json:"submitted_at"`
 }
 
 // state evens out the letter case, which differs between the API and webhooks.
@@ -38,8 +36,8 @@ func (r *Repo) Reviews(ctx context.Context, n queue.Number) ([]queue.Review, err
 func (r *Repo) ReviewPosts(ctx context.Context, n queue.Number) ([]Post, error) {
 	all, err := r.submittedReviews(ctx, n)
 	return convert(all, func(review reviewJSON) Post {
-		return Post{Edited: true, Event: Event{
-			Kind: EventReviewed, Repository: r.repository, PR: n, Actor: review.User.Login, Bot: review.User.isBot(),
+		return Post{Edited: true, Event: state.Event{
+			Kind: state.EventReviewed, Repository: r.repository, PR: n, Actor: review.User.Login, Bot: review.User.isBot(),
 			Body: review.Body, Review: review.ID, ReviewState: review.state(), Head: review.Commit, At: review.At,
 		}}
 	}), err

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -49,8 +50,8 @@ type payload struct {
 	After queue.SHA `json:"after"`
 }
 
-// readers fill in an event by the delivery's X-GitHub-Event, or leave its kind empty to ignore it.
-var readers = map[string]func(*payload, *Event){
+// readers fill in an event by the delivery's X-GitHub-state.Event, or leave its kind empty to ignore it.
+var readers = map[string]func(*payload, *state.Event){
 	"pull_request":                    readPull,
 	"pull_request_review":             readReview,
 	"pull_request_review_comment":     readLineComment,
@@ -74,116 +75,116 @@ var readers = map[string]func(*payload, *Event){
 
 // ParseEvent decodes a delivery, given its X-GitHub-Event header and its body, as JSON or as a
 // form. It returns false for a delivery that is of no use, and an error for a malformed one.
-func ParseEvent(name string, body []byte) (Event, bool, error) {
+func ParseEvent(name string, body []byte) (state.Event, bool, error) {
 	if form, ok := bytes.CutPrefix(body, []byte("payload=")); ok {
 		text, err := url.QueryUnescape(string(form))
 		if err != nil {
-			return Event{}, false, fmt.Errorf("malformed form: %w", err)
+			return state.Event{}, false, fmt.Errorf("malformed form: %w", err)
 		}
 		body = []byte(text)
 	}
 	read, ok := readers[name]
 	if !ok {
 		if !json.Valid(body) {
-			return Event{}, false, errors.New("malformed JSON")
+			return state.Event{}, false, errors.New("malformed JSON")
 		}
-		return Event{}, false, nil
+		return state.Event{}, false, nil
 	}
 	var p payload
 	if err := json.Unmarshal(body, &p); err != nil {
-		return Event{}, false, fmt.Errorf("malformed %s event: %w", name, err)
+		return state.Event{}, false, fmt.Errorf("malformed %s event: %w", name, err)
 	}
-	event := Event{Repository: p.Repository.repository(p.Installation.ID)}
-	event.by(p.Sender)
+	event := state.Event{Repository: p.Repository.repository(p.Installation.ID)}
+	setActor(&event, p.Sender)
 	read(&p, &event)
-	if !event.usable() {
-		return Event{}, false, nil
+	if !usable(&event) {
+		return state.Event{}, false, nil
 	}
 	return event, true, nil
 }
 
-func (e *Event) by(actor account) { e.Actor, e.Bot = actor.Login, actor.isBot() }
+func setActor(e *state.Event, actor account) { e.Actor, e.Bot = actor.Login, actor.isBot() }
 
 // usable reports whether the event names what it is about.
-func (e *Event) usable() bool {
+func usable(e *state.Event) bool {
 	inRepository := e.Repository.ID > 0
 	switch e.Kind {
 	case "":
 		return false
-	case EventInstallationChanged, EventSettingsChanged:
+	case state.EventInstallationChanged, state.EventSettingsChanged:
 		return inRepository || e.Repository.Installation > 0
-	case EventIssueChanged:
+	case state.EventIssueChanged:
 		return inRepository
-	case EventBranchPushed:
+	case state.EventBranchPushed:
 		return inRepository && e.Base != ""
-	case EventChecked:
+	case state.EventChecked:
 		return inRepository && e.Head != ""
 	}
 	return inRepository && e.PR > 0
 }
 
-func readPullChange(p *payload, e *Event) {
-	e.Kind, e.PR, e.Head, e.Base, e.At = EventPullChanged, p.Pull.Number, p.Pull.Head.SHA, p.Pull.Base.Ref, p.Pull.UpdatedAt
+func readPullChange(p *payload, e *state.Event) {
+	e.Kind, e.PR, e.Head, e.Base, e.At = state.EventPullChanged, p.Pull.Number, p.Pull.Head.SHA, p.Pull.Base.Ref, p.Pull.UpdatedAt
 }
 
-func readPull(p *payload, e *Event) {
+func readPull(p *payload, e *state.Event) {
 	readPullChange(p, e)
 	switch p.Action {
 	case "opened":
-		e.Kind, e.Body = EventOpened, p.Pull.Body
+		e.Kind, e.Body = state.EventOpened, p.Pull.Body
 	case "synchronize":
-		e.Kind = EventPushed
+		e.Kind = state.EventPushed
 	case "labeled":
-		e.Kind, e.Label = EventLabeled, p.Label.Name
+		e.Kind, e.Label = state.EventLabeled, p.Label.Name
 	case "unlabeled":
-		e.Kind, e.Label = EventUnlabeled, p.Label.Name
+		e.Kind, e.Label = state.EventUnlabeled, p.Label.Name
 	case "edited":
 		if p.Changes.Base != nil {
-			e.Kind = EventRetargeted
+			e.Kind = state.EventRetargeted
 		}
 	}
 }
 
-func readReview(p *payload, e *Event) {
+func readReview(p *payload, e *state.Event) {
 	switch review := p.Review; p.Action {
 	case "submitted":
 		readPullChange(p, e)
-		e.Kind, e.Head, e.At = EventReviewed, review.Commit, review.At
+		e.Kind, e.Head, e.At = state.EventReviewed, review.Commit, review.At
 		e.Review, e.ReviewState, e.Body = review.ID, review.state(), review.Body
-		e.by(review.User)
+		setActor(e, review.User)
 	case "dismissed":
 		readPullChange(p, e)
 	}
 }
 
 // readComment ignores edits, because others can edit a person's comment.
-func readComment(p *payload, e *Event) {
+func readComment(p *payload, e *state.Event) {
 	if p.Action == "created" && p.Issue.Pull != nil {
-		e.Kind, e.PR = EventCommented, p.Issue.Number
+		e.Kind, e.PR = state.EventCommented, p.Issue.Number
 		e.Comment, e.Body, e.At = p.Comment.ID, p.Comment.Body, p.Comment.At
-		e.by(p.Comment.User)
+		setActor(e, p.Comment.User)
 	}
 }
 
-func readStatus(p *payload, e *Event) {
-	e.Kind, e.Head, e.Check, e.Pending = EventChecked, p.SHA, p.Context, p.State == "pending"
+func readStatus(p *payload, e *state.Event) {
+	e.Kind, e.Head, e.Check, e.Pending = state.EventChecked, p.SHA, p.Context, p.State == "pending"
 }
 
-func readRun(p *payload, e *Event) {
+func readRun(p *payload, e *state.Event) {
 	if p.Action != "requested_action" {
-		e.Kind, e.Head, e.Check, e.App, e.Pending = EventChecked, p.Run.Head, p.Run.Name, p.Run.App.ID, !p.Run.completed()
+		e.Kind, e.Head, e.Check, e.App, e.Pending = state.EventChecked, p.Run.Head, p.Run.Name, p.Run.App.ID, !p.Run.completed()
 	}
 }
 
-func readSuite(p *payload, e *Event) {
+func readSuite(p *payload, e *state.Event) {
 	if p.Action == "completed" {
-		e.Kind, e.Head, e.App = EventChecked, p.Suite.Head, p.Suite.App.ID
+		e.Kind, e.Head, e.App = state.EventChecked, p.Suite.Head, p.Suite.App.ID
 	}
 }
 
-func readPush(p *payload, e *Event) {
+func readPush(p *payload, e *state.Event) {
 	if branch, ok := strings.CutPrefix(p.Ref, "refs/heads/"); ok {
-		e.Kind, e.Base = EventBranchPushed, queue.Branch(branch)
+		e.Kind, e.Base = state.EventBranchPushed, queue.Branch(branch)
 		if strings.Trim(string(p.After), "0") != "" {
 			e.Head = p.After
 		}
@@ -191,16 +192,22 @@ func readPush(p *payload, e *Event) {
 }
 
 // readIssue keeps what can start or end a freeze, or reword it.
-func readIssue(p *payload, e *Event) {
+func readIssue(p *payload, e *state.Event) {
 	actions := []string{"opened", "reopened", "closed", "deleted", "transferred", "edited", "labeled", "unlabeled"}
 	if slices.Contains(actions, p.Action) {
-		e.Kind, e.Label = EventIssueChanged, p.Label.Name
+		e.Kind, e.Label = state.EventIssueChanged, p.Label.Name
+	}
+	if p.Issue.State == "open" && p.Action != "deleted" && p.Action != "transferred" {
+		e.Title = p.Issue.Title
+		for _, label := range p.Issue.Labels {
+			e.Labels = append(e.Labels, label.Name)
+		}
 	}
 }
 
-func readSettings(_ *payload, e *Event) { e.Kind = EventSettingsChanged }
+func readSettings(_ *payload, e *state.Event) { e.Kind = state.EventSettingsChanged }
 
-func readInstallation(p *payload, e *Event) {
-	e.Kind = EventInstallationChanged
+func readInstallation(p *payload, e *state.Event) {
+	e.Kind = state.EventInstallationChanged
 	e.Repository = Repository{Installation: p.Installation.ID, Owner: p.Installation.Account.Login}
 }

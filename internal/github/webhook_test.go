@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/testenv"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -48,46 +49,46 @@ var (
 // eventCases leave out the repository and the actor, unless they differ from delivery's.
 var eventCases = []struct {
 	name, fields string
-	want         Event
+	want         state.Event
 }{
-	{"pull_request", `"action":"opened",` + pullFields, Event{Kind: EventOpened, PR: 3, Head: "abc", Base: "main", Body: "/hold", At: pullUpdated}},
-	{"pull_request", `"action":"synchronize",` + pullFields, Event{Kind: EventPushed, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
-	{"pull_request", `"action":"edited","changes":{"base":{"ref":{"from":"old"}}},` + pullFields, Event{Kind: EventRetargeted, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
-	{"pull_request", `"action":"edited","changes":{"body":{"from":""}},` + pullFields, Event{Kind: EventPullChanged, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
-	{"pull_request", `"action":"labeled","label":{"name":"lgtm"},` + pullFields, Event{Kind: EventLabeled, PR: 3, Head: "abc", Base: "main", Label: "lgtm", At: pullUpdated}},
-	{"pull_request", `"action":"unlabeled",` + pullFields, Event{Kind: EventUnlabeled, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
-	{"pull_request", `"action":"opened"`, Event{}},
+	{"pull_request", `"action":"opened",` + pullFields, state.Event{Kind: state.EventOpened, PR: 3, Head: "abc", Base: "main", Body: "/hold", At: pullUpdated}},
+	{"pull_request", `"action":"synchronize",` + pullFields, state.Event{Kind: state.EventPushed, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
+	{"pull_request", `"action":"edited","changes":{"base":{"ref":{"from":"old"}}},` + pullFields, state.Event{Kind: state.EventRetargeted, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
+	{"pull_request", `"action":"edited","changes":{"body":{"from":""}},` + pullFields, state.Event{Kind: state.EventPullChanged, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
+	{"pull_request", `"action":"labeled","label":{"name":"lgtm"},` + pullFields, state.Event{Kind: state.EventLabeled, PR: 3, Head: "abc", Base: "main", Label: "lgtm", At: pullUpdated}},
+	{"pull_request", `"action":"unlabeled",` + pullFields, state.Event{Kind: state.EventUnlabeled, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
+	{"pull_request", `"action":"opened"`, state.Event{}},
 	{
 		"pull_request_review", `"action":"submitted","review":{"id":8,"user":{"login":"bob"},"state":"APPROVED","body":"/lgtm","commit_id":"old","submitted_at":"2026-01-01T00:02:00Z"},` + pullFields,
-		Event{Kind: EventReviewed, PR: 3, Head: "old", Base: "main", Actor: "bob", Body: "/lgtm", Review: 8, ReviewState: queue.ReviewApproved, At: written},
+		state.Event{Kind: state.EventReviewed, PR: 3, Head: "old", Base: "main", Actor: "bob", Body: "/lgtm", Review: 8, ReviewState: queue.ReviewApproved, At: written},
 	},
-	{"pull_request_review", `"action":"dismissed",` + pullFields, Event{Kind: EventPullChanged, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
-	{"pull_request_review", `"action":"edited",` + pullFields, Event{}},
+	{"pull_request_review", `"action":"dismissed",` + pullFields, state.Event{Kind: state.EventPullChanged, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
+	{"pull_request_review", `"action":"edited",` + pullFields, state.Event{}},
 	{
 		"issue_comment", `"action":"created","issue":{"number":3,"pull_request":{}},"comment":{"id":5,"body":"/lgtm","user":{"login":"x[bot]","type":"Bot"},"created_at":"2026-01-01T00:02:00Z"}`,
-		Event{Kind: EventCommented, PR: 3, Actor: "x[bot]", Bot: true, Body: "/lgtm", Comment: 5, At: written},
+		state.Event{Kind: state.EventCommented, PR: 3, Actor: "x[bot]", Bot: true, Body: "/lgtm", Comment: 5, At: written},
 	},
 	{
 		"pull_request_review_comment", `"action":"created","pull_request":{"number":3},"comment":{"id":5,"body":"/hold","user":{"login":"x[bot]","type":"Bot"},"created_at":"2026-01-01T00:01:00Z","updated_at":"2026-01-01T00:02:00Z"}`,
-		Event{
-			Kind: EventCommented, PR: 3, Comment: 5, OnLine: true, Body: "/hold", Actor: "x[bot]", Bot: true,
+		state.Event{
+			Kind: state.EventCommented, PR: 3, Comment: 5, OnLine: true, Body: "/hold", Actor: "x[bot]", Bot: true,
 			Drafted: time.Date(2026, 1, 1, 0, 1, 0, 0, time.UTC), At: time.Date(2026, 1, 1, 0, 2, 0, 0, time.UTC),
 		},
 	},
-	{"pull_request_review_comment", `"action":"edited","pull_request":{"number":3}`, Event{}},
-	{"issue_comment", `"action":"edited","issue":{"number":3,"pull_request":{}}`, Event{}},
-	{"issue_comment", `"action":"created","issue":{"number":3}`, Event{}},
-	{"status", `"sha":"abc","context":"ci","state":"pending"`, Event{Kind: EventChecked, Head: "abc", Check: "ci", Pending: true}},
-	{"check_run", `"action":"completed","check_run":{"name":"ci","head_sha":"abc","status":"completed","app":{"id":9}}`, Event{Kind: EventChecked, Head: "abc", Check: "ci", App: 9}},
-	{"check_suite", `"action":"completed","check_suite":{"head_sha":"abc","app":{"id":9}}`, Event{Kind: EventChecked, Head: "abc", App: 9}},
-	{"check_suite", `"action":"requested","check_suite":{"head_sha":"abc"}`, Event{}},
-	{"push", `"ref":"refs/heads/release/1","after":"abc"`, Event{Kind: EventBranchPushed, Base: "release/1", Head: "abc"}},
-	{"push", `"ref":"refs/heads/old","after":"0000000000000000000000000000000000000000"`, Event{Kind: EventBranchPushed, Base: "old"}},
-	{"push", `"ref":"refs/tags/v1","after":"abc"`, Event{}},
-	{"issues", `"action":"labeled","label":{"name":"merge-blocker"}`, Event{Kind: EventIssueChanged, Label: "merge-blocker"}},
-	{"repository_ruleset", `"action":"edited"`, Event{Kind: EventSettingsChanged}},
-	{"installation", `"action":"suspend"`, Event{Kind: EventInstallationChanged, Repository: Repository{Installation: 7, Owner: "acme"}}},
-	{"ping", `"zen":"Keep it simple."`, Event{}},
+	{"pull_request_review_comment", `"action":"edited","pull_request":{"number":3}`, state.Event{}},
+	{"issue_comment", `"action":"edited","issue":{"number":3,"pull_request":{}}`, state.Event{}},
+	{"issue_comment", `"action":"created","issue":{"number":3}`, state.Event{}},
+	{"status", `"sha":"abc","context":"ci","state":"pending"`, state.Event{Kind: state.EventChecked, Head: "abc", Check: "ci", Pending: true}},
+	{"check_run", `"action":"completed","check_run":{"name":"ci","head_sha":"abc","status":"completed","app":{"id":9}}`, state.Event{Kind: state.EventChecked, Head: "abc", Check: "ci", App: 9}},
+	{"check_suite", `"action":"completed","check_suite":{"head_sha":"abc","app":{"id":9}}`, state.Event{Kind: state.EventChecked, Head: "abc", App: 9}},
+	{"check_suite", `"action":"requested","check_suite":{"head_sha":"abc"}`, state.Event{}},
+	{"push", `"ref":"refs/heads/release/1","after":"abc"`, state.Event{Kind: state.EventBranchPushed, Base: "release/1", Head: "abc"}},
+	{"push", `"ref":"refs/heads/old","after":"0000000000000000000000000000000000000000"`, state.Event{Kind: state.EventBranchPushed, Base: "old"}},
+	{"push", `"ref":"refs/tags/v1","after":"abc"`, state.Event{}},
+	{"issues", `"action":"labeled","label":{"name":"merge-blocker"}`, state.Event{Kind: state.EventIssueChanged, Label: "merge-blocker"}},
+	{"repository_ruleset", `"action":"edited"`, state.Event{Kind: state.EventSettingsChanged}},
+	{"installation", `"action":"suspend"`, state.Event{Kind: state.EventInstallationChanged, Repository: Repository{Installation: 7, Owner: "acme"}}},
+	{"ping", `"zen":"Keep it simple."`, state.Event{}},
 }
 
 func TestParseEvent(t *testing.T) {
@@ -143,7 +144,7 @@ func examples(t testing.TB) []exampleSet {
 }
 
 func TestEveryPublishedExampleParses(t *testing.T) {
-	kinds, total := map[EventKind]int{}, 0
+	kinds, total := map[state.EventKind]int{}, 0
 	for _, set := range examples(t) {
 		for i, body := range set.Examples {
 			e, useful, err := ParseEvent(set.Name, body)
@@ -162,9 +163,9 @@ func TestEveryPublishedExampleParses(t *testing.T) {
 			}
 		}
 	}
-	for _, kind := range []EventKind{
-		EventOpened, EventPushed, EventLabeled, EventUnlabeled, EventPullChanged, EventReviewed,
-		EventChecked, EventBranchPushed, EventIssueChanged, EventSettingsChanged, EventInstallationChanged,
+	for _, kind := range []state.EventKind{
+		state.EventOpened, state.EventPushed, state.EventLabeled, state.EventUnlabeled, state.EventPullChanged, state.EventReviewed,
+		state.EventChecked, state.EventBranchPushed, state.EventIssueChanged, state.EventSettingsChanged, state.EventInstallationChanged,
 	} {
 		if kinds[kind] == 0 {
 			t.Errorf("no example gave %s", kind)
@@ -180,12 +181,12 @@ func FuzzParseEvent(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name string, body []byte) {
 		event, useful, err := ParseEvent(name, body)
 		if !useful {
-			equal(t, event, Event{})
+			equal(t, event, state.Event{})
 			return
 		}
 		ok(t, err)
 		// What is accepted must come back whole from the store.
-		var stored Event
+		var stored state.Event
 		ok(t, json.Unmarshal(must(json.Marshal(event)), &stored))
 		equal(t, stored, event)
 	})

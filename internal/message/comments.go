@@ -90,6 +90,7 @@ const (
 	RefusedUnseen     = "had no effect, because nothing shows that you saw the present head and base: they changed at about that time. Look at the pull request again and repeat it."
 	RefusedNoQueue    = "had no effect, because this pull request's base has no queue. Add the branch to `branches` in " + RulesFile + "."
 	RefusedNotEjected = "had no effect, because this head has not been ejected. `/status` says where it stands."
+	RefusedNotQueued  = "had no effect, because this pull request is neither queued nor approved."
 	RefusedUnapproved = "had no effect, because this head is no longer approved. Someone with write access can approve it again."
 	RefusedTrying     = "had no effect, because this head's try run has not finished. Its result will be posted here."
 	RefusedStackedTry = "had no effect, because this pull request is stacked on another, whose commits would run too. Try it once that one has landed."
@@ -143,4 +144,12 @@ func StatusReply(to queue.Login, s Status, page string) string {
 		text += "\n" + link("See it on the dashboard.", page)
 	}
 	return text
+}
+
+// ProbeCommit is the message of the empty commit that tests a bare branch.
+const ProbeCommit = "Test the branch alone\n\nsubmit-queue made this empty commit to learn whether the branch is green. It never lands."
+
+// TryCommit is the message of a try run's commit.
+func TryCommit(n queue.Number) string {
+	return fmt.Sprintf("Try pull request %d\n\nsubmit-queue made this commit for one run. It never lands.", n)
 }

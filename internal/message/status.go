@@ -34,6 +34,9 @@ func StatusOf(ledger state.Ledger, q *state.Queue, p *state.Pull) Status {
 		} else if r != nil {
 			s.Title, s.Lead = "Merged", fmt.Sprintf("It landed %s, tested as %s.", how(r.Method, r.Way), Code(r.Tested.Short()))
 		}
+		if p.Strayed {
+			s.Title, s.Lead = "Merged into another base, untested", "Its base was changed to "+Code(string(p.Base))+" while GitHub was merging it. "+undoIt
+		}
 		return s
 	case state.StageClosed:
 		s.Title, s.Lead = "Closed", "It was closed without merging."

@@ -1,13 +1,13 @@
-// Package reconcile is the loop that reads GitHub, asks package queue what to do, and does it.
+// Package reconcile is the loop that reads GitHub, asks the pure core what to do, and does it.
 //
-// One pass works on one repository, under its lease, so every record has a single writer.
-// Deliveries only mark what to read again, apart from what people say in them. The process may die
-// between any two calls: each change to GitHub is stored before it is made, and is safe to repeat.
+// One pass works on one repository, under its lease, so every record has a single writer. The process
+// may die between any two calls: each change to GitHub is stored before it is made, and is safe to repeat.
 package reconcile
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -17,6 +17,13 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/inbox"
+	"github.com/submit-queue/submit-queue/internal/outbox"
+	"github.com/submit-queue/submit-queue/internal/reconcile/build"
+	"github.com/submit-queue/submit-queue/internal/reconcile/inspect"
+	"github.com/submit-queue/submit-queue/internal/reconcile/journal"
+	"github.com/submit-queue/submit-queue/internal/reconcile/land"
+	"github.com/submit-queue/submit-queue/internal/reconcile/observe"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
@@ -39,7 +46,7 @@ type Options struct {
 type Reconciler struct {
 	Options
 
-	owners       *lru.Cache[ownersKey, ownersAt]
+	cache        inspect.Cache
 	redeliveries *lru.Cache[github.DeliveryID, redelivery]
 	// visited holds the ids of the repositories that this process has worked on.
 	visited sync.Map
@@ -49,41 +56,92 @@ type Reconciler struct {
 
 // New returns a Reconciler. It does nothing until its methods are given to the store as workers.
 func New(opts Options) *Reconciler {
-	// The constructor fails only for a size below one.
-	owners, _ := lru.New[ownersKey, ownersAt](512)
-	redeliveries, _ := lru.New[github.DeliveryID, redelivery](10_000)
-	return &Reconciler{Options: opts, owners: owners, redeliveries: redeliveries}
+	redeliveries, _ := lru.New[github.DeliveryID, redelivery](10_000) // it fails only for a size below one
+	return &Reconciler{Options: opts, cache: inspect.NewCache(), redeliveries: redeliveries}
 }
 
 // Repository makes one pass over the leased repository. It is the worker of store.LaneQueue.
 func (r *Reconciler) Repository(ctx context.Context, lease *store.Lease) (time.Time, error) {
-	p, err := r.begin(ctx, lease)
+	p, in, err := r.begin(ctx, lease)
 	if err != nil {
 		return time.Time{}, err
 	}
-	err = p.run(ctx)
+	// A plain comment or an unwatched status must not cost more as pull requests pile up.
+	if rest := p.repo.Ledger.Rest; !lease.Resync && rest.Lasts(time.Now()) {
+		if inert, err := p.observer.Skim(ctx); err != nil || inert {
+			return rest.Until, errors.Join(err, p.journal.Save(ctx))
+		}
+	}
+	pulls, err := lease.LoadPulls(ctx)
+	if err != nil {
+		return time.Time{}, err
+	}
+	p.repo.Begin(pulls, time.Now())
+	if lease.Resync {
+		_, visited := r.visited.LoadOrStore(lease.Repo, true)
+		in.Resync(!visited)
+	}
+
+	if p.journal.Note(p.run(ctx)) {
+		p.flush(ctx)
+	}
+	fx := p.journal.Effects()
+	if in.Mark(fx.Reread); fx.Reread.Any() {
+		fx.WakeAt(fx.Now)
+	}
+	p.repo.Ledger.End(p.journal.Failures(), p.facts, fx)
+	p.journal.Note(p.journal.Save(ctx))
+	if err := errors.Join(p.journal.Failures()...); err != nil {
+		return r.afterFailure(ctx, fx, fmt.Errorf("%s: %w", p.repo.Repository.FullName(), err))
+	}
+	return fx.Wake, nil
+}
+
+func (r *Reconciler) afterFailure(ctx context.Context, fx *state.Effects, err error) (time.Time, error) {
 	if errors.Is(err, github.ErrMoved) || errors.Is(err, github.ErrGone) || errors.Is(err, github.ErrNotFound) {
 		err = errors.Join(err, r.Store.Wake(ctx, store.LaneApp, 0))
 	}
 	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
-		p.wakeAt(limit.Until)
-	} else if t := p.ledger.Trouble; t != nil {
-		p.wakeAt(time.Now().Add(min(time.Since(t.Since), r.Settings.Resync)))
+		fx.WakeAt(limit.Until)
 	}
 	// A fault in one place must neither cancel the timers of the others nor make a busy loop.
-	if soonest := time.Now().Add(firstRetry); err != nil && p.wake.Before(soonest) {
+	if soonest := time.Now().Add(firstRetry); fx.Wake.Before(soonest) {
 		return soonest, err
 	}
-	return p.wake, err
+	return fx.Wake, err
 }
 
-// deliveryGrace is how long to wait for a delivery that could settle a doubt.
-func (r *Reconciler) deliveryGrace() time.Duration {
-	return min(5*time.Second, 2*r.Settings.Resync)
-}
-
-// githubGrace is how long GitHub may lag or fail before we say so: in marking a pull request as
-// merged, or in answering at all.
-func (r *Reconciler) githubGrace() time.Duration {
-	return min(2*time.Minute, 3*r.Settings.Resync)
+// begin loads all but the pull requests, and gives each part of a pass what it may touch.
+func (r *Reconciler) begin(ctx context.Context, lease *store.Lease) (*pass, *inbox.Inbox, error) {
+	records, err := lease.LoadQueues(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	bot, err := r.GitHub.Bot(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	log := r.Log.With("repository", records.Repository.FullName())
+	repo, problem := state.NewRepo(records)
+	if problem != nil {
+		log.Warn("the stored rules are no longer valid", "error", problem)
+	}
+	var (
+		gh        = r.GitHub.Repo(records.Repository.Repository)
+		mirror    = r.Mirrors.Open(git.NameOf(lease.Repo), git.RemoteOf(gh))
+		facts     = state.NewFacts(r.GitHub.ID(), bot, r.Settings.Resync, lease.Resync)
+		in        = inbox.New(repo, facts)
+		inspector = inspect.New(mirror, repo, facts, r.cache, log)
+		out       = outbox.New(lease, gh, mirror, log, r.Settings.DryRun)
+		checks    = out.Checks(repo, r.Settings.PublicURL)
+		j         = journal.New(journal.Options{Lease: lease, Repo: repo, Inbox: in, Log: log, Address: out.Address, Observe: r.Observe})
+	)
+	return &pass{
+		lease: lease, repo: repo, facts: facts, journal: j, outbox: out, checks: checks, began: time.Now(),
+		observer: observe.New(observe.Options{
+			Store: r.Store, Lease: lease, GitHub: gh, Mirror: mirror, Inspector: inspector, Repo: repo, Facts: facts, Inbox: in, Journal: j, Log: log,
+		}),
+		builder: build.Builder{Lease: lease, Mirror: mirror, Inspector: inspector, Outbox: out, Journal: j, Bot: bot},
+		lander:  land.Lander{Lease: lease, GitHub: gh, Mirror: mirror, Inspector: inspector, Outbox: out, Checks: checks, Journal: j, Log: log},
+	}, in, nil
 }

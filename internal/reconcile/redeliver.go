@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/submit-queue/submit-queue/internal/inbox"
 )
 
 const (
 	searchedCheckpoint = "deliveries"
-	// redeliveryWindow is how long GitHub keeps a delivery.
-	redeliveryWindow = 3 * 24 * time.Hour
 	// clockSlack allows for the difference between GitHub's clock and ours.
 	clockSlack      = time.Minute
 	maxRedeliveries = 200 // in one resync
@@ -43,7 +43,7 @@ func (r *Reconciler) redeliver(ctx context.Context) error {
 			return err
 		}
 	}
-	failed, cut, err := r.GitHub.FailedDeliveries(ctx, now.Add(-min(now.Sub(searched)+clockSlack, redeliveryWindow)))
+	failed, cut, err := r.GitHub.FailedDeliveries(ctx, now.Add(-min(now.Sub(searched)+clockSlack, inbox.RedeliveryWindow)))
 	if err != nil {
 		return fmt.Errorf("list the missed deliveries: %w", err)
 	}

@@ -32,6 +32,8 @@ type Candidate struct {
 	Fault *queue.Blocker `json:"fault,omitempty"`
 	// Flaked says that it failed through nobody's fault.
 	Flaked bool `json:"flaked,omitempty"`
+	// Confirmed says that this pass has asked again for all that its landing rests on.
+	Confirmed bool `json:"-"`
 	// Landing is set from just before the branch is touched until the outcome is recorded.
 	Landing *Landing     `json:"landing,omitempty"`
 	Retry   LandingRetry `json:"retry,omitzero"`
@@ -51,6 +53,15 @@ func (c *Candidate) Branch() queue.Branch {
 	return CandidatePrefix + c.Queue + "/" + queue.Branch(strconv.FormatInt(int64(c.ID), 10))
 }
 
+// Unswept reports whether GitHub still has to be told that the candidate has ended.
+func (c *Candidate) Unswept() bool { return c.Cancel || c.Dropped && !c.Settled || c.FalselyPassed() }
+
+// FalselyPassed reports whether our check may stand as a success on a commit that is not landing.
+func (c *Candidate) FalselyPassed() bool {
+	retrying := c.Retry.Count > 0 && c.State == queue.CandidatePassed && !c.Dropped
+	return c.Vouched && c.Landing == nil && c.State != queue.CandidateLanded && !retrying
+}
+
 // Step is one pull request's part of a candidate.
 type Step struct {
 	queue.Member
@@ -68,6 +79,8 @@ type Landing struct {
 	From queue.SHA `json:"from"`
 	// Merged holds the commit that the merge API made for each step so far.
 	Merged []queue.SHA `json:"merged,omitempty"`
+	// Asked is the pull request that the merge API was last asked to merge.
+	Asked queue.Number `json:"asked,omitempty"`
 }
 
 // LandingRetry counts the attempts in a row at landing that failed for a reason that may pass.

@@ -64,7 +64,7 @@ type Pull struct {
 	// Heard names the comments and reviews whose commands have been obeyed.
 	Heard []string `json:"heard,omitempty"`
 	// Words holds the last word on each topic, so that a late delivery cannot undo a newer one.
-	Words map[string]Word `json:"words,omitempty"`
+	Words map[Topic]Word `json:"words,omitempty"`
 	// Answered holds when each person last had an answer to /status or /help.
 	Answered map[string]time.Time `json:"answered,omitempty"`
 
@@ -75,6 +75,12 @@ type Pull struct {
 	Receipt  *Receipt        `json:"receipt,omitempty"`
 	Picking  Picking         `json:"picking,omitzero"`
 
+	// Strayed says that GitHub merged it into a base that was chosen during our merge call.
+	Strayed bool `json:"strayed,omitempty"`
+
+	// Unheard are the events in which people said something on it, in the order written. They stay
+	// in the inbox until they have been heard.
+	Unheard []Event `json:"-"`
 	// Outbox holds the writes that GitHub is owed, in order.
 	Outbox []Write `json:"outbox,omitempty"`
 	Report Report  `json:"report,omitzero"`

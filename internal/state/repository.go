@@ -36,6 +36,8 @@ type Ledger struct {
 	Replies []Reply `json:"replies,omitempty"`
 	// Trouble is why the last reconcile failed, and is empty after one that did not.
 	Trouble *Trouble `json:"trouble,omitempty"`
+	// Rest is set by a pass that has left nothing undone.
+	Rest *Rest `json:"rest,omitempty"`
 }
 
 // LedgerStale is to a repository what PullStale is to a pull request.
@@ -43,6 +45,10 @@ type LedgerStale struct {
 	Pulls         bool `json:"pulls,omitempty"`
 	MergeBlockers bool `json:"merge_blockers,omitempty"`
 	Branches      bool `json:"branches,omitempty"` // of candidates
+	// Comments are to be searched for stops whose deliveries have not come.
+	Comments bool `json:"comments,omitempty"`
+	// NewBlocker says that a delivery has told of a merge blocker since they were last read.
+	NewBlocker bool `json:"new_blocker,omitempty"`
 }
 
 // Rules is the rules file of the default branch.
@@ -114,6 +120,8 @@ type Queue struct {
 	Frozen *queue.Freeze `json:"frozen,omitempty"`
 	// Broken is the red probe that shows the branch to be broken.
 	Broken *queue.Evidence `json:"broken,omitempty"`
+	// Arrivals are its latest merges, by which a stop is known to have come too late.
+	Arrivals []Arrival `json:"arrivals,omitempty"`
 	// Progress is when the queue last started or ended a run, or ceased to be empty.
 	// It is zero while no pull request is ready.
 	Progress time.Time `json:"progress,omitzero"`

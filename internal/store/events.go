@@ -4,18 +4,21 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// DeliveryID is GitHub's id for a delivery, which a redelivery repeats.
-type DeliveryID string
-
-// EventID identifies a stored event. Within a lane, later events have greater ids.
-type EventID int64
+// These name what the inbox holds.
+type (
+	DeliveryID = state.DeliveryID
+	EventID    = state.EventID
+)
 
 // Delivery is an event on its way to a lane.
 type Delivery struct {
@@ -38,8 +41,10 @@ type Event struct {
 const unconsumedEvents = `FROM events WHERE lane = $1 AND repo_id = $2 AND NOT consumed`
 
 // Events returns the lane's unconsumed events, oldest first.
-func (l *Lease) Events(ctx context.Context) ([]Event, error) {
-	events, err := collect(ctx, l.store.reader, func(rows *sql.Rows) (e Event, err error) {
+func (l *Lease) Events(ctx context.Context) ([]Event, error) { return l.events(ctx, l.store.reader) }
+
+func (l *Lease) events(ctx context.Context, q querier) ([]Event, error) {
+	events, err := collect(ctx, q, func(rows *sql.Rows) (e Event, err error) {
 		var received int64
 		err = rows.Scan(&e.ID, &e.Delivery, &received, &e.Payload)
 		e.Received = timeOf(received)
@@ -49,6 +54,20 @@ func (l *Lease) Events(ctx context.Context) ([]Event, error) {
 		return nil, fmt.Errorf("read events: %w", err)
 	}
 	return events, nil
+}
+
+// Decode reads the events of LaneQueue. One that cannot be read comes out with no kind, beside an error.
+func Decode(stored []Event) ([]state.Event, error) {
+	events := make([]state.Event, len(stored))
+	var errs []error
+	for i, row := range stored {
+		e := &events[i]
+		if err := json.Unmarshal(row.Payload, e); err != nil {
+			*e, errs = state.Event{}, append(errs, fmt.Errorf("delivery %s: %w", row.Delivery, err))
+		}
+		e.ID, e.Delivery, e.Received = row.ID, row.Delivery, row.Received
+	}
+	return events, errors.Join(errs...)
 }
 
 // Consumed reports whether an event no longer waits for a worker.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store/storetest"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -190,4 +191,13 @@ func wantError(t *testing.T, err error, words string) {
 	if err == nil || !strings.Contains(err.Error(), words) {
 		t.Fatalf("got error %v, want one that says %q", err, words)
 	}
+}
+
+// Load loads all that a pass does.
+func (l *Lease) Load(ctx context.Context) (state.Records, error) {
+	live, err := l.LoadQueues(ctx)
+	if err == nil {
+		live.Pulls, err = l.LoadPulls(ctx)
+	}
+	return live, err
 }

@@ -10,39 +10,57 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-const liveCandidates = `SELECT record FROM candidates WHERE repo_id = $1 AND NOT settled ORDER BY id`
+const (
+	livePulls      = `SELECT record FROM pulls WHERE repo_id = $1 AND NOT settled ORDER BY number`
+	liveCandidates = `SELECT record FROM candidates WHERE repo_id = $1 AND NOT settled ORDER BY id`
+)
 
-// Read returns a repository's state as of one moment. It is empty if the repository is unknown.
+// Read returns a repository's records as of one moment. They are empty if the repository is unknown.
 func (s *Store) Read(ctx context.Context, repo queue.RepoID) (state.Records, error) {
 	var live state.Records
 	err := s.view(ctx, func(q querier) (err error) {
-		if live.Repository, _, err = repository(ctx, q, repo); err != nil {
-			return err
+		if live, err = readQueues(ctx, q, repo); err == nil {
+			live.Pulls, err = records[state.Pull](ctx, q, livePulls, repo)
 		}
-		if live.Queues, err = records[state.Queue](ctx, q, `SELECT record FROM queues WHERE repo_id = $1`, repo); err != nil {
-			return err
-		}
-		if live.Pulls, err = records[state.Pull](ctx, q, `SELECT record FROM pulls WHERE repo_id = $1 AND NOT settled ORDER BY number`, repo); err != nil {
-			return err
-		}
-		live.Candidates, err = records[state.Candidate](ctx, q, liveCandidates, repo)
 		return err
 	})
 	if err != nil {
 		return state.Records{}, fmt.Errorf("load repository %d: %w", repo, err)
 	}
-	// The databases do not agree on the order of text.
-	slices.SortFunc(live.Queues, func(a, b *state.Queue) int { return cmp.Compare(a.Branch, b.Branch) })
 	return live, nil
 }
 
-// Load returns the repository's state, and notes it so that Save can skip what has not changed.
-func (l *Lease) Load(ctx context.Context) (state.Records, error) {
-	live, err := l.store.Read(ctx, l.Repo)
-	if err != nil {
-		return state.Records{}, err
+// readQueues reads all of a repository's records but its pull requests.
+func readQueues(ctx context.Context, q querier, repo queue.RepoID) (live state.Records, err error) {
+	if live.Repository, _, err = repository(ctx, q, repo); err != nil {
+		return live, err
 	}
-	return live, l.note(Change{Ledger: &live.Repository.Ledger, Queues: live.Queues, Pulls: live.Pulls, Candidates: live.Candidates})
+	if live.Queues, err = records[state.Queue](ctx, q, `SELECT record FROM queues WHERE repo_id = $1`, repo); err != nil {
+		return live, err
+	}
+	// The databases do not agree on the order of text.
+	slices.SortFunc(live.Queues, func(a, b *state.Queue) int { return cmp.Compare(a.Branch, b.Branch) })
+	live.Candidates, err = records[state.Candidate](ctx, q, liveCandidates, repo)
+	return live, err
+}
+
+// LoadQueues returns the repository's records but for its pull requests, and notes them so that Save
+// can skip what has not changed.
+func (l *Lease) LoadQueues(ctx context.Context) (state.Records, error) {
+	live, err := readQueues(ctx, l.store.reader, l.Repo)
+	if err != nil {
+		return state.Records{}, fmt.Errorf("load repository %d: %w", l.Repo, err)
+	}
+	return live, l.note(Change{Ledger: &live.Repository.Ledger, Queues: live.Queues, Candidates: live.Candidates})
+}
+
+// LoadPulls does the same for the pull requests that are not settled.
+func (l *Lease) LoadPulls(ctx context.Context) ([]*state.Pull, error) {
+	pulls, err := records[state.Pull](ctx, l.store.reader, livePulls, l.Repo)
+	if err != nil {
+		return nil, fmt.Errorf("load the pull requests of repository %d: %w", l.Repo, err)
+	}
+	return pulls, l.note(Change{Pulls: pulls})
 }
 
 // Pull returns the record of a pull request, settled or not, or nil if there is none.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -23,7 +24,13 @@ type Change struct {
 	Moments    []state.Moment
 	// Send holds events for other lanes, which are woken.
 	Send []Delivery
+	// Veto, if set, is shown the lane's waiting events inside the transaction, while no other can
+	// arrive. If it returns true, nothing is written.
+	Veto func(waiting []Event) bool
 }
+
+// ErrVetoed says that a change was not saved because of an event that waits in the lane.
+var ErrVetoed = errors.New("a waiting event vetoed the change")
 
 // Save writes a change in one transaction, or returns ErrLeaseLost. It skips the records that are
 // as they were loaded or last saved, and with nothing to write it does not touch the database.
@@ -35,7 +42,7 @@ func (l *Lease) Save(ctx context.Context, c Change) error {
 		return err
 	}
 	changed = slices.DeleteFunc(changed, func(r encoded) bool { return l.stored[r.key()] == r.digest })
-	if len(changed)+len(c.Consumed)+len(c.Moments)+len(c.Send) == 0 {
+	if len(changed)+len(c.Consumed)+len(c.Moments)+len(c.Send) == 0 && c.Veto == nil {
 		return nil
 	}
 	// A commit that reports failure may have happened all the same.
@@ -43,6 +50,13 @@ func (l *Lease) Save(ctx context.Context, c Change) error {
 		delete(l.stored, r.key())
 	}
 	err = l.write(ctx, "save", keysOf(c.Send), func(tx *tx, lanes map[laneKey]*laneRow) error {
+		if c.Veto != nil {
+			if waiting, err := l.events(tx.ctx, tx); err != nil {
+				return err
+			} else if c.Veto(waiting) {
+				return ErrVetoed
+			}
+		}
 		for _, r := range changed {
 			if err := r.put(tx, l.Repo, string(r.json)); err != nil {
 				return err

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -16,7 +15,6 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/handlers/internal/problem"
 	"github.com/submit-queue/submit-queue/internal/command"
-	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
@@ -81,33 +79,17 @@ func Unfreeze(q *state.Queue) Action {
 func Dequeue(p *state.Pull) Action {
 	a := onPull("/dequeue", p)
 	if len(p.Approvals) == 0 && !p.Ready() {
-		a.futile = cmp.Or(a.futile, "had no effect, because this pull request is neither queued nor approved.")
+		a.futile = cmp.Or(a.futile, message.RefusedNotQueued)
 	}
 	return a
 }
 
 // Retry lets an ejected head back in.
-func Retry(p *state.Pull) Action {
-	a := onPull("/retry", p)
-	switch {
-	case a.futile != "":
-	case p.Ejected == nil && p.Fault == nil:
-		a.futile = message.RefusedNotEjected
-	case !slices.ContainsFunc(p.Approvals, func(approval queue.Approval) bool { return approval.Binds(p.PullRequest) }):
-		a.futile = message.RefusedUnapproved
-	}
-	return a
-}
+func Retry(p *state.Pull) Action { return onPull("/retry", p) }
 
 func onPull(line string, p *state.Pull) Action {
-	a := Action{command: parsed(line), branch: cmp.Or(p.Queue, p.Base), pull: p}
-	switch {
-	case !p.Live():
-		a.futile = message.RefusedClosed
-	case p.Queue == "":
-		a.futile = message.RefusedNoQueue
-	}
-	return a
+	c := parsed(line)
+	return Action{command: c, branch: cmp.Or(p.Queue, p.Base), pull: p, futile: command.Futile(c, p)}
 }
 
 // Branch is the one whose rules apply.
@@ -128,8 +110,8 @@ func (a Action) Check(login queue.Login, role queue.Role, rules config.Rules) er
 // Take stores a checked action as a comment would be stored, and waits a little for the queue to
 // obey it. If it has not by then, done is false, and it still will.
 func (a Action) Take(ctx context.Context, db *store.Store, repo queue.Repository, by queue.Login) (done bool, err error) {
-	event := github.Event{
-		Kind: github.EventCommented, Repository: repo, Actor: by, Body: a.command.Line,
+	event := state.Event{
+		Kind: state.EventCommented, Repository: repo, Actor: by, Body: a.command.Line,
 		At: time.Now().UTC().Truncate(time.Second), // as coarse as the comments that it is ordered among
 	}
 	if a.pull != nil {

@@ -1,0 +1,43 @@
+package candidate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// CannotTry ends a try whose head does not apply to the branch, and says why.
+func CannotTry(pr *state.Pull, conflicts []string) {
+	blocker := queue.Blocker{Kind: queue.BlockedConflict, Names: conflicts}
+	if len(pr.Change.Commits) == 0 {
+		blocker = queue.Blocker{Kind: queue.BlockedContained}
+	}
+	pr.Try = nil
+	pr.Comment(fmt.Sprint("try-after-", len(pr.Heard), "-", pr.Head), message.NoTryComment(blocker))
+}
+
+// Touching narrows pull requests to those that change any of the files.
+func Touching(pulls []*state.Pull, files []string) []*state.Pull {
+	return slices.DeleteFunc(slices.Clone(pulls), func(pr *state.Pull) bool {
+		return !slices.ContainsFunc(pr.Change.Files, func(file string) bool { return slices.Contains(files, file) })
+	})
+}
+
+// MakeRivals has one of each clashing pair wait for the other's outcome. Pr could not be built on the
+// suspects. If it clashes with none of them alone, it waits for all that it does not outrank.
+func MakeRivals(b *state.Branch, pr *state.Pull, suspects, clashing []*state.Pull) {
+	if len(clashing) > 0 {
+		suspects = clashing
+	}
+	for _, other := range suspects {
+		first, second := other, pr
+		ours, theirs := pr.Priority(b.Frozen != nil), other.Priority(b.Frozen != nil)
+		if ours > theirs || len(clashing) > 0 && ours == theirs && pr.Since.Before(other.Since) {
+			first, second = pr, other
+		}
+		second.Rivals = append(second.Rivals, first.Member())
+	}
+}

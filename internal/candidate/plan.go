@@ -1,0 +1,102 @@
+// Package candidate decides what becomes of candidates, from the planner's word to the end of their
+// runs, and what that means for their pull requests. It is pure.
+package candidate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Plan asks the planner about an assessed queue, and applies all of its decision that concerns only
+// the records. Starting and landing are left to the caller, and so are the flakes.
+func Plan(b *state.Branch, fx *state.Effects) queue.Decision {
+	voidIfMethodChanged(b, fx)
+	d := queue.Plan(b.Snapshot(fx.Now))
+	b.Memory = d.Memory
+	if d.Land != 0 {
+		return d
+	}
+	noteBroken(b, d.Broken, fx)
+	for pr := range b.Pulls() {
+		pr.AwaitsProbe = slices.Contains(d.AwaitProbe, pr.Number)
+	}
+	for _, ejection := range d.Eject {
+		if pr := b.Member(ejection.Member); pr != nil {
+			Eject(pr, ejection.Blocker(), &ejection, fx)
+		}
+	}
+	for _, entry := range d.Readmit {
+		readmit(b, entry, *d.Broken, fx)
+	}
+	for _, id := range d.Drop {
+		Drop(b, b.Candidate(id), fx)
+	}
+	if !d.Acts() {
+		fx.WakeAt(d.Wake)
+	}
+	return d
+}
+
+// voidIfMethodChanged voids the candidates that were built with a method that is no longer the one
+// asked for, and all that stand on them. The planner knows nothing of methods.
+func voidIfMethodChanged(b *state.Branch, fx *state.Effects) {
+	for c := range b.Candidates() {
+		if c.Purpose == queue.PurposeBatch && c.Alive() && slices.ContainsFunc(b.Chain(c).Steps(), func(step state.Step) bool {
+			pr := b.Member(step.Member)
+			return pr != nil && pr.Method != step.Method
+		}) {
+			End(b, c, queue.CandidateVoid, fx)
+		}
+	}
+}
+
+func noteBroken(b *state.Branch, probe *queue.Evidence, fx *state.Effects) {
+	switch {
+	case probe != nil && b.Broken == nil:
+		fx.Record(state.Moment{Kind: state.MomentBroken, Queue: b.Branch, Subject: probe.Failure.Name, Candidate: probe.Candidate, Commit: probe.Commit})
+	case probe == nil && b.Broken != nil:
+		fx.Record(state.Moment{Kind: state.MomentRepaired, Queue: b.Branch})
+	case probe != nil && probe.Failure.Name == b.Broken.Failure.Name:
+		return // the first red probe stands, or each would be a write to every pull request
+	}
+	b.Broken = probe
+}
+
+// Flaked records that a failed run was nobody's fault. C is nil if its record has been pruned.
+func Flaked(b *state.Branch, flake queue.Evidence, c *state.Candidate, fx *state.Effects) {
+	m := state.Moment{Kind: state.MomentFlake, Queue: b.Branch, Subject: flake.Failure.Name, Candidate: flake.Candidate}
+	if c != nil {
+		c.Flaked, m.Duration = true, c.Ended.Sub(c.Started)
+	}
+	fx.Record(m)
+}
+
+// Eject takes a head out of the queue and tells its author why. Evidence is nil unless runs convict it.
+func Eject(pr *state.Pull, verdict queue.Blocker, evidence *queue.Ejection, fx *state.Effects) {
+	pr.Ejected, pr.Ejection = &verdict, evidence
+	m := state.Moment{Kind: state.MomentEjected, Subject: string(verdict.Kind), Commit: pr.Head, Duration: pr.Waited(fx.Now)}
+	key := fmt.Sprint("ejected-", pr.Since.UnixMicro())
+	var runs []queue.Evidence
+	if evidence != nil && len(verdict.Names) > 0 {
+		runs, m.Subject = evidence.Runs, verdict.Names[0]
+		key += fmt.Sprint("-", runs[0].Candidate) // a readmitted head keeps its Since, and may be ejected again
+	}
+	fx.RecordOf(pr, m)
+	pr.Comment(key, message.EjectedComment(pr.Head, verdict, runs))
+}
+
+// readmit withdraws the ejection of a head whose failures a red probe has explained.
+func readmit(b *state.Branch, entry queue.Entry, probe queue.Evidence, fx *state.Effects) {
+	pr := b.Pull(entry.PR)
+	if pr == nil {
+		return
+	}
+	if outcome := pr.Readmit(b.Branch, entry); outcome != state.ReadmissionMoot {
+		fx.RecordOf(pr, state.Moment{Kind: state.MomentReadmitted, Subject: probe.Failure.Name, Candidate: probe.Candidate, Commit: pr.Head})
+		pr.Comment(fmt.Sprint("readmitted-", probe.Commit), message.ReadmittedComment(pr.Head, outcome, probe))
+	}
+}

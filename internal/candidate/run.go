@@ -1,0 +1,123 @@
+package candidate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Pushed records that CI has been handed a candidate.
+func Pushed(b *state.Branch, c *state.Candidate, fx *state.Effects) {
+	c.Pushed, c.Started, c.Stirred = true, fx.Now, fx.Now
+	Judge(b, c, nil, fx)
+}
+
+// ReadDue reports whether a candidate's checks must be read: when there is news of them, and at a
+// deadline, since a lost delivery must not turn into a timeout.
+func ReadDue(c *state.Candidate, fx *state.Effects) bool {
+	return c.Pushed && c.Alive() && (c.Stale || c.State == queue.CandidateRunning && fx.Due(c.Deadline))
+}
+
+// Judge applies the checks that have reported on a candidate that is alive.
+func Judge(b *state.Branch, c *state.Candidate, checks []queue.Check, fx *state.Effects) {
+	busy := slices.ContainsFunc(checks, func(check queue.Check) bool { return check.State == queue.CheckPending })
+	if busy {
+		c.Stirred = fx.Now
+	}
+	run := queue.Run{Checks: checks, Started: c.Started, Stirred: c.Stirred}
+	for _, n := range c.PRs {
+		if pr := b.Pull(n); pr != nil {
+			run.HeadChecks = append(run.HeadChecks, pr.Checks...)
+		}
+	}
+	out := b.Conditions(fx.Now).Judge(run)
+	c.Stale = false
+	if c.State == queue.CandidatePassed && out.State != queue.CandidatePassed {
+		End(b, c, queue.CandidateVoid, fx) // someone has rerun a check, or the rules now ask for another
+		return
+	}
+	c.Checks, c.Failure, c.Fault, c.Deadline = out.Checks, out.Failure, out.Fault, out.Deadline
+	if out.State == c.State {
+		fx.WakeAt(c.Deadline)
+		return
+	}
+	End(b, c, out.State, fx)
+	c.Cancel = busy && out.State != queue.CandidatePassed
+	if c.Purpose == queue.PurposeBatch {
+		countStrikes(b.Members(c.Batch), c, fx)
+	}
+}
+
+func countStrikes(pulls []*state.Pull, c *state.Candidate, fx *state.Effects) {
+	if c.Fault != nil {
+		for _, pr := range workflowEditors(pulls) {
+			pr.Strike(c, *c.Fault, fx.Now)
+		}
+		return
+	}
+	for _, pr := range pulls {
+		if pr.Fault == nil {
+			pr.Strikes = state.Strikes{}
+		}
+	}
+}
+
+// workflowEditors narrows pull requests to those that edit workflows, if any do: they are the
+// likely cause of a run that misbehaves, and the others should go on without them.
+func workflowEditors(pulls []*state.Pull) []*state.Pull {
+	editors := slices.DeleteFunc(slices.Clone(pulls), func(pr *state.Pull) bool {
+		return !slices.ContainsFunc(pr.Change.Files, func(file string) bool { return strings.HasPrefix(file, ".github/workflows/") })
+	})
+	if len(editors) == 0 {
+		return pulls
+	}
+	return editors
+}
+
+// End gives a candidate its next state. A run that was still going gets cancelled.
+func End(b *state.Branch, c *state.Candidate, next queue.CandidateState, fx *state.Effects) {
+	running := c.State == queue.CandidateRunning
+	c.State = next
+	if !running {
+		return
+	}
+	c.Ended, c.Cancel, c.Stale = fx.Now, true, false
+	if c.Pushed {
+		b.Progressed(fx.Now)
+		fx.Record(state.Moment{
+			Kind: state.MomentRun, Queue: b.Branch, Subject: string(next), Candidate: c.ID, Commit: c.Commit, Duration: c.Ended.Sub(c.Started),
+		})
+	}
+	if c.Purpose == queue.PurposeProbe && c.Parent == b.Unverified && next != queue.CandidateVoid {
+		b.Unverified = ""
+	}
+	// A try that we void ourselves, as for a critical fix, starts again.
+	if c.Purpose == queue.PurposeTry && (next != queue.CandidateVoid || c.Fault != nil) {
+		if pr := b.Member(c.Batch[0]); pr != nil && pr.Try != nil {
+			pr.Try = nil
+			pr.Comment(fmt.Sprint("try-", c.ID), message.TryComment(c))
+		}
+	}
+}
+
+// Drop takes a candidate out of the planner's sight for good.
+func Drop(b *state.Branch, c *state.Candidate, fx *state.Effects) {
+	if c.State == queue.CandidateRunning {
+		End(b, c, queue.CandidateVoid, fx)
+	}
+	c.Dropped, c.Landing = true, nil
+}
+
+// DropIfBranchGone drops the candidates of a branch that has been deleted.
+func DropIfBranchGone(b *state.Branch, fx *state.Effects) {
+	if b.Tip == "" && !b.Stale.Tip {
+		for c := range b.Candidates() {
+			Drop(b, c, fx)
+		}
+		b.Broken = nil
+	}
+}

@@ -1,0 +1,94 @@
+package candidate
+
+import (
+	"slices"
+	"time"
+
+	"github.com/submit-queue/submit-queue/internal/state"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// New gives the record of a candidate that the planner asks for, still without its commits, and the
+// commit to build them on.
+func New(b *state.Branch, s queue.Start, now time.Time) (c *state.Candidate, onto queue.SHA) {
+	c = &state.Candidate{Queue: b.Branch, Candidate: queue.Candidate{
+		ID: s.ID, Purpose: s.Purpose, State: queue.CandidateRunning, Parent: b.TestedTip(), Batch: s.Batch, Started: now,
+	}}
+	onto = b.Tip
+	if parent := b.Candidate(s.Parent); parent != nil {
+		c.Parent, onto = parent.Commit, parent.Commit
+	}
+	for _, m := range b.Chain(c).Members() {
+		c.PRs = append(c.PRs, m.PR)
+	}
+	return c, onto
+}
+
+// Message gives the merge message of a pull request in a candidate's chain, without its commits' trailers.
+func Message(b *state.Branch, c *state.Candidate, pr *state.Pull) queue.Message {
+	m := queue.Message{PR: pr.PullRequest, Method: pr.Method, CherryPickURL: b.Rules.Merge.CherryPickURL, DefaultBranch: b.IsDefault()}
+	for _, link := range b.Chain(c) {
+		if slices.ContainsFunc(link.Batch, func(member queue.Member) bool { return member.PR == pr.Number }) {
+			for _, member := range link.Batch {
+				m.Batch = append(m.Batch, member.PR)
+			}
+		}
+	}
+	return m
+}
+
+// Pushable gives the candidates that CI has not seen and that pass the gate. It voids those that
+// never will, and reports whether there were any.
+func Pushable(b *state.Branch, fx *state.Effects) (pushable []*state.Candidate, voided bool) {
+	for c := range b.Candidates() {
+		if c.Pushed || c.State != queue.CandidateRunning {
+			continue
+		}
+		switch refusal := state.MayPush(b, c, fx.Now); {
+		case refusal == nil:
+			pushable = append(pushable, c)
+		case refusal.Final():
+			End(b, c, queue.CandidateVoid, fx)
+			voided = true
+		default:
+			b.AwaitNews(fx)
+		}
+	}
+	return pushable, voided
+}
+
+// PushRefused voids candidates whose push GitHub refused, and suspends the heads that the fault concerns.
+func PushRefused(b *state.Branch, together []*state.Candidate, fault queue.Blocker, fx *state.Effects) {
+	var pulls []*state.Pull
+	for _, c := range together {
+		c.Fault = &fault
+		End(b, c, queue.CandidateVoid, fx)
+		if c.Purpose == queue.PurposeBatch {
+			pulls = append(pulls, b.Members(c.Batch)...)
+		}
+	}
+	if fault.Kind == queue.FaultWorkflows {
+		pulls = workflowEditors(pulls)
+	}
+	for _, pr := range pulls {
+		pr.Suspend(fault, fx.Now)
+	}
+}
+
+// WriteOff takes commits that went with a mirror out of the planner's sight, and reports whether it
+// found any: a candidate that was never pushed, or a head that GitHub no longer has.
+func WriteOff(b *state.Branch, lost []queue.SHA, fx *state.Effects) (found bool) {
+	for c := range b.Candidates() {
+		if slices.Contains(lost, c.Commit) && c.Alive() {
+			End(b, c, queue.CandidateVoid, fx)
+			found = true
+		}
+	}
+	for pr := range b.Pulls() {
+		if slices.Contains(lost, pr.Change.Head) {
+			pr.Change, found = queue.Change{}, true
+			fx.Reread.Pulls = append(fx.Reread.Pulls, pr.Number)
+		}
+	}
+	return found
+}

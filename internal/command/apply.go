@@ -1,0 +1,237 @@
+package command
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/submit-queue/submit-queue/internal/approval"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/releasenotes"
+	"github.com/submit-queue/submit-queue/internal/state"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// answerPause is how long one person waits between two answers to the same question.
+const answerPause = time.Minute
+
+// Request is a command, with where and by whom it was given.
+type Request struct {
+	Command
+	Event state.Event
+	Who   Actor
+	// Saw says that its writer saw the present head and base.
+	Saw bool
+	// Muted says that its writer has had their share of our writes to GitHub.
+	Muted bool
+}
+
+// Answer is what to tell the person who gave a command.
+type Answer struct {
+	// Refusal says why it had no effect, as the rest of a sentence that starts with the command.
+	Refusal string
+	Remarks []string
+}
+
+// Apply carries out a command that its writer has the right to. Comments, the API and the dashboard
+// all come here. Pr is nil for a freeze of the branch that the event names.
+func Apply(repo *state.Repo, pr *state.Pull, r Request, fx *state.Effects) Answer {
+	switch r.Name {
+	case NameHelp:
+		if mayAsk(pr, r, fx.Now) {
+			return Answer{Remarks: []string{Help(repo.RulesOf(pr))}}
+		}
+	case NameStatus:
+		// The answer is worded when it is sent, by which time the rest of this comment has taken effect.
+		if !r.Muted && mayAsk(pr, r, fx.Now) {
+			pr.Owe(state.Write{Kind: state.WriteStatus, Text: string(r.Who.Login), Key: "status-" + r.Event.Key()})
+		}
+	case NameAssign, NameCC:
+		if !r.Muted {
+			involve(pr, r)
+		}
+	case NameCherryPick:
+		return Answer{Refusal: cherryPick(pr, r, fx)}
+	case NameRevert:
+		return Answer{Refusal: revert(pr, r, fx)}
+	case NameFreeze:
+		return freeze(repo, pr, r, fx)
+	default:
+		if refusal := Futile(r.Command, pr); refusal != "" {
+			return Answer{Refusal: refusal}
+		}
+		return applyInQueue(approval.Of(pr, repo.Open(pr.Queue), fx), r)
+	}
+	return Answer{}
+}
+
+// Futile says why a command about a pull request's place in the queue would have no effect, or "".
+func Futile(c Command, pr *state.Pull) (refusal string) {
+	switch {
+	case pr.Outcome() == queue.PullMerged && c.Stops():
+		return message.RefusedTooLate
+	// Its author can reopen a closed one, approvals and all, so it can still be stopped.
+	case !pr.Live() && (pr.Outcome() == queue.PullMerged || !c.ConcernsStops()):
+		return message.RefusedClosed
+	case pr.Queue == "":
+		return message.RefusedNoQueue
+	case c.Name == NameRetry && pr.Ejected == nil && pr.Fault == nil:
+		return message.RefusedNotEjected
+	case c.Name == NameRetry && !slices.ContainsFunc(pr.Approvals, func(a queue.Approval) bool { return a.Binds(pr.PullRequest) }):
+		return message.RefusedUnapproved
+	default:
+		return ""
+	}
+}
+
+func applyInQueue(pr approval.Pull, r Request) Answer {
+	if r.bindsHead() && !r.Saw {
+		return Answer{Refusal: message.RefusedUnseen}
+	}
+	switch r.Name {
+	case NameLGTM:
+		return approve(pr, r, queue.LabelLGTM)
+	case NameApprove:
+		return approve(pr, r, queue.LabelApproved)
+	case NameQueue:
+		return enqueue(pr, r)
+	case NameDequeue:
+		for _, label := range pr.Conditions.Rules.Labels.Required {
+			if !pr.Outlives(label) {
+				pr.Take(label, "", r.Event.Word(), queue.LapseDequeued)
+			}
+		}
+	case NameHold:
+		hold(pr.Pull, r)
+	case NamePriority:
+		prioritize(pr.Pull, r)
+	case NameRetry:
+		pr.Retry()
+	case NameRetest:
+		pr.Retry()
+		pr.Owe(state.Write{Kind: state.WriteRerun, Text: string(pr.Head)})
+	case NameTry:
+		return try(pr, r)
+	case NameReleaseNoteNone:
+		return Answer{Refusal: noNote(pr)}
+	}
+	return Answer{}
+}
+
+func approve(pr approval.Pull, r Request, label string) Answer {
+	switch labels := pr.Conditions.Rules.Labels; {
+	case !labels.Requires(label):
+		return Answer{Refusal: message.NotRequired(label, labels.Required)}
+	case !r.Cancel:
+		pr.Give(label, r.Event)
+	case label == queue.LabelApproved && pr.Coverage != nil:
+		pr.Take(label, r.Who.Login, r.Event.Word(), "") // under OWNERS each approver speaks for their own files
+	default:
+		pr.Take(label, "", r.Event.Word(), "")
+	}
+	return Answer{}
+}
+
+func enqueue(pr approval.Pull, r Request) (answer Answer) {
+	rules := pr.Conditions.Rules
+	for _, label := range rules.Labels.Required {
+		if refusal := AuthorizeLabel(Giving(label), r.Who, rules); refusal == "" {
+			pr.Give(label, r.Event)
+		} else if !pr.Backed(label) {
+			answer.Remarks = append(answer.Remarks, refusal)
+		}
+	}
+	return answer
+}
+
+func hold(pr *state.Pull, r Request) {
+	writer := r.Who.Role >= queue.RoleWrite
+	// An author must not take over a writer's hold, or they could lift it.
+	if !writer && !r.Who.OwnsHold || !approval.SupersedeHold(pr, r.Who.Role, r.Event.Word()) {
+		return
+	}
+	pr.Hold = nil
+	if !r.Cancel {
+		pr.Hold = &queue.Hold{By: r.Who.Login, Reason: r.Reason, Writer: writer}
+	}
+	pr.SetLabel(queue.LabelHold, !r.Cancel)
+}
+
+// Priorities are those that have labels.
+var Priorities = []queue.Priority{queue.PriorityLow, queue.PriorityHigh, queue.PriorityCritical}
+
+func prioritize(pr *state.Pull, r Request) {
+	if !pr.Supersede(state.TopicPriority, r.Event.Word()) {
+		return
+	}
+	for _, priority := range Priorities {
+		for i, label := range queue.PriorityLabels(priority) {
+			if priority != r.Priority || i == 0 {
+				pr.SetLabel(label, priority == r.Priority)
+			}
+		}
+	}
+	if r.Priority == queue.PriorityCritical {
+		pr.CriticalBy = max(pr.CriticalBy, r.Who.Role)
+	} else {
+		pr.CriticalBy = queue.RoleNone
+	}
+}
+
+func try(pr approval.Pull, r Request) Answer {
+	switch {
+	case pr.Try != nil:
+		return Answer{Refusal: message.RefusedTrying}
+	case pr.Parent != 0:
+		return Answer{Refusal: message.RefusedStackedTry}
+	case len(pr.Conditions.QueueChecks()) == 0:
+		return Answer{Remarks: []string{message.NoTryComment(queue.Blocker{Kind: queue.FaultNoChecks})}}
+	}
+	pr.Try = &state.Try{Head: pr.Head, By: r.Who.Login}
+	return Answer{}
+}
+
+func noNote(pr approval.Pull) (refusal string) {
+	switch earned := releasenotes.Label(pr.Body); {
+	case !pr.Conditions.Rules.ReleaseNotes:
+		return message.RefusedNotesOff
+	case earned != releasenotes.LabelNeeded && earned != releasenotes.LabelNone:
+		return message.RefusedHasNote
+	}
+	pr.NoNote = true
+	return ""
+}
+
+// involve assigns people or asks them for a review, or undoes that.
+func involve(pr *state.Pull, r Request) {
+	w := state.Write{Names: r.Args, Text: r.Line, Key: string(r.Name) + "-" + r.Event.Key()}
+	if len(w.Names) == 0 {
+		w.Names = []string{string(r.Who.Login)}
+	}
+	switch assign := r.Name == NameAssign; {
+	case assign && r.Cancel:
+		w.Kind = state.WriteUnassign
+	case assign:
+		w.Kind = state.WriteAssign
+	case r.Cancel:
+		w.Kind = state.WriteUnCC
+	default:
+		w.Kind = state.WriteCC
+	}
+	pr.Owe(w)
+}
+
+// mayAsk limits how often one person gets an answer to one question on one pull request.
+func mayAsk(pr *state.Pull, r Request, now time.Time) bool {
+	maps.DeleteFunc(pr.Answered, func(_ string, t time.Time) bool { return now.Sub(t) > answerPause })
+	key := string(r.Name) + " " + strings.ToLower(string(r.Who.Login))
+	if _, recent := pr.Answered[key]; recent {
+		return false
+	}
+	if pr.Answered == nil {
+		pr.Answered = map[string]time.Time{}
+	}
+	pr.Answered[key] = now
+	return true
+}

@@ -1,0 +1,171 @@
+package command
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/approval"
+	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// GitHub allows 500 comments an hour in all, and people without write access must not be able to
+// spend them. These are for an hour and a repository.
+const (
+	maxRepliesToOne = 20
+	maxRepliesToAll = 120
+)
+
+// Hear carries out the commands in a comment, a review or a description, and answers them. It reports
+// false if the event must wait for another delivery. It changes nothing until it has every fact that
+// it needs, so a comment takes effect whole or not at all.
+func Hear(repo *state.Repo, pr *state.Pull, e state.Event, facts *state.Facts, fx *state.Effects) (done bool, err error) {
+	if alreadyHeard(pr, e) {
+		return true, nil
+	}
+	rules := repo.RulesOf(pr)
+	written := slices.DeleteFunc(Parse(e.Body), func(c Command) bool { return c.Disabled(rules) })
+	implied := impliedByReview(e, rules)
+	if len(written)+len(implied) == 0 || e.Bot && !rules.Commands.TrustsBot(string(e.Actor)) {
+		if e.Review != 0 {
+			pr.FirstHearing(e.Key()) // or a later edit would pass for a stop that was missed
+		}
+		return true, nil
+	}
+	r := Request{Event: e}
+	if r.Who, err = ActorOf(pr, e.Actor, rules, facts); err != nil {
+		return false, err
+	}
+	if r.Who.Role >= queue.RoleWrite && repo.QueueOf(pr) != nil && slices.ContainsFunc(slices.Concat(implied, written), Command.bindsHead) {
+		witness, err := saw(pr, e, facts)
+		if err != nil || witness == queue.WitnessDoubt && !fx.Due(e.Received.Add(facts.DeliveryGrace)) {
+			return false, err
+		}
+		r.Saw = witness == queue.WitnessYes
+	}
+	if pr.Live() && slices.ContainsFunc(written, func(c Command) bool { return c.Name == NameHold }) {
+		if err := noteLaterHold(pr, e.At, rules, facts); err != nil {
+			return false, err
+		}
+	}
+	pr.FirstHearing(e.Key())
+	r.Muted = r.Who.Role < queue.RoleWrite && len(written) > 0 && !mayAnswerOutsider(repo.Ledger, e.Actor, fx.Now)
+
+	for _, r.Command = range implied {
+		if AuthorizeLabel(r.Command, r.Who, rules) == "" {
+			Apply(repo, pr, r, fx) // the reviewer asked for nothing, so a refusal is not worth a reply
+		}
+	}
+	var reply reply
+	for _, r.Command = range written {
+		r.Who.OwnsHold = approval.OwnsHold(pr, e.Actor)
+		if refusal := Authorize(r.Command, r.Who, rules); refusal != "" {
+			reply.answers = append(reply.answers, refusal)
+			continue
+		}
+		answer := Apply(repo, pr, r, fx)
+		reply.add(r.Command, answer)
+		if answer.Refusal == "" && r.Name != NameStatus && r.Name != NameHelp {
+			fx.RecordOf(pr, state.Moment{Kind: state.MomentCommand, Actor: e.Actor, Subject: r.Line})
+		}
+	}
+	if !r.Muted {
+		reply.send(pr, e)
+	}
+	return true, nil
+}
+
+func alreadyHeard(pr *state.Pull, e state.Event) bool {
+	return slices.Contains(pr.Heard, e.Key()) || slices.Contains(pr.Heard, e.PostKey())
+}
+
+// reply gathers the answers to one comment, which gets at most one reaction and one reply.
+type reply struct {
+	answers []string
+	// tooLate holds the answers that are given even where others would not be.
+	tooLate  []string
+	accepted bool
+}
+
+func (r *reply) add(c Command, answer Answer) {
+	texts := answer.Remarks
+	if answer.Refusal == "" {
+		r.accepted = true
+	} else {
+		texts = append(texts, message.Code(c.Line)+" "+answer.Refusal)
+	}
+	r.answers = append(r.answers, texts...)
+	if c.Freezes() && answer.Refusal == "" || answer.Refusal == message.RefusedTooLate {
+		r.tooLate = append(r.tooLate, texts...)
+	}
+}
+
+func (r *reply) send(pr *state.Pull, e state.Event) {
+	// An excerpt is answered when its delivery comes, and a command from our own API by the API.
+	if e.Excerpt || e.Kind == state.EventCommented && e.Comment == 0 {
+		r.answers, r.accepted = r.tooLate, false
+	}
+	if r.accepted && e.Kind != state.EventReviewed { // a review takes no reaction
+		pr.Owe(state.Write{Kind: state.WriteReaction, Comment: e.Comment, OnLine: e.OnLine})
+	}
+	if len(r.answers) > 0 {
+		pr.Comment("reply-"+e.Key(), message.Reply(e.Actor, slices.Compact(r.answers)))
+	}
+}
+
+func mayAnswerOutsider(ledger *state.Ledger, login queue.Login, now time.Time) bool {
+	replies := slices.DeleteFunc(ledger.Replies, func(r state.Reply) bool { return now.Sub(r.At) > time.Hour })
+	theirs := slices.DeleteFunc(slices.Clone(replies), func(r state.Reply) bool { return !r.To.Is(login) })
+	may := len(theirs) < maxRepliesToOne && len(replies) < maxRepliesToAll
+	if may {
+		replies = append(replies, state.Reply{To: login, At: now})
+	}
+	ledger.Replies = replies
+	return may
+}
+
+func impliedByReview(e state.Event, rules config.Rules) []Command {
+	if e.Kind != state.EventReviewed || !rules.Commands.ReviewIsLGTM {
+		return nil
+	}
+	switch e.ReviewState {
+	case queue.ReviewApproved:
+		return []Command{{Name: NameLGTM}}
+	case queue.ReviewChangesRequested:
+		return []Command{{Name: NameLGTM, Cancel: true}}
+	default:
+		return nil
+	}
+}
+
+// saw tells whether the writer of a text saw the present head and base.
+func saw(pr *state.Pull, e state.Event, facts *state.Facts) (queue.Witness, error) {
+	if e.Head != "" { // a review or a description names them
+		if e.Head == pr.Head && e.Base == pr.Base {
+			return queue.WitnessYes, nil
+		}
+		return queue.WitnessNo, nil
+	}
+	log, err := facts.Log(pr.Number)
+	if err != nil {
+		return queue.WitnessDoubt, err
+	}
+	return pr.Sightings.Saw(&pr.Record, log, cmp.Or(e.Drafted, e.At)), nil
+}
+
+// noteLaterHold takes it from GitHub's log if a person has changed the hold label since a command
+// was written. That delivery may be lost, and the command must not undo their change.
+func noteLaterHold(pr *state.Pull, written time.Time, rules config.Rules, facts *state.Facts) error {
+	last, err := facts.LastLabelling(pr.Number, queue.LabelHold)
+	if err != nil || !last.At.After(written) || last.By.Is(facts.Bot) {
+		return err
+	}
+	role, err := facts.Role(rules, last.By)
+	if err == nil {
+		approval.SupersedeHold(pr, role, state.Word{At: last.At})
+	}
+	return err
+}

@@ -1,0 +1,153 @@
+// Package inbox says what stored deliveries mean for the records. It is pure.
+//
+// Most deliveries are only hints: they mark a fact as stale, and the fact is read again. What people
+// say is taken from the delivery itself, but only once its pull request has been read.
+package inbox
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/submit-queue/submit-queue/internal/command"
+	"github.com/submit-queue/submit-queue/internal/state"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Inbox takes one repository's events in, for one pass.
+type Inbox struct {
+	repo  *state.Repo
+	facts *state.Facts
+	taken map[state.EventID]bool
+}
+
+// New returns an inbox that has taken nothing in.
+func New(repo *state.Repo, facts *state.Facts) *Inbox {
+	return &Inbox{repo: repo, facts: facts, taken: map[state.EventID]bool{}}
+}
+
+// Fresh leaves out the events that have been taken in already.
+func (in *Inbox) Fresh(events []state.Event) []state.Event {
+	return slices.DeleteFunc(slices.Clone(events), func(e state.Event) bool { return in.taken[e.ID] })
+}
+
+// Subject names the pull request whose record must be loaded before an event is taken in, or is 0.
+func (in *Inbox) Subject(e state.Event) queue.Number {
+	ours := e.Actor.Is(in.facts.Bot)
+	switch e.Kind {
+	case state.EventIssueChanged:
+		return 0
+	case state.EventLabeled, state.EventUnlabeled:
+		if ours {
+			return 0
+		}
+	case state.EventCommented:
+		if ours || len(command.Parse(e.Body)) == 0 {
+			return 0
+		}
+	}
+	return e.PR
+}
+
+// Inert reports whether an event can change no pull request and no decision, so that it can be
+// taken in with no pull request loaded. A busy repository sends mostly these.
+func (in *Inbox) Inert(e state.Event) bool {
+	if e.Kind == state.EventChecked {
+		return e.Check != "" && !slices.ContainsFunc(in.repo.Branches(), func(b *state.Branch) bool { return in.watches(b, e, nil) })
+	}
+	return e.PR != 0 && e.Kind != state.EventIssueChanged && in.Subject(e) == 0
+}
+
+// Take takes an event in. One in which someone said something waits with its pull request for [Hear].
+func (in *Inbox) Take(e state.Event, fx *state.Effects) {
+	in.taken[e.ID] = true
+	if !e.Actor.Is(in.facts.Bot) {
+		noteDelivered(in.repo.Ledger, e)
+	}
+	if n := in.Subject(e); n == 0 {
+		in.takeForRepository(e, fx)
+	} else if pr := in.repo.Pull(n); in.takeForPull(pr, e) {
+		e.MayFreeze = slices.ContainsFunc(command.Parse(e.Body), command.Command.Freezes)
+		pr.Unheard = append(pr.Unheard, e)
+		slices.SortStableFunc(pr.Unheard, func(a, b state.Event) int { return a.Word().Compare(b.Word()) })
+		return
+	}
+	fx.Consumed = append(fx.Consumed, e.ID)
+}
+
+// takeForPull reports whether the event has to be heard.
+func (in *Inbox) takeForPull(pr *state.Pull, e state.Event) bool {
+	pr.Stale.Pull = true
+	if e.Kind == state.EventReviewed || e.Kind == state.EventPullChanged {
+		pr.Stale.Reviews = true
+	} else if e.Head != "" {
+		// A review names the commit that was reviewed, which may have ceased to be the head long before.
+		pr.Sightings = pr.Sightings.With(queue.Sighting{
+			Head: e.Head, Base: e.Base, At: e.At, Opened: e.Kind == state.EventOpened, Pushed: e.Kind == state.EventPushed,
+		})
+	}
+	return e.Kind != state.EventPullChanged && (!e.Actor.Is(in.facts.Bot) || e.Kind == state.EventPushed)
+}
+
+func (in *Inbox) takeForRepository(e state.Event, fx *state.Effects) {
+	repo := in.repo
+	switch e.Kind {
+	case state.EventChecked:
+		in.takeCheck(e)
+	case state.EventBranchPushed:
+		if b := repo.Branch(e.Base); b != nil && b.Tip != e.Head {
+			b.Stale.Tip = true
+		}
+		if strings.HasPrefix(string(e.Base), state.CandidatePrefix) && e.Head != "" && repo.CandidateAt(e.Head) == nil {
+			repo.Ledger.Stale.Branches = true
+		}
+	case state.EventIssueChanged:
+		repo.Ledger.Stale.MergeBlockers = true
+		for _, b := range repo.Branches() {
+			if b.BlockedBy(e.Title, e.Labels...) {
+				repo.Ledger.Stale.NewBlocker = true
+				command.TellFreezeTooLate(repo, b.OvertookFreeze(e, time.Time{}))
+			}
+		}
+	case state.EventSettingsChanged:
+		for _, b := range repo.Branches() {
+			b.Stale.Protection = true
+			b.ForgiveFaults()
+		}
+	case state.EventCommented:
+		// A command with no pull request came through our own API, which has checked the right to it.
+		for _, c := range command.Parse(e.Body) {
+			if e.PR == 0 && c.Name == command.NameFreeze && c.Problem == "" {
+				command.Apply(repo, nil, command.Request{Command: c, Event: e}, fx)
+			}
+		}
+	}
+}
+
+// takeCheck marks only the checks that can change a verdict: a big CI reports hundreds.
+func (in *Inbox) takeCheck(e state.Event) {
+	if in.ownCheck(e) {
+		return
+	}
+	if c := in.repo.CandidateAt(e.Head); c != nil && c.Alive() {
+		c.Stirred = e.Received
+		c.Stale = c.Stale || in.watches(in.repo.Branch(c.Queue), e, c.Checks)
+	}
+	for _, pr := range in.repo.Pulls {
+		if pr.Head == e.Head && pr.Live() && in.watches(in.repo.Branch(pr.Queue), e, pr.Checks) {
+			pr.Stale.Checks = true
+		}
+	}
+}
+
+func (in *Inbox) ownCheck(e state.Event) bool {
+	return e.App != 0 && e.App == in.facts.App || strings.EqualFold(e.Check, queue.CheckName)
+}
+
+// watches reports whether a check's event can change the verdict on a commit with these known checks.
+func (in *Inbox) watches(b *state.Branch, e state.Event, known []queue.Check) bool {
+	if e.Check == "" { // a suite has finished, which is what a skipped check waits for
+		return slices.ContainsFunc(known, func(c queue.Check) bool { return c.Suite != "" })
+	}
+	return b != nil && !in.ownCheck(e) && b.Conditions(e.Received).Watches(e.Check)
+}

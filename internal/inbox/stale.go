@@ -1,0 +1,60 @@
+package inbox
+
+import (
+	"github.com/submit-queue/submit-queue/internal/state"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Resync marks everything whose delivery may have been lost and that could be holding something up.
+// First says that this process has not worked on the repository before.
+func (in *Inbox) Resync(first bool) {
+	stale := &in.repo.Ledger.Stale
+	stale.Pulls, stale.MergeBlockers, stale.Branches = true, true, stale.Branches || first
+	for _, q := range in.repo.Queues {
+		q.Stale = state.QueueStale{Tip: true, Protection: true}
+	}
+	for _, c := range in.repo.Candidates {
+		c.Stale = c.Stale || c.State == queue.CandidateRunning
+	}
+	for _, pr := range in.repo.Pulls {
+		if len(pr.Approvals) == 0 && !first {
+			continue
+		}
+		for _, b := range pr.Blockers {
+			switch b.Kind {
+			case queue.BlockedCheckPending, queue.BlockedCheckOverdue, queue.BlockedCheckFailed, queue.FaultHeadNotStarted:
+				pr.Stale.Checks = true
+			case queue.BlockedConversations, queue.BlockedCodeOwners, queue.BlockedLastPush, queue.BlockedDecision,
+				queue.BlockedReviews, queue.BlockedChangesRequested:
+				pr.Stale.Reviews = true
+			case queue.BlockedDependency, queue.BlockedDeadDependency:
+				pr.Stale.Dependencies = true
+			}
+		}
+	}
+}
+
+// confirm marks all that a candidate's landing rests on: what people have said, the rules, the branch,
+// the merge blockers, the run, and each pull request with its checks, reviews and approvers.
+func (in *Inbox) confirm(c *state.Candidate) {
+	b := in.repo.Branch(c.Queue)
+	clear(in.facts.Roles)
+	b.Stale = state.QueueStale{Tip: true, Protection: true}
+	in.repo.Default().Stale.Tip, in.repo.Ledger.Stale.MergeBlockers, in.repo.Ledger.Stale.Comments = true, true, true
+	for _, step := range b.ToLand(c) {
+		if pr := b.Member(step.Member); pr != nil {
+			pr.Stale.Pull, pr.Stale.Checks, pr.Stale.Reviews, pr.Stale.Roles, pr.Stale.Stops = true, true, true, true, true
+		}
+	}
+	c.Stale, c.Confirmed = true, true
+}
+
+// Mark marks what a decision asked to have read again.
+func (in *Inbox) Mark(reread state.Reread) {
+	for _, n := range reread.Pulls {
+		in.repo.Pull(n).Stale.Pull = true
+	}
+	if c := in.repo.Candidate(reread.Landing); c != nil && !c.Confirmed {
+		in.confirm(c)
+	}
+}

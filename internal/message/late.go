@@ -1,0 +1,65 @@
+package message
+
+import (
+	"fmt"
+
+	"github.com/submit-queue/submit-queue/internal/state"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+const undoIt = "`/revert` opens a pull request that undoes it."
+
+// RefusedTooLate answers a command that would have stopped a pull request.
+const RefusedTooLate = "came too late: this pull request has already merged. " + undoIt
+
+// The stops that a landing can overtake, other than commands and labels.
+const (
+	LateFreeze   = "The freeze"
+	LateRetarget = "The change of base"
+	LateReview   = "The request for changes"
+	LateStop     = "The last hold or withdrawal"
+)
+
+// LateLabel names the putting on or taking off of a label, as a stop.
+func LateLabel(label string, on bool) string {
+	if on {
+		return "The label " + Code(label)
+	}
+	return "Taking off " + Code(label)
+}
+
+// TooLate says on a pull request that it landed in spite of a stop.
+func TooLate(stop string) string {
+	return stop + " came too late: this pull request's landing had already begun, and it has merged. " + undoIt
+}
+
+// FreezeTooLate names what landed between the writing of a freeze and its taking effect.
+func FreezeTooLate(landed []queue.Number) string {
+	return fmt.Sprintf("The freeze is in force, but came too late for %s, whose landing had already begun. `/revert` there opens a pull request that undoes it.", numbers(landed))
+}
+
+// StrayedComment says that GitHub merged a pull request into another base than the one that it was tested on.
+func StrayedComment(tested, base queue.Branch, commit queue.SHA) string {
+	return fmt.Sprintf("**This pull request was merged into %s, where it was neither approved nor tested**, as %s. "+
+		"The change of base came too late: the queue had already asked GitHub to merge it into %s, and the merge API cannot pin a base. %s",
+		Code(string(base)), commit, Code(string(tested)), undoIt)
+}
+
+// StoppedStrayed is the cause when GitHub merged a pull request into another base.
+func StoppedStrayed(n queue.Number, base queue.Branch) string {
+	return "GitHub merged " + n.String() + " into " + Code(string(base)) + ", its new base, untested"
+}
+
+// StoppedAtGate is the cause when the gate refused the rest of a landing.
+func StoppedAtGate(r *state.Refusal) string {
+	switch r.Cause {
+	case state.CauseFrozen:
+		return "the branch was frozen"
+	case state.CauseBlocked:
+		return r.PR.String() + " no longer qualified (" + Explain(r.Blocker).Brief + ")"
+	case state.CauseChanged:
+		return r.PR.String() + " no longer qualified (it was closed, or has another head, base or method)"
+	default:
+		return "its run no longer stood as passed"
+	}
+}

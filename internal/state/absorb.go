@@ -1,0 +1,72 @@
+package state
+
+import (
+	"reflect"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Absorb takes in what GitHub says of a pull request, and forgets what held only for an earlier
+// head or base.
+func (p *Pull) Absorb(live queue.PullRequest, facts *Facts, fx *Effects) {
+	was := p.PullRequest
+	p.PullRequest, p.Stale.Pull = p.withOwedLabels(live), false
+	facts.Read[p.Number] = fx.Now
+	delete(facts.Logs, p.Number)
+	if live.State != queue.PullOpen {
+		return
+	}
+	pushed, retargeted := live.Head != was.Head, live.Base != was.Base
+	if n := len(p.Sightings); n == 0 || p.Sightings[n-1].Head != live.Head || p.Sightings[n-1].Base != live.Base || pushed {
+		p.Sightings = p.Sightings.With(queue.Sighting{Head: live.Head, Base: live.Base, At: live.UpdatedAt})
+	}
+	if pushed {
+		p.Checks, p.Vetting, p.Receipt = nil, queue.Vetting{}, nil
+	}
+	if pushed || retargeted {
+		p.Leave("changed", fx)
+		p.Try, p.Stage = nil, StageWaiting
+		p.Retry()
+	}
+	if pushed || retargeted || was.State != queue.PullOpen {
+		p.Stale = PullStale{Change: true, Checks: true, Reviews: true, Dependencies: true}
+	}
+	p.Stale.Dependencies = p.Stale.Dependencies || live.Body != was.Body
+}
+
+// SetChange takes in what git says that the head would bring to its branch.
+func (p *Pull) SetChange(change queue.Change) {
+	pushed := p.Change.Head != "" && p.Change.Head != p.Head
+	p.Change, p.Stale.Change = change, false
+	if pushed && !change.Conflicted() {
+		p.SetLabel(queue.LabelNeedsRebase, false)
+	}
+}
+
+// Applies reports whether the head merges into its branch, brings something, and breaks no file of ours.
+func (p *Pull) Applies() bool {
+	c := p.Change
+	return !c.Conflicted() && len(c.Commits) > 0 && c.RulesError == "" && c.OwnersError == ""
+}
+
+// Matches reports whether the record agrees with what GitHub says now, in all that bears on a merge.
+func (p *Pull) Matches(live queue.PullRequest) bool {
+	live = p.withOwedLabels(live)
+	for _, label := range live.Labels {
+		if !p.HasLabel(label) {
+			return false
+		}
+	}
+	sameLabels := len(live.Labels) == len(p.Labels)
+	live.Labels, live.CreatedAt, live.UpdatedAt = p.Labels, p.CreatedAt, p.UpdatedAt
+	return sameLabels && reflect.DeepEqual(live, p.PullRequest)
+}
+
+func (p *Pull) withOwedLabels(live queue.PullRequest) queue.PullRequest {
+	for _, w := range p.Outbox {
+		if w.Labels() {
+			live.Labels = WithLabel(live.Labels, w.Text, w.Kind == WriteLabel)
+		}
+	}
+	return live
+}

@@ -1,0 +1,73 @@
+package state
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// Owe adds a write to the outbox.
+func (p *Pull) Owe(w Write) { p.Outbox = append(p.Outbox, w) }
+
+// Comment adds a comment to the outbox. The key keeps it from being posted twice.
+func (p *Pull) Comment(key, text string) { p.Owe(Write{Kind: WriteComment, Key: key, Text: text}) }
+
+// CommentOnce is Comment, unless a comment with this key has been made before.
+func (p *Pull) CommentOnce(key, text string) {
+	if p.FirstHearing(key) {
+		p.Comment(key, text)
+	}
+}
+
+// SetLabel puts a label on or takes it off: at once in the record, and on GitHub through the outbox.
+func (p *Pull) SetLabel(name string, on bool) {
+	if p.HasLabel(name) == on {
+		return
+	}
+	p.Labels = WithLabel(p.Labels, name, on)
+	p.Outbox = slices.DeleteFunc(p.Outbox, func(w Write) bool { return w.Labels() && strings.EqualFold(w.Text, name) })
+	kind := WriteUnlabel
+	if on {
+		kind = WriteLabel
+	}
+	p.Owe(Write{Kind: kind, Text: name, After: p.UpdatedAt})
+}
+
+// WithLabel gives the labels with or without one.
+func WithLabel(labels []string, name string, on bool) []string {
+	labels = slices.DeleteFunc(slices.Clone(labels), func(l string) bool { return strings.EqualFold(l, name) })
+	if on {
+		labels = append(labels, name)
+	}
+	return labels
+}
+
+// TryLabel notes that the change of label at the head of the outbox is about to be made.
+func (p *Pull) TryLabel() {
+	w := &p.Outbox[0]
+	w.Tried = true
+	if w.Kind == WriteUnlabel {
+		p.Supersede(TopicRemove(w.Text), Word{At: w.After})
+	}
+}
+
+// LabelInDoubt reports whether the head of the outbox is a change of label that may have been made.
+// Repeating one that went through would undo what a person has done since.
+func (p *Pull) LabelInDoubt() bool {
+	return len(p.Outbox) > 0 && p.Outbox[0].Labels() && p.Outbox[0].Tried
+}
+
+// ResolveLabel takes a change in doubt out of the outbox if GitHub's log shows that it was made.
+func (p *Pull) ResolveLabel(log []queue.Activity, bot queue.Login) {
+	w, made := p.Outbox[0], false
+	for _, a := range log {
+		if a.By.Is(bot) && strings.EqualFold(a.Label, w.Text) && !a.At.Before(w.After) {
+			made = (a.Kind == queue.ActivityLabeled) == (w.Kind == WriteLabel)
+		}
+	}
+	p.Outbox[0].Tried = false
+	if made {
+		p.Outbox = p.Outbox[1:]
+	}
+}
