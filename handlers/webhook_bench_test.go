@@ -97,7 +97,7 @@ func consumeEvents(b *testing.B, db *store.Store) *atomic.Int64 {
 		if err != nil {
 			return time.Time{}, err
 		}
-		var change store.Change
+		var change store.Edits
 		for _, e := range events {
 			change.Consumed = append(change.Consumed, e.ID)
 		}

@@ -77,13 +77,13 @@ func (p Pull) Revoke(lapse queue.Lapse, match func(queue.Approval) bool) {
 
 // Give approves the present head and base for a label, unless that has been withdrawn since.
 func (p Pull) Give(label string, e state.Event) {
-	word := e.Word()
-	if word.Before(p.Words[state.TopicTake(label, "")]) || word.Before(p.Words[state.TopicTake(label, e.Actor)]) ||
-		!p.Supersede(state.TopicGive(label, e.Actor), word) {
+	written := e.Timestamp()
+	if written.Before(p.LastWritten[state.TopicTake(label, "")]) || written.Before(p.LastWritten[state.TopicTake(label, e.Actor)]) ||
+		!p.Supersede(state.TopicGive(label, e.Actor), written) {
 		return
 	}
 	if isApproved(label) {
-		p.NoImplicit = p.NoImplicit && !e.Actor.Is(p.Author) && !p.Words[state.TopicTake(label, p.Author)].At.IsZero()
+		p.NoImplicit = p.NoImplicit && !e.Actor.Is(p.Author) && !p.LastWritten[state.TopicTake(label, p.Author)].At.IsZero()
 	}
 	p.Approve(queue.Approval{Label: label, Head: p.Head, Base: p.Base, By: e.Actor, At: e.At}, e.Received)
 	p.Retry() // a command is a fresh approval even within the second of the last
@@ -93,14 +93,14 @@ func (p Pull) Give(label string, e state.Event) {
 }
 
 // Take withdraws one person's approval or, with no login, everyone's, unless it was given later.
-func (p Pull) Take(label string, of queue.Login, word state.Word, lapse queue.Lapse) {
-	p.Supersede(state.TopicTake(label, of), word)
+func (p Pull) Take(label string, of queue.Login, written state.Timestamp, lapse queue.Lapse) {
+	p.Supersede(state.TopicTake(label, of), written)
 	if isApproved(label) && (of == "" || of.Is(p.Author)) {
 		p.NoImplicit = true
 		p.Cover()
 	}
 	p.Withdraw(lapse, func(a queue.Approval) bool {
-		later := a.At.After(word.At) || word.Before(p.Words[state.TopicGive(label, a.By)])
+		later := a.At.After(written.At) || written.Before(p.LastWritten[state.TopicGive(label, a.By)])
 		return a.Backs(label) && (of == "" || a.By.Is(of)) && !later
 	})
 	if !p.Backed(label) {
@@ -110,7 +110,7 @@ func (p Pull) Take(label string, of queue.Login, word state.Word, lapse queue.La
 
 // Unlabelled withdraws all that stood behind a label when a person took it off.
 func (p Pull) Unlabelled(label string, at time.Time) {
-	p.Supersede(state.TopicTake(label, ""), state.Word{At: at})
+	p.Supersede(state.TopicTake(label, ""), state.Timestamp{At: at})
 	if isApproved(label) && !p.Approvals.For(label).Latest().After(at) {
 		p.NoImplicit = true
 		p.Cover()
@@ -120,7 +120,7 @@ func (p Pull) Unlabelled(label string, at time.Time) {
 
 // LastTaken is when someone's approval for a label was last withdrawn, alone or with all others.
 func (p Pull) LastTaken(label string, of queue.Login) time.Time {
-	all, own := p.Words[state.TopicTake(label, "")].At, p.Words[state.TopicTake(label, of)].At
+	all, own := p.LastWritten[state.TopicTake(label, "")].At, p.LastWritten[state.TopicTake(label, of)].At
 	if own.After(all) {
 		return own
 	}

@@ -12,9 +12,9 @@ func OwnsHold(pr *state.Pull, login queue.Login) bool {
 
 // SupersedeHold notes that someone held or released a pull request, and reports whether that stands.
 // An author without write access yields to what a writer wrote later, and never overrides a writer.
-func SupersedeHold(pr *state.Pull, role queue.Role, w state.Word) bool {
+func SupersedeHold(pr *state.Pull, role queue.Role, w state.Timestamp) bool {
 	if role >= queue.RoleWrite {
 		return pr.Supersede(state.TopicHold, w)
 	}
-	return !w.Before(pr.Words[state.TopicHold]) && pr.Supersede(state.TopicOwnHold, w)
+	return !w.Before(pr.LastWritten[state.TopicHold]) && pr.Supersede(state.TopicOwnHold, w)
 }

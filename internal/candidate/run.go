@@ -12,7 +12,7 @@ import (
 
 // Pushed records that CI has been handed a candidate.
 func Pushed(b *state.Branch, c *state.Candidate, fx *state.Effects) {
-	c.Pushed, c.Started, c.Stirred = true, fx.Now, fx.Now
+	c.Pushed, c.Started, c.LastActivity = true, fx.Now, fx.Now
 	Judge(b, c, nil, fx)
 }
 
@@ -26,9 +26,9 @@ func ReadDue(c *state.Candidate, fx *state.Effects) bool {
 func Judge(b *state.Branch, c *state.Candidate, checks []queue.Check, fx *state.Effects) {
 	busy := slices.ContainsFunc(checks, func(check queue.Check) bool { return check.State == queue.CheckPending })
 	if busy {
-		c.Stirred = fx.Now
+		c.LastActivity = fx.Now
 	}
-	run := queue.Run{Checks: checks, Started: c.Started, Stirred: c.Stirred}
+	run := queue.Run{Checks: checks, Started: c.Started, Stirred: c.LastActivity}
 	for _, n := range c.PRs {
 		if pr := b.Pull(n); pr != nil {
 			run.HeadChecks = append(run.HeadChecks, pr.Checks...)
@@ -92,8 +92,8 @@ func End(b *state.Branch, c *state.Candidate, next queue.CandidateState, fx *sta
 			Kind: state.MomentRun, Queue: b.Branch, Subject: string(next), Candidate: c.ID, Commit: c.Commit, Duration: c.Ended.Sub(c.Started),
 		})
 	}
-	if c.Purpose == queue.PurposeProbe && c.Parent == b.Unverified && next != queue.CandidateVoid {
-		b.Unverified = ""
+	if c.Purpose == queue.PurposeProbe && c.Parent == b.Untested && next != queue.CandidateVoid {
+		b.Untested = ""
 	}
 	// A try that we void ourselves, as for a critical fix, starts again.
 	if c.Purpose == queue.PurposeTry && (next != queue.CandidateVoid || c.Fault != nil) {

@@ -86,7 +86,7 @@ func (b builder) replay(ctx context.Context, commits []git.Commit) (queue.SHA, e
 
 // squash gives whole's tree in a commit by the first of the commits' authors, which credits the others.
 func (b builder) squash(ctx context.Context, whole queue.SHA, commits []git.Commit) (queue.SHA, error) {
-	change := git.Change{Head: whole, Method: config.MethodSquash}
+	change := git.Addition{Head: whole, Method: config.MethodSquash}
 	var replaced queue.Message
 	for _, c := range commits {
 		change.Author = cmp.Or(change.Author, c.Author)
@@ -94,7 +94,7 @@ func (b builder) squash(ctx context.Context, whole queue.SHA, commits []git.Comm
 	}
 	subject := fmt.Sprintf("%s (%s)", b.source.Title, b.source.Number)
 	change.Message = message.PickCommit(subject+"\n\n"+replaced.Trailers(), b.source.Landed.After)
-	steps, err := b.mirror.Build(ctx, b.onto, []git.Change{change}, b.stamp)
+	steps, err := b.mirror.Build(ctx, b.onto, []git.Addition{change}, b.stamp)
 	if err != nil {
 		return "", err
 	}

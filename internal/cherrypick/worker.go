@@ -50,7 +50,7 @@ type pass struct {
 	// heard holds when each request that this pass took in was received.
 	heard []time.Time
 	// unsaved holds what the next save writes beside a record.
-	unsaved store.Change
+	unsaved store.Edits
 	wake    time.Time
 }
 
@@ -92,7 +92,7 @@ func (p *pass) readInbox(ctx context.Context) error {
 		}
 		consumed, p.heard = append(consumed, stored.ID), append(p.heard, stored.Received)
 	}
-	return p.lease.Save(ctx, store.Change{Picks: p.records, Consumed: consumed})
+	return p.lease.Save(ctx, store.Edits{Picks: p.records, Consumed: consumed})
 }
 
 // take applies an event to both records that it may concern, since a pick can be picked in turn.
@@ -226,6 +226,6 @@ func (p *pass) save(ctx context.Context, picks *state.Picks) error {
 	if err := p.lease.Save(ctx, change); err != nil {
 		return err
 	}
-	p.unsaved = store.Change{}
+	p.unsaved = store.Edits{}
 	return ctx.Err()
 }

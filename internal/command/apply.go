@@ -99,7 +99,7 @@ func applyInQueue(pr approval.Pull, r Request) Answer {
 	case NameDequeue:
 		for _, label := range pr.Conditions.Rules.Labels.Required {
 			if !pr.Outlives(label) {
-				pr.Take(label, "", r.Event.Word(), queue.LapseDequeued)
+				pr.Take(label, "", r.Event.Timestamp(), queue.LapseDequeued)
 			}
 		}
 	case NameHold:
@@ -126,9 +126,9 @@ func approve(pr approval.Pull, r Request, label string) Answer {
 	case !r.Cancel:
 		pr.Give(label, r.Event)
 	case label == queue.LabelApproved && pr.Coverage != nil:
-		pr.Take(label, r.Who.Login, r.Event.Word(), "") // under OWNERS each approver speaks for their own files
+		pr.Take(label, r.Who.Login, r.Event.Timestamp(), "") // under OWNERS each approver speaks for their own files
 	default:
-		pr.Take(label, "", r.Event.Word(), "")
+		pr.Take(label, "", r.Event.Timestamp(), "")
 	}
 	return Answer{}
 }
@@ -148,7 +148,7 @@ func enqueue(pr approval.Pull, r Request) (answer Answer) {
 func hold(pr *state.Pull, r Request) {
 	writer := r.Who.Role >= queue.RoleWrite
 	// An author must not take over a writer's hold, or they could lift it.
-	if !writer && !r.Who.OwnsHold || !approval.SupersedeHold(pr, r.Who.Role, r.Event.Word()) {
+	if !writer && !r.Who.OwnsHold || !approval.SupersedeHold(pr, r.Who.Role, r.Event.Timestamp()) {
 		return
 	}
 	pr.Hold = nil
@@ -162,7 +162,7 @@ func hold(pr *state.Pull, r Request) {
 var Priorities = []queue.Priority{queue.PriorityLow, queue.PriorityHigh, queue.PriorityCritical}
 
 func prioritize(pr *state.Pull, r Request) {
-	if !pr.Supersede(state.TopicPriority, r.Event.Word()) {
+	if !pr.Supersede(state.TopicPriority, r.Event.Timestamp()) {
 		return
 	}
 	for _, priority := range Priorities {

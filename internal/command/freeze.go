@@ -19,10 +19,10 @@ func freeze(repo *state.Repo, pr *state.Pull, r Request, fx *state.Effects) (ans
 		return Answer{Refusal: message.RefusedNoQueue}
 	}
 	b := repo.Open(name)
-	if e.Word().Before(b.FreezeWord) {
+	if e.Timestamp().Before(b.FreezeWritten) {
 		return Answer{}
 	}
-	b.FreezeWord = e.Word()
+	b.FreezeWritten = e.Timestamp()
 	switch {
 	case r.Cancel && b.Freeze == nil:
 		return Answer{Refusal: message.RefusedNotFrozen}

@@ -165,7 +165,7 @@ func noteLaterHold(pr *state.Pull, written time.Time, rules config.Rules, facts 
 	}
 	role, err := facts.Role(rules, last.By)
 	if err == nil {
-		approval.SupersedeHold(pr, role, state.Word{At: last.At})
+		approval.SupersedeHold(pr, role, state.Timestamp{At: last.At})
 	}
 	return err
 }

@@ -40,7 +40,7 @@ type Command struct {
 var commandLine = regexp.MustCompile(`^/([A-Za-z-]+)(?:[\s\p{Zs}]+(.*)|([.,!]+)(?:\s.*)?)?$`)
 
 // Parse returns the commands in a comment, a review or a description, in the order written.
-// A command starts a line that is not code, a quote or an HTML comment. Words that are not our
+// A command starts a line that is not code, a quote or an HTML comment. LastWritten that are not our
 // commands are ignored, since other bots share the thread. Text that is over a limit yields one
 // Command that has only a Problem.
 func Parse(text string) []Command {

@@ -14,15 +14,15 @@ func cherryPick(pr *state.Pull, r Request, fx *state.Effects) (refusal string) {
 	for i, arg := range r.Args {
 		branches[i] = queue.Branch(arg)
 	}
-	switch word := r.Event.Word(); {
+	switch written := r.Event.Timestamp(); {
 	case r.Cancel && len(branches) == 0:
-		cancelAllPicks(pr, word, fx)
+		cancelAllPicks(pr, written, fx)
 	case r.Cancel:
-		CancelPicks(pr, branches, word, fx)
+		CancelPicks(pr, branches, written, fx)
 	case pr.Outcome() == queue.PullClosed:
 		return message.RefusedClosed
 	default:
-		AskPicks(pr, branches, r.Who.Login, word, fx)
+		AskPicks(pr, branches, r.Who.Login, written, fx)
 	}
 	return ""
 }
@@ -39,14 +39,14 @@ func revert(pr *state.Pull, r Request, fx *state.Effects) (refusal string) {
 }
 
 // PickCancelledSince reports whether the pick to a branch was cancelled after something was written.
-func PickCancelledSince(pr *state.Pull, branch queue.Branch, word state.Word) bool {
-	return word.Before(pr.Words[state.TopicUnpick("")]) || word.Before(pr.Words[state.TopicUnpick(branch)])
+func PickCancelledSince(pr *state.Pull, branch queue.Branch, written state.Timestamp) bool {
+	return written.Before(pr.LastWritten[state.TopicUnpick("")]) || written.Before(pr.LastWritten[state.TopicUnpick(branch)])
 }
 
 // AskPicks asks for picks to those of the branches for which that has not been cancelled since.
-func AskPicks(pr *state.Pull, branches []queue.Branch, by queue.Login, word state.Word, fx *state.Effects) {
+func AskPicks(pr *state.Pull, branches []queue.Branch, by queue.Login, written state.Timestamp, fx *state.Effects) {
 	branches = slices.DeleteFunc(branches, func(b queue.Branch) bool {
-		return PickCancelledSince(pr, b, word) || !pr.Supersede(state.TopicPick(b), word)
+		return PickCancelledSince(pr, b, written) || !pr.Supersede(state.TopicPick(b), written)
 	})
 	if len(branches) > 0 {
 		fx.TellPicks(pr, state.PickRequest{Kind: state.RequestPick, By: by, Branches: branches})
@@ -54,21 +54,21 @@ func AskPicks(pr *state.Pull, branches []queue.Branch, by queue.Login, word stat
 }
 
 // CancelPicks cancels the picks to those of the branches that have not been asked for since.
-func CancelPicks(pr *state.Pull, branches []queue.Branch, word state.Word, fx *state.Effects) {
+func CancelPicks(pr *state.Pull, branches []queue.Branch, written state.Timestamp, fx *state.Effects) {
 	branches = slices.DeleteFunc(branches, func(b queue.Branch) bool {
-		return !pr.Supersede(state.TopicUnpick(b), word) || word.Before(pr.Words[state.TopicPick(b)])
+		return !pr.Supersede(state.TopicUnpick(b), written) || written.Before(pr.LastWritten[state.TopicPick(b)])
 	})
 	dropPickLabels(pr, func(b queue.Branch) bool { return slices.Contains(branches, b) })
 	fx.TellPicks(pr, state.PickRequest{Kind: state.RequestCancel, Branches: branches})
 }
 
-func cancelAllPicks(pr *state.Pull, word state.Word, fx *state.Effects) {
-	if !pr.Supersede(state.TopicUnpick(""), word) {
+func cancelAllPicks(pr *state.Pull, written state.Timestamp, fx *state.Effects) {
+	if !pr.Supersede(state.TopicUnpick(""), written) {
 		return
 	}
 	var spared []queue.Branch
-	for topic, last := range pr.Words {
-		if branch, ok := strings.CutPrefix(string(topic), string(state.TopicPick(""))); ok && word.Before(last) {
+	for topic, last := range pr.LastWritten {
+		if branch, ok := strings.CutPrefix(string(topic), string(state.TopicPick(""))); ok && written.Before(last) {
 			spared = append(spared, queue.Branch(branch))
 		}
 	}

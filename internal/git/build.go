@@ -11,8 +11,8 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// Change is a pull request to add to a candidate.
-type Change struct {
+// Addition is a pull request to add to a candidate.
+type Addition struct {
 	Head    queue.SHA
 	Method  config.Method
 	Message string // of a merge commit or a squash
@@ -34,7 +34,7 @@ type Step struct {
 // with the stamp as its committer, and has the same tree whatever the method. If a change does not
 // apply, or would add something else than its diff, Build returns the steps before it
 // and a [*ConflictError] or a [*ContainedError].
-func (m *Mirror) Build(ctx context.Context, parent queue.SHA, changes []Change, stamp Stamp) ([]Step, error) {
+func (m *Mirror) Build(ctx context.Context, parent queue.SHA, changes []Addition, stamp Stamp) ([]Step, error) {
 	var heads []queue.SHA
 	needs := []queue.SHA{parent}
 	for _, change := range changes {
@@ -66,7 +66,7 @@ type builder struct {
 	prefetched bool
 }
 
-func (b *builder) build(ctx context.Context, changes []Change) ([]Step, error) {
+func (b *builder) build(ctx context.Context, changes []Addition) ([]Step, error) {
 	var steps []Step
 	tip := Step{Commit: b.parent}
 	for i, change := range changes {
@@ -105,7 +105,7 @@ func (b *builder) take(head queue.SHA) []Commit {
 	return taken
 }
 
-func (b *builder) add(ctx context.Context, tip Step, change Change, commits []Commit) (Step, error) {
+func (b *builder) add(ctx context.Context, tip Step, change Addition, commits []Commit) (Step, error) {
 	ours, commits, err := b.onBase(ctx, tip.Commit, change, commits)
 	if err != nil {
 		return Step{}, err
@@ -136,7 +136,7 @@ func (b *builder) add(ctx context.Context, tip Step, change Change, commits []Co
 
 // onBase gives the commit to merge a change into, and the commits that it brings. They differ from
 // tip and commits where the head has commits of the branch that tip holds only the content of.
-func (b *builder) onBase(ctx context.Context, tip queue.SHA, change Change, commits []Commit) (queue.SHA, []Commit, error) {
+func (b *builder) onBase(ctx context.Context, tip queue.SHA, change Addition, commits []Commit) (queue.SHA, []Commit, error) {
 	if change.Base == "" {
 		return tip, commits, nil
 	}
@@ -159,7 +159,7 @@ func (b *builder) onBase(ctx context.Context, tip queue.SHA, change Change, comm
 
 // rebase replays commits on tip. It leaves out merge commits and those that change nothing,
 // but keeps the last if no other is left, so that the step has a commit of its own.
-func (b *builder) rebase(ctx context.Context, tip Step, change Change, commits []Commit) (Step, error) {
+func (b *builder) rebase(ctx context.Context, tip Step, change Addition, commits []Commit) (Step, error) {
 	commits = slices.DeleteFunc(commits, Commit.isMerge)
 	if len(commits) == 0 {
 		return Step{}, &ConflictError{Mismatch: MismatchRebase}

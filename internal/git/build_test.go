@@ -11,10 +11,10 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-func by(method config.Method, heads ...queue.SHA) []Change {
-	var changes []Change
+func by(method config.Method, heads ...queue.SHA) []Addition {
+	var changes []Addition
 	for i, head := range heads {
-		changes = append(changes, Change{Head: head, Method: method, Message: fmt.Sprint("Change ", i)})
+		changes = append(changes, Addition{Head: head, Method: method, Message: fmt.Sprint("Change ", i)})
 	}
 	return changes
 }
@@ -108,7 +108,7 @@ func TestBuildStopsAtAChangeThatDoesNotApply(t *testing.T) {
 
 	inFile := []string{"corrupt file"}
 	for _, test := range []struct {
-		changes []Change
+		changes []Addition
 		want    error
 	}{
 		{by(config.MethodMerge, one, clash, child), &ConflictError{Index: 1, Files: inFile}},

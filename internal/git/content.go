@@ -90,7 +90,7 @@ func (m *Mirror) checkBases(ctx context.Context, run runner, ours, head, merged 
 }
 
 // NeedsRenames lists the paths in which a clean merge of head into onto would conflict if renames
-// were not detected, as in GitHub's merge. base is as in [Change]. git 2.39 cannot be told to merge
+// were not detected, as in GitHub's merge. base is as in [Addition]. git 2.39 cannot be told to merge
 // that way, so the two sides' changes are compared.
 func (m *Mirror) NeedsRenames(ctx context.Context, onto, head, base queue.SHA) ([]string, error) {
 	ours := []queue.SHA{onto}

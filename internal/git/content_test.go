@@ -45,7 +45,7 @@ func TestCopiedCommitsMustNotChangeTheOutcome(t *testing.T) {
 		{edited, deletes, MismatchCopies},
 		{edited, edits, ""},
 	} {
-		_, err := o.Build(ctx, test.tip, []Change{{Head: test.head, Method: config.MethodSquash, Copied: []queue.SHA{parent}}}, stamp)
+		_, err := o.Build(ctx, test.tip, []Addition{{Head: test.head, Method: config.MethodSquash, Copied: []queue.SHA{parent}}}, stamp)
 		equal(t, as[*ConflictError](t, err), &ConflictError{Files: []string{"debug"}, Mismatch: test.want})
 	}
 }
@@ -59,7 +59,7 @@ func TestBuildOnACommitThatOnlyHasTheBranchsContent(t *testing.T) {
 	head := o.add("tidy", files{"debug": gone, "b": "2"}, landed)
 
 	for _, method := range []config.Method{config.MethodMerge, config.MethodSquash, config.MethodRebase} {
-		steps := must(o.Build(ctx, tested, []Change{{Head: head, Method: method, Base: landed}}, stamp))(t)
+		steps := must(o.Build(ctx, tested, []Addition{{Head: head, Method: method, Base: landed}}, stamp))(t)
 		o.wantFiles(steps[0].Commit, files{"a": "0", "b": "2"})
 	}
 	equal(t, must(o.NeedsRenames(ctx, tested, head, landed))(t), nil)

@@ -10,7 +10,7 @@ import (
 )
 
 // MergeTree gives the tree that merging head into base would have, or a [*ConflictError].
-// copied is as in [Change].
+// copied is as in [Addition].
 func (m *Mirror) MergeTree(ctx context.Context, base, head queue.SHA, copied ...queue.SHA) (queue.SHA, error) {
 	return with(ctx, m, append([]queue.SHA{base, head}, copied...), func() (queue.SHA, error) {
 		return m.mergeOwn(ctx, m.online, base, head, copied)

@@ -51,7 +51,7 @@ func TestCommitsThatGitHubDoesNotShowAreNotVerified(t *testing.T) {
 	s := newStub(t)
 	s.get("/pulls/1/commits", "["+strings.Repeat(`{"sha":"a","commit":{"verification":{"verified":true}}},`, 249)+`{"sha":"b"}]`)
 	s.get("/pulls/1", `{"head":{"sha":"head"}}`)
-	equal(t, must(s.repo.Unverified(t.Context(), 1)), []queue.SHA{"b", "head"})
+	equal(t, must(s.repo.UnsignedCommits(t.Context(), 1)), []queue.SHA{"b", "head"})
 }
 
 func TestACustomRoleCountsAsTheOneItExtends(t *testing.T) {

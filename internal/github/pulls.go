@@ -129,9 +129,9 @@ func (r *Repo) Activity(ctx context.Context, n queue.Number) ([]queue.Activity, 
 	return activity, err
 }
 
-// Unverified lists the commits of a pull request that have no verified signature.
+// UnsignedCommits lists the commits of a pull request that have no verified signature.
 // GitHub shows only the first 250, so for a longer one the head is listed too.
-func (r *Repo) Unverified(ctx context.Context, n queue.Number) ([]queue.SHA, error) {
+func (r *Repo) UnsignedCommits(ctx context.Context, n queue.Number) ([]queue.SHA, error) {
 	const shown = 250
 	commits, err := list[struct {
 		SHA    queue.SHA `json:"sha"`

@@ -58,7 +58,7 @@ func TestAPullRequestsHistory(t *testing.T) {
 	})
 	reviews := must(w.repo.Reviews(ctx, 1))
 	equal(t, reviews, []queue.Review{{By: "reviewer", State: queue.ReviewApproved, Head: head, At: reviews[0].At}})
-	equal(t, must(w.repo.Unverified(ctx, 1)), []queue.SHA{unsigned})
+	equal(t, must(w.repo.UnsignedCommits(ctx, 1)), []queue.SHA{unsigned})
 
 	ok(t, w.repo.Close(ctx, 1))
 	equal(t, len(must(w.repo.OpenPulls(ctx))), 0)

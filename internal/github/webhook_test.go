@@ -154,7 +154,7 @@ func TestEveryPublishedExampleParses(t *testing.T) {
 			switch {
 			case err != nil, always && !useful:
 				t.Errorf("%s example %d: useful %t, error %v", set.Name, i, useful, err)
-			case e.Kind == EventCommented: // it names no head
+			case e.Kind == state.EventCommented: // it names no head
 				if e.OnLine != (set.Name == "pull_request_review_comment") || e.Comment == 0 || e.Actor == "" || e.At.IsZero() || e.At.Before(e.Drafted) {
 					t.Errorf("%s example %d is incomplete: %+v", set.Name, i, e)
 				}

@@ -69,7 +69,7 @@ func (in *Inbox) Take(e state.Event, fx *state.Effects) {
 	} else if pr := in.repo.Pull(n); in.takeForPull(pr, e) {
 		e.MayFreeze = slices.ContainsFunc(command.Parse(e.Body), command.Command.Freezes)
 		pr.Unheard = append(pr.Unheard, e)
-		slices.SortStableFunc(pr.Unheard, func(a, b state.Event) int { return a.Word().Compare(b.Word()) })
+		slices.SortStableFunc(pr.Unheard, func(a, b state.Event) int { return a.Timestamp().Compare(b.Timestamp()) })
 		return
 	}
 	fx.Consumed = append(fx.Consumed, e.ID)
@@ -130,7 +130,7 @@ func (in *Inbox) takeCheck(e state.Event) {
 		return
 	}
 	if c := in.repo.CandidateAt(e.Head); c != nil && c.Alive() {
-		c.Stirred = e.Received
+		c.LastActivity = e.Received
 		c.Stale = c.Stale || in.watches(in.repo.Branch(c.Queue), e, c.Checks)
 	}
 	for _, pr := range in.repo.Pulls {

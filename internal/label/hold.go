@@ -13,7 +13,7 @@ import (
 // claimHold notes who put the hold label on by hand.
 func (p pull) claimHold(e state.Event) error {
 	who, err := p.actor(e.Actor)
-	if err == nil && approval.SupersedeHold(p.Pull.Pull, who.Role, e.Word()) {
+	if err == nil && approval.SupersedeHold(p.Pull.Pull, who.Role, e.Timestamp()) {
 		p.Hold = &queue.Hold{By: e.Actor, Writer: who.Role >= queue.RoleWrite}
 	}
 	return err
@@ -41,7 +41,7 @@ func (p pull) syncHold() error {
 			p.Comment("unhold-"+strconv.FormatInt(last.At.Unix(), 10), message.Reply(last.By, []string{message.LabelRestored(queue.LabelHold, refusal)}))
 			return nil
 		}
-		approval.SupersedeHold(p.Pull.Pull, who.Role, state.Word{At: last.At})
+		approval.SupersedeHold(p.Pull.Pull, who.Role, state.Timestamp{At: last.At})
 	}
 	p.Hold = nil
 	return nil

@@ -80,7 +80,9 @@ func (p pull) actor(login queue.Login) (command.Actor, error) {
 	return command.ActorOf(p.Pull.Pull, login, p.Conditions.Rules, p.facts)
 }
 
-func (p pull) last(label string) (queue.Activity, error) { return p.facts.LastLabelling(p.Number, label) }
+func (p pull) last(label string) (queue.Activity, error) {
+	return p.facts.LastLabelling(p.Number, label)
+}
 
 // refuse takes off a label that someone had no right to put on.
 func refuse(pr *state.Pull, label string, by queue.Login, at time.Time, refusal string) {

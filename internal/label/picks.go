@@ -40,17 +40,17 @@ func SyncPicks(pr *state.Pull, rules config.Rules, facts *state.Facts, fx *state
 
 // claimPick takes a cherrypick/ label as that person's /cherry-pick, and its removal as a cancel.
 func claimPick(pr *state.Pull, rules config.Rules, a queue.Activity, facts *state.Facts, fx *state.Effects) error {
-	branch, on, word := state.PickTarget(a.Label), a.Kind == queue.ActivityLabeled, state.Word{At: a.At}
+	branch, on, written := state.PickTarget(a.Label), a.Kind == queue.ActivityLabeled, state.Timestamp{At: a.At}
 	known := slices.ContainsFunc(pr.Picking.Labels, sameLabel(a.Label))
-	repeated := on == known && (!on || !a.At.After(pr.Words[state.TopicPick(branch)].At))
+	repeated := on == known && (!on || !a.At.After(pr.LastWritten[state.TopicPick(branch)].At))
 	if branch == "" || on != pr.HasLabel(a.Label) || repeated {
 		return nil
 	}
 	switch c := (command.Command{Name: command.NameCherryPick}); {
 	case c.Disabled(rules), on && state.IgnoresBot(rules, a.By): // another bot's business
 	case !on:
-		command.CancelPicks(pr, []queue.Branch{branch}, word, fx)
-	case command.PickCancelledSince(pr, branch, word):
+		command.CancelPicks(pr, []queue.Branch{branch}, written, fx)
+	case command.PickCancelledSince(pr, branch, written):
 		pr.SetLabel(a.Label, false)
 	default:
 		who, err := command.ActorOf(pr, a.By, rules, facts)
@@ -60,7 +60,7 @@ func claimPick(pr *state.Pull, rules config.Rules, a queue.Activity, facts *stat
 		if refusal := command.Authorize(c, who, rules); refusal != "" {
 			refuse(pr, a.Label, a.By, a.At, refusal)
 		} else {
-			command.AskPicks(pr, []queue.Branch{branch}, a.By, word, fx)
+			command.AskPicks(pr, []queue.Branch{branch}, a.By, written, fx)
 		}
 	}
 	pr.Picking.Labels = state.WithLabel(pr.Picking.Labels, a.Label, pr.HasLabel(a.Label))

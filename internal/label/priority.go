@@ -23,7 +23,7 @@ func (p pull) claimPriority(label string, by queue.Login, at time.Time) error {
 		refuse(p.Pull.Pull, label, by, at, refusal)
 		return nil
 	}
-	p.Supersede(state.TopicPriority, state.Word{At: at})
+	p.Supersede(state.TopicPriority, state.Timestamp{At: at})
 	if label == queue.LabelCritical {
 		p.CriticalBy = max(who.Role, queue.RoleRead)
 	}

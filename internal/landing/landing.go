@@ -108,7 +108,7 @@ func (l Landing) Interrupt(tip queue.SHA, cause string, fx *state.Effects) {
 	if len(l.Top.Landing.Merged) > 0 {
 		l.receipts(cause, fx)
 		fx.Record(state.Moment{Kind: state.MomentInterrupted, Queue: l.Branch.Branch, Subject: cause, Candidate: l.Top.ID, Commit: tip})
-		l.Branch.Unverified = tip
+		l.Branch.Untested = tip
 	}
 	l.Abandon(nil, fx)
 	l.Branch.Moved(tip)

@@ -104,10 +104,10 @@ func QueueNotes(q *state.Queue) []Reason {
 				" fails on the bare branch. Nobody is ejected. The branch is probed again, and a pull request that repairs it can land.",
 		})
 	}
-	if q.Unverified != "" {
+	if q.Untested != "" {
 		notes = append(notes, Reason{
 			Kind: "unverified", Brief: "the branch is being tested",
-			Text: "A landing stopped halfway and left the branch at " + Code(q.Unverified.Short()) + ", which is being tested before anything else lands.",
+			Text: "A landing stopped halfway and left the branch at " + Code(q.Untested.Short()) + ", which is being tested before anything else lands.",
 		})
 	}
 	return notes
@@ -154,13 +154,13 @@ func runNotes(p *state.Pull) []Reason {
 	return notes
 }
 
-// Vouch is our check at the moment of landing.
-func Vouch(tested queue.SHA) Status {
+// AtLanding is our check at the moment of landing.
+func AtLanding(tested queue.SHA) Status {
 	return Status{Stage: state.StageMerged, Title: "Landing", Lead: "Every required check passed on " + string(tested) + ", which is now landing."}
 }
 
-// Unvouch is our check on a candidate whose landing did not go through.
-func Unvouch() Status {
+// NotLanded is our check on a candidate whose landing did not go through.
+func NotLanded() Status {
 	return Status{Stage: state.StageWaiting, Title: "Did not land", Lead: "This candidate passed, but its landing did not go through."}
 }
 

@@ -35,7 +35,7 @@ func busyStore(t *testing.T) *store.Store {
 		t.Fatal(err)
 	}
 	long := time.Now().Add(-4 * time.Hour)
-	change := store.Change{
+	change := store.Edits{
 		Ledger: &state.Ledger{Rules: state.Rules{Text: []byte("slots: 3"), Error: "line 1"}, Trouble: &state.Trouble{Since: long}},
 		Queues: []*state.Queue{
 			{Branch: "main", Progress: long},

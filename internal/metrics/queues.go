@@ -32,7 +32,7 @@ var (
 	stalled    = newGauge("stalled", "1 while ready work has gone without progress for longer than it can rightly take.", perQueue()...)
 	frozen     = newGauge("frozen", "1 while the branch is frozen.", perQueue()...)
 	broken     = newGauge("broken", "1 while the branch fails CI on its own.", perQueue()...)
-	faulted    = newGauge("faulted_pull_requests", "Pull requests that are held because their runs keep meeting a set-up fault.", perQueue()...)
+	faulted    = newGauge("faulted_pull_requests", "Pull requests that are suspended because their runs keep meeting a set-up fault.", perQueue()...)
 )
 
 var openStages = []state.Stage{state.StageWaiting, state.StageQueued, state.StageTesting, state.StageEjected}
@@ -94,9 +94,9 @@ func (c queues) repository(ctx context.Context, out chan<- prometheus.Metric, id
 
 func collectQueue(out chan<- prometheus.Metric, live state.Records, q *state.Queue, rules config.Rules) {
 	var (
-		stages     = map[state.Stage]float64{}
-		oldest     time.Time
-		held, runs float64
+		stages          = map[state.Stage]float64{}
+		oldest          time.Time
+		suspended, runs float64
 	)
 	for _, p := range live.Pulls {
 		if p.Queue != q.Branch || !p.Live() {
@@ -107,7 +107,7 @@ func collectQueue(out chan<- prometheus.Metric, live state.Records, q *state.Que
 			oldest = p.Since
 		}
 		if p.Fault != nil {
-			held++
+			suspended++
 		}
 	}
 	for _, c := range live.Candidates {
@@ -128,5 +128,5 @@ func collectQueue(out chan<- prometheus.Metric, live state.Records, q *state.Que
 	out <- stalled.when(watch.Stalled(time.Now()), repository, branch)
 	out <- frozen.when(q.Frozen != nil, repository, branch)
 	out <- broken.when(q.Broken != nil, repository, branch)
-	out <- faulted.at(held, repository, branch)
+	out <- faulted.at(suspended, repository, branch)
 }

@@ -179,7 +179,7 @@ func (n *Notifier) announceStall(ctx context.Context, lease *store.Lease, s subj
 
 // announce sends a text or gives it up, and then moves a checkpoint past it.
 func (n *Notifier) announce(ctx context.Context, lease *store.Lease, text, checkpoint string, to time.Time) error {
-	if err := lease.Held(); err != nil {
+	if err := lease.Err(); err != nil {
 		return err
 	}
 	err := n.webhook.send(ctx, text)

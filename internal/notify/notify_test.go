@@ -79,7 +79,7 @@ func receive[T any](t *testing.T, from <-chan T) (value T) {
 type replica struct {
 	*Notifier
 	log      bytes.Buffer // safe to read after stop
-	changes  chan store.Change
+	changes  chan store.Edits
 	saved    chan error
 	outcomes chan error
 	stop     func()
@@ -87,7 +87,7 @@ type replica struct {
 
 func startReplica(t *testing.T, storage config.Storage, c *chat, pause time.Duration) *replica {
 	t.Helper()
-	r := &replica{changes: make(chan store.Change, 1), saved: make(chan error, 1), outcomes: make(chan error, 100)}
+	r := &replica{changes: make(chan store.Edits, 1), saved: make(chan error, 1), outcomes: make(chan error, 100)}
 	log := slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	s, err := store.Open(t.Context(), storage, log)
 	if err == nil {
@@ -136,7 +136,7 @@ func (r *replica) record(t *testing.T, q state.Queue, moments ...state.Moment) {
 		}
 	}
 	trouble := &state.Trouble{Cause: "push candidates: <timeout>"}
-	r.changes <- store.Change{Ledger: &state.Ledger{Trouble: trouble}, Queues: []*state.Queue{&q}, Moments: moments}
+	r.changes <- store.Edits{Ledger: &state.Ledger{Trouble: trouble}, Queues: []*state.Queue{&q}, Moments: moments}
 	if err := receive(t, r.saved); err != nil {
 		t.Fatal(err)
 	}
@@ -202,7 +202,7 @@ func TestReplicasDoNotRepeatEachOther(t *testing.T) {
 	storage, c := storetest.Postgres(t), newChat(t)
 	first, second := startReplica(t, storage, c, 0), startReplica(t, storage, c, 0)
 	for _, reason := range []string{"one", "two", "three", "four", "five"} {
-		change := store.Change{
+		change := store.Edits{
 			Queues:  []*state.Queue{{Branch: "main"}},
 			Moments: []state.Moment{{At: time.Now(), Kind: state.MomentFrozen, Queue: "main", Subject: reason}},
 		}

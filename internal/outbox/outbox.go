@@ -36,7 +36,7 @@ func (o *Outbox) do(write func() error) error {
 	if o.dryRun {
 		return github.ErrReadOnly
 	}
-	if err := o.lease.Held(); err != nil {
+	if err := o.lease.Err(); err != nil {
 		return err
 	}
 	return write()
@@ -114,8 +114,8 @@ func (o *Outbox) EditComment(ctx context.Context, id queue.CommentID, text strin
 
 // savePull stores one record, before a write that must not be repeated blindly.
 func (o *Outbox) savePull(ctx context.Context, pr *state.Pull) error {
-	if err := o.lease.Save(ctx, store.Change{Pulls: []*state.Pull{pr}}); err != nil {
+	if err := o.lease.Save(ctx, store.Edits{Pulls: []*state.Pull{pr}}); err != nil {
 		return err
 	}
-	return o.lease.Held()
+	return o.lease.Err()
 }

@@ -22,7 +22,9 @@ const (
 )
 
 // Owes reports whether a pull request's record has a write that can be made now.
-func (o *Outbox) Owes(pr *state.Pull) bool { return len(pr.Outbox) > 0 && !pr.LabelInDoubt() && !o.dryRun }
+func (o *Outbox) Owes(pr *state.Pull) bool {
+	return len(pr.Outbox) > 0 && !pr.LabelInDoubt() && !o.dryRun
+}
 
 // Drain makes the writes in a pull request's record, in order. It reports whether one may have changed
 // its base or its state, which must then be read in case the delivery is lost.

@@ -46,10 +46,10 @@ func (o *Outbox) silence(ctx context.Context, c *state.Candidate) error {
 		c.Cancel = false
 	}
 	if c.FalselyPassed() {
-		if err := o.optional("take back our check", o.mark(ctx, c, message.Unvouch())); err != nil {
+		if err := o.optional("take back our check", o.mark(ctx, c, message.NotLanded())); err != nil {
 			return err
 		}
-		c.Vouched = false
+		c.MarkedPassed = false
 	}
 	return nil
 }

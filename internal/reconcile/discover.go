@@ -23,7 +23,7 @@ func (r *Reconciler) App(ctx context.Context, lease *store.Lease) (time.Time, er
 	if err != nil {
 		return time.Time{}, err
 	}
-	var heard store.Change
+	var heard store.Edits
 	for _, e := range events {
 		heard.Consumed = append(heard.Consumed, e.ID)
 	}

@@ -133,8 +133,8 @@ func (b *Branch) Moved(tip queue.SHA) {
 		return
 	}
 	b.MovedFrom, b.Tip = cmp.Or(b.MovedFrom, b.Tip), tip
-	if b.Unverified != "" {
-		b.Unverified = tip
+	if b.Untested != "" {
+		b.Untested = tip
 	}
 	b.ForgiveFaults()
 }

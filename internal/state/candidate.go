@@ -23,8 +23,8 @@ type Candidate struct {
 	Pushed bool           `json:"pushed,omitempty"`
 	// Checks are the required checks as last read; one that has not reported is pending.
 	Checks []queue.Check `json:"checks,omitempty"`
-	// Stirred is when its CI last showed a sign of life, by our clock.
-	Stirred time.Time `json:"stirred,omitzero"`
+	// LastActivity is when its CI last showed a sign of life, by our clock.
+	LastActivity time.Time `json:"stirred,omitzero"`
 	// Its checks are read again when Stale is set, and at Deadline.
 	Stale    bool      `json:"stale,omitempty"`
 	Deadline time.Time `json:"deadline,omitzero"`
@@ -37,8 +37,8 @@ type Candidate struct {
 	// Landing is set from just before the branch is touched until the outcome is recorded.
 	Landing *Landing     `json:"landing,omitempty"`
 	Retry   LandingRetry `json:"retry,omitzero"`
-	// Vouched says that our check may stand as a success on its commit.
-	Vouched bool `json:"vouched,omitempty"`
+	// MarkedPassed says that our check may stand as a success on its commit.
+	MarkedPassed bool `json:"vouched,omitempty"`
 
 	// Cancel says that its run has ended for us, and that CI has yet to be told.
 	Cancel bool `json:"cancel,omitempty"`
@@ -59,7 +59,7 @@ func (c *Candidate) Unswept() bool { return c.Cancel || c.Dropped && !c.Settled 
 // FalselyPassed reports whether our check may stand as a success on a commit that is not landing.
 func (c *Candidate) FalselyPassed() bool {
 	retrying := c.Retry.Count > 0 && c.State == queue.CandidatePassed && !c.Dropped
-	return c.Vouched && c.Landing == nil && c.State != queue.CandidateLanded && !retrying
+	return c.MarkedPassed && c.Landing == nil && c.State != queue.CandidateLanded && !retrying
 }
 
 // Step is one pull request's part of a candidate.

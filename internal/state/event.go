@@ -87,8 +87,10 @@ type Event struct {
 	MayFreeze bool `json:"-"`
 }
 
-// Word places the event among all that people have written.
-func (e Event) Word() Word { return Word{At: e.At, Comment: e.Comment, OnLine: e.OnLine} }
+// Timestamp places the event among all that people have written.
+func (e Event) Timestamp() Timestamp {
+	return Timestamp{At: e.At, Comment: e.Comment, OnLine: e.OnLine}
+}
 
 // Key names the text that the event's commands were written in.
 func (e Event) Key() string {

@@ -62,7 +62,7 @@ func MayPush(b *Branch, c *Candidate, now time.Time) *Refusal {
 func MayLand(b *Branch, c *Candidate, now time.Time) *Refusal {
 	chain := b.Chain(c)
 	if c.State != queue.CandidatePassed || c.Purpose != queue.PurposeBatch || c.Dropped ||
-		b.Unverified != "" || c.Landing == nil && chain[0].Parent != b.TestedTip() {
+		b.Untested != "" || c.Landing == nil && chain[0].Parent != b.TestedTip() {
 		return &Refusal{Cause: CauseUntested}
 	}
 	steps := b.ToLand(c)

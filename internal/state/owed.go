@@ -48,7 +48,7 @@ func (p *Pull) TryLabel() {
 	w := &p.Outbox[0]
 	w.Tried = true
 	if w.Kind == WriteUnlabel {
-		p.Supersede(TopicRemove(w.Text), Word{At: w.After})
+		p.Supersede(TopicRemove(w.Text), Timestamp{At: w.After})
 	}
 }
 

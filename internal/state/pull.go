@@ -63,8 +63,8 @@ type Pull struct {
 	EarlierHeads []EarlierHead `json:"earlier_heads,omitempty"`
 	// Heard names the comments and reviews whose commands have been obeyed.
 	Heard []string `json:"heard,omitempty"`
-	// Words holds the last word on each topic, so that a late delivery cannot undo a newer one.
-	Words map[Topic]Word `json:"words,omitempty"`
+	// LastWritten holds when each topic was last written on, so that a late delivery cannot undo a newer one.
+	LastWritten map[Topic]Timestamp `json:"words,omitempty"`
 	// Answered holds when each person last had an answer to /status or /help.
 	Answered map[string]time.Time `json:"answered,omitempty"`
 

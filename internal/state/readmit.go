@@ -30,6 +30,6 @@ func (p *Pull) Readmit(branch queue.Branch, e queue.Entry) Readmission {
 	return ReadmissionQueued
 }
 
-// InDoubt reports whether the branch is broken or unverified. Only a run can end that, so such a
+// InDoubt reports whether the branch is broken or untested. Only a run can end that, so such a
 // queue follows its branch even with no pull request open.
-func (q *Queue) InDoubt() bool { return q.Broken != nil || q.Unverified != "" }
+func (q *Queue) InDoubt() bool { return q.Broken != nil || q.Untested != "" }

@@ -108,14 +108,14 @@ type Queue struct {
 	ProtectionRead bool `json:"protection_read,omitempty"`
 	// Twin pairs a commit that the merge API made with the candidate's commit that has its tree.
 	Twin Twin `json:"twin,omitzero"`
-	// Unverified is a tip that an interrupted landing left, until it has been probed.
-	Unverified queue.SHA `json:"unverified,omitempty"`
+	// Untested is a tip that an interrupted landing left, until it has been probed.
+	Untested queue.SHA `json:"unverified,omitempty"`
 	// PushRefused is when a fast-forward was last refused under the present protection.
 	PushRefused time.Time `json:"push_refused,omitzero"`
 
-	// Freeze is the one that a person asked for, and FreezeWord their last word on it.
-	Freeze     *queue.Freeze `json:"freeze,omitempty"`
-	FreezeWord Word          `json:"freeze_word,omitzero"`
+	// Freeze is the one that a person asked for, and FreezeWritten is when one was last asked for or lifted.
+	Freeze        *queue.Freeze `json:"freeze,omitempty"`
+	FreezeWritten Timestamp     `json:"freeze_word,omitzero"`
 	// Frozen is the freeze in force, whatever its source.
 	Frozen *queue.Freeze `json:"frozen,omitempty"`
 	// Broken is the red probe that shows the branch to be broken.
@@ -139,22 +139,22 @@ type Twin struct {
 	Tested queue.SHA `json:"tested"`
 }
 
-// Word places a command in the order in which commands were written.
-type Word struct {
+// Timestamp places a command in the order in which commands were written.
+type Timestamp struct {
 	At      time.Time       `json:"at"`
 	Comment queue.CommentID `json:"comment,omitempty"`
 	// OnLine says that Comment is on a line of the diff, where GitHub numbers comments apart.
 	OnLine bool `json:"on_line,omitempty"`
 }
 
-// Before reports whether w is known to have been written before other.
-func (w Word) Before(other Word) bool { return w.Compare(other) < 0 }
+// Before reports whether t is known to have been written before other.
+func (t Timestamp) Before(other Timestamp) bool { return t.Compare(other) < 0 }
 
-// Compare orders two words. GitHub's clock counts whole seconds, and within one of them only
+// Compare orders two timestamps. GitHub's clock counts whole seconds, and within one of them only
 // comments of the same kind have a known order.
-func (w Word) Compare(other Word) int {
-	if w.At.Equal(other.At) && w.Comment != 0 && other.Comment != 0 && w.OnLine == other.OnLine {
-		return cmp.Compare(w.Comment, other.Comment)
+func (t Timestamp) Compare(other Timestamp) int {
+	if t.At.Equal(other.At) && t.Comment != 0 && other.Comment != 0 && t.OnLine == other.OnLine {
+		return cmp.Compare(t.Comment, other.Comment)
 	}
-	return w.At.Compare(other.At)
+	return t.At.Compare(other.At)
 }

@@ -14,7 +14,7 @@ func (s Records) Snapshot(q *Queue, rules config.Rules, now time.Time) queue.Sna
 	snapshot := queue.Snapshot{
 		Now: now, Tip: q.TestedTip(), NextID: s.Repository.Ledger.LastCandidate + 1,
 		Slots: rules.Slots, MaxBatch: rules.MaxBatch,
-		Frozen: q.Frozen != nil, Unverified: q.Unverified != "", Memory: q.Memory,
+		Frozen: q.Frozen != nil, Unverified: q.Untested != "", Memory: q.Memory,
 	}
 	struck := map[queue.Number]int{}
 	gate := queue.Gate{Protection: q.Protection}

@@ -39,14 +39,14 @@ func TopicPick(branch queue.Branch) Topic { return "pick " + Topic(branch) }
 func TopicUnpick(branch queue.Branch) Topic { return "unpick " + Topic(branch) }
 
 // Supersede notes that something was written on a topic, and reports whether nothing later is known.
-func (p *Pull) Supersede(topic Topic, w Word) bool {
-	if w.Before(p.Words[topic]) {
+func (p *Pull) Supersede(topic Topic, w Timestamp) bool {
+	if w.Before(p.LastWritten[topic]) {
 		return false
 	}
-	if p.Words == nil {
-		p.Words = map[Topic]Word{}
+	if p.LastWritten == nil {
+		p.LastWritten = map[Topic]Timestamp{}
 	}
-	p.Words[topic] = w
+	p.LastWritten[topic] = w
 	return true
 }
 

@@ -18,7 +18,7 @@ func TestABackupOfARunningServerRestoresIntoEitherDatabase(t *testing.T) {
 		l := s.lease()
 		done := s.receive(Delivery{"done", LaneQueue, widgets, []byte("{}")})
 		s.receive(Delivery{"waits", LaneQueue, widgets, []byte("\x00\xff")})
-		change := Change{
+		change := Edits{
 			Ledger: &state.Ledger{LastCandidate: 1}, Queues: []*state.Queue{{Branch: "main"}}, Candidates: []*state.Candidate{candidate(1, false, 1)},
 			Consumed: []EventID{done}, Moments: []state.Moment{{At: time.Now(), PR: 1, Subject: "007"}}, Send: []Delivery{{Lane: LanePicks, Repo: widgets}},
 		}
@@ -34,7 +34,7 @@ func TestABackupOfARunningServerRestoresIntoEitherDatabase(t *testing.T) {
 		ok(t, err)
 		file := filepath.Join(t.TempDir(), "it's 100%.db")
 		ok(t, Backup(ctx, storage, file))
-		ok(t, l.Save(ctx, Change{Ledger: &state.Ledger{LastCandidate: 2}}))
+		ok(t, l.Save(ctx, Edits{Ledger: &state.Ledger{LastCandidate: 2}}))
 
 		t.Run("into", func(t *testing.T) {
 			onBoth(t, func(t *testing.T, fresh config.Storage) {
@@ -54,7 +54,7 @@ func TestABackupOfARunningServerRestoresIntoEitherDatabase(t *testing.T) {
 				if id := restored.receive(Delivery{Lane: LaneQueue, Repo: widgets}); id <= events[0].ID {
 					t.Errorf("a new event has id %d", id)
 				}
-				ok(t, r.Save(ctx, Change{Moments: history}))
+				ok(t, r.Save(ctx, Edits{Moments: history}))
 			})
 		})
 	})

@@ -119,7 +119,7 @@ func TestWorkSurvivesAnOutageOfTheDatabase(t *testing.T) {
 		t.Error("without its database, the store takes deliveries or is ready")
 	}
 	next(t, stranded.ctx.Done())
-	if err := stranded.Held(); !errors.Is(err, ErrLeaseLost) {
+	if err := stranded.Err(); !errors.Is(err, ErrLeaseLost) {
 		t.Errorf("a lease that cannot be renewed gives %v", err)
 	}
 

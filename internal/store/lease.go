@@ -25,9 +25,9 @@ type Lease struct {
 	epoch int64
 	// renewed is by our clock, and no later than when the database last extended the lease.
 	renewed atomic.Pointer[time.Time]
-	// held ends when the lease does.
-	held context.Context
-	lose context.CancelFunc
+	// owned ends when the lease does.
+	owned context.Context
+	lose  context.CancelFunc
 
 	mu sync.Mutex
 	// stored holds a digest of each record as the database has it.
@@ -36,19 +36,19 @@ type Lease struct {
 
 func newLease(s *Store, lane *laneRow, claimed time.Time) *Lease {
 	l := &Lease{Repo: lane.Repo, store: s, key: lane.laneKey, epoch: lane.epoch, stored: map[recordKey]digest{}}
-	l.held, l.lose = context.WithCancel(context.Background())
+	l.owned, l.lose = context.WithCancel(context.Background())
 	l.renewed.Store(&claimed)
 	return l
 }
 
-// Held returns ErrLeaseLost once the lease may have expired. It does not ask the database, so it
+// Err returns ErrLeaseLost once the lease may have expired. It does not ask the database, so it
 // is cheap enough to call before every write to GitHub.
-func (l *Lease) Held() error {
+func (l *Lease) Err() error {
 	// The monotonic clock stands still while a machine is suspended, and the other one can be set.
 	if deadline := l.deadline(); time.Until(deadline) <= 0 || l.store.shared && time.Until(deadline.Round(0)) <= 0 {
 		l.lose()
 	}
-	if l.held.Err() != nil {
+	if l.owned.Err() != nil {
 		return ErrLeaseLost
 	}
 	return nil
@@ -79,7 +79,7 @@ func (l *Lease) Detach(ctx context.Context) (context.Context, context.CancelFunc
 // bind returns a context that also ends with the lease.
 func (l *Lease) bind(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	bound, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(l.held, func() { cancel(ErrLeaseLost) })
+	stop := context.AfterFunc(l.owned, func() { cancel(ErrLeaseLost) })
 	return leaseContext{bound, l, cancel}, func(cause error) {
 		stop()
 		cancel(cause)
@@ -98,7 +98,7 @@ func (c leaseContext) Done() <-chan struct{} { return c.checked().Done() }
 func (c leaseContext) Err() error            { return c.checked().Err() }
 
 func (c leaseContext) checked() context.Context {
-	if err := c.lease.Held(); err != nil {
+	if err := c.lease.Err(); err != nil {
 		c.cancel(err)
 	}
 	return c.Context
@@ -110,11 +110,11 @@ func (l *Lease) keep() (end func()) {
 	renewing.Go(func() {
 		beats := time.NewTicker(l.store.timing.lease / 10)
 		defer beats.Stop()
-		for l.Held() == nil {
+		for l.Err() == nil {
 			select {
 			case <-beats.C:
 				l.renew()
-			case <-l.held.Done():
+			case <-l.owned.Done():
 			}
 		}
 	})

@@ -51,7 +51,7 @@ func (l *Lease) LoadQueues(ctx context.Context) (state.Records, error) {
 	if err != nil {
 		return state.Records{}, fmt.Errorf("load repository %d: %w", l.Repo, err)
 	}
-	return live, l.note(Change{Ledger: &live.Repository.Ledger, Queues: live.Queues, Candidates: live.Candidates})
+	return live, l.note(Edits{Ledger: &live.Repository.Ledger, Queues: live.Queues, Candidates: live.Candidates})
 }
 
 // LoadPulls does the same for the pull requests that are not settled.
@@ -60,7 +60,7 @@ func (l *Lease) LoadPulls(ctx context.Context) ([]*state.Pull, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load the pull requests of repository %d: %w", l.Repo, err)
 	}
-	return pulls, l.note(Change{Pulls: pulls})
+	return pulls, l.note(Edits{Pulls: pulls})
 }
 
 // Pull returns the record of a pull request, settled or not, or nil if there is none.
@@ -72,7 +72,7 @@ func (l *Lease) Pull(ctx context.Context, number queue.Number) (*state.Pull, err
 	if pull == nil {
 		return nil, nil
 	}
-	return pull, l.note(Change{Pulls: []*state.Pull{pull}})
+	return pull, l.note(Edits{Pulls: []*state.Pull{pull}})
 }
 
 // Built reports whether some candidate of the repository, settled or not, has this commit.

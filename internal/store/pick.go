@@ -36,7 +36,7 @@ func (l *Lease) LoadPicks(ctx context.Context) (queue.Repository, []*state.Picks
 	if err != nil {
 		return queue.Repository{}, nil, err
 	}
-	return repo.Repository, all, l.note(Change{Picks: all})
+	return repo.Repository, all, l.note(Edits{Picks: all})
 }
 
 // PicksOf returns the record of a pull request's picks, settled or not, or nil if there is none.
@@ -48,7 +48,7 @@ func (l *Lease) PicksOf(ctx context.Context, source queue.Number) (*state.Picks,
 	if picks == nil {
 		return nil, nil
 	}
-	return picks, l.note(Change{Picks: []*state.Picks{picks}})
+	return picks, l.note(Edits{Picks: []*state.Picks{picks}})
 }
 
 func (p *picksRow) key() recordKey { return recordKey{picks: p.Source.Number} }

@@ -16,7 +16,7 @@ func TestPicksAreBackedUpAndPrunedOnlyOnceSettled(t *testing.T) {
 		l := s.lease()
 		live := &state.Picks{Source: state.PickSource{Number: 1}, Targets: []*state.Pick{{Branch: "release-1", State: state.PickOpen, PR: 3}}}
 		done := &state.Picks{Source: state.PickSource{Number: 2}, Settled: true}
-		ok(t, l.Save(ctx, Change{Picks: []*state.Picks{live, done}}))
+		ok(t, l.Save(ctx, Edits{Picks: []*state.Picks{live, done}}))
 		want(t, []*state.Picks{live})(s.Picks(ctx, widgets))
 
 		file, fresh := filepath.Join(t.TempDir(), "backup.db"), storetest.SQLite(t)

@@ -117,13 +117,13 @@ func lockSchema(ctx context.Context, settings *pgx.ConnConfig, lease time.Durati
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("lock the database's schema: %w", err), conn.Close(ctx))
 	}
-	held, release := context.WithCancel(ctx)
+	kept, release := context.WithCancel(ctx)
 	var holding sync.WaitGroup
 	holding.Go(func() {
-		for conn.Ping(held) == nil {
+		for conn.Ping(kept) == nil {
 			select {
 			case <-time.After(lease / 10):
-			case <-held.Done():
+			case <-kept.Done():
 			}
 		}
 	})

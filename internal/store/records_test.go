@@ -48,8 +48,11 @@ func TestRecordsSurviveARestart(t *testing.T) {
 		queues := []*state.Queue{{Branch: "Zeta"}, {Branch: "main", Tip: "abc"}}
 		pulls := []*state.Pull{pull(10, queue.PullOpen, false), pull(9, queue.PullOpen, false), pull(8, queue.PullMerged, true)}
 		candidates := []*state.Candidate{candidate(3, false, 9, 10), candidate(2, false, 9), candidate(1, true, 8, 9)}
-		moment := state.Moment{time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), state.MomentMerged, "main", 8, "ann", "Fix it", 1, "abc", time.Minute}
-		ok(t, next(t, runs).Save(ctx, Change{Ledger: &ledger, Queues: queues, Pulls: pulls, Candidates: candidates, Moments: []state.Moment{moment}}))
+		moment := state.Moment{
+			At: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Kind: state.MomentMerged, Queue: "main", PR: 8,
+			Actor: "ann", Subject: "Fix it", Candidate: 1, Commit: "abc", Duration: time.Minute,
+		}
+		ok(t, next(t, runs).Save(ctx, Edits{Ledger: &ledger, Queues: queues, Pulls: pulls, Candidates: candidates, Moments: []state.Moment{moment}}))
 		ok(t, s.SetCheckpoint(ctx, "searched", moment.At))
 		stop()
 		ok(t, s.PutRepository(ctx, repo(widgets), false))
@@ -59,7 +62,8 @@ func TestRecordsSurviveARestart(t *testing.T) {
 		want(t, []state.Repository{{Repository: repo(widgets), Ledger: ledger}})(s.Repositories(ctx))
 		l := s.lease()
 		want(t, state.Records{
-			state.Repository{repo(widgets), true, ledger}, queues, []*state.Pull{pulls[1], pulls[0]}, []*state.Candidate{candidates[1], candidates[0]},
+			Repository: state.Repository{Repository: repo(widgets), Served: true, Ledger: ledger}, Queues: queues,
+			Pulls: []*state.Pull{pulls[1], pulls[0]}, Candidates: []*state.Candidate{candidates[1], candidates[0]},
 		})(l.Load(ctx))
 		want(t, state.Records{})(s.Read(ctx, gadgets))
 		want(t, pulls[2])(l.Pull(ctx, 8))
@@ -83,7 +87,7 @@ func TestAnyTextCanBeStored(t *testing.T) {
 		l := s.lease()
 		p := pull(1, queue.PullOpen, false)
 		p.Title, p.Queue = odd, odd
-		ok(t, l.Save(ctx, Change{Pulls: []*state.Pull{p}, Moments: []state.Moment{{PR: 1, Subject: odd}}}))
+		ok(t, l.Save(ctx, Edits{Pulls: []*state.Pull{p}, Moments: []state.Moment{{PR: 1, Subject: odd}}}))
 		s.receive(Delivery{ID: odd, Lane: LaneQueue, Repo: widgets, Payload: []byte(odd)})
 
 		p.Title, p.Queue = "a\x00b\uFFFDc'); --", "a\x00b\uFFFDc'); --"
@@ -100,13 +104,13 @@ func TestSaveSkipsWhatHasNotChanged(t *testing.T) {
 		s.serve(widgets)
 		runs := s.puppet(LaneQueue, rarely)
 		first := next(t, runs)
-		ok(t, first.Save(ctx, Change{Pulls: []*state.Pull{pull(1, queue.PullOpen, false)}}))
+		ok(t, first.Save(ctx, Edits{Pulls: []*state.Pull{pull(1, queue.PullOpen, false)}}))
 		first.end(time.Now(), nil)
 
 		l := next(t, runs)
 		live, err := l.Load(ctx)
 		ok(t, err)
-		change := Change{Ledger: &live.Repository.Ledger, Pulls: live.Pulls}
+		change := Edits{Ledger: &live.Repository.Ledger, Pulls: live.Pulls}
 		// Nothing that touches the database can succeed with this context.
 		ended, cancel := context.WithCancel(ctx)
 		cancel()
@@ -151,7 +155,7 @@ func TestARepeatedDeliveryHasOneEffect(t *testing.T) {
 		}
 
 		want(t, false)(s.Consumed(ctx, ids[0]))
-		ok(t, l.Save(ctx, Change{Consumed: ids}))
+		ok(t, l.Save(ctx, Edits{Consumed: ids}))
 		want(t, true)(s.Consumed(ctx, ids[0]))
 		want[EventID](t, 0)(s.Receive(ctx, Delivery{ID: "0", Lane: LaneQueue, Repo: widgets}))
 		want[[]Event](t, nil)(l.Events(ctx))
@@ -165,7 +169,7 @@ func TestSaveSendsEventsToAnotherLane(t *testing.T) {
 		queues, picks := make(puppet), make(puppet)
 		s.work(rarely, map[Lane]Worker{LaneQueue: queues.work, LanePicks: picks.work})
 		named, nameless := Delivery{"pick", LanePicks, widgets, []byte("a")}, Delivery{"", LanePicks, widgets, []byte("b")}
-		ok(t, next(t, queues).Save(t.Context(), Change{Send: []Delivery{named, nameless, named, nameless}}))
+		ok(t, next(t, queues).Save(t.Context(), Edits{Send: []Delivery{named, nameless, named, nameless}}))
 		events, err := next(t, picks).Events(t.Context())
 		var payloads string
 		for _, e := range events {
@@ -180,7 +184,7 @@ func TestPruneKeepsWhatIsLiveOrRecent(t *testing.T) {
 		ctx, s := t.Context(), open(t, storage)
 		l := s.lease()
 		later := time.Now().Add(time.Hour)
-		change := Change{
+		change := Edits{
 			Pulls:      []*state.Pull{pull(1, queue.PullOpen, false), pull(2, queue.PullOpen, true), pull(3, queue.PullMerged, false), pull(4, queue.PullClosed, true)},
 			Candidates: []*state.Candidate{candidate(1, true, 1, 4), candidate(2, false, 1)},
 			Moments:    []state.Moment{{At: later}},
@@ -207,7 +211,7 @@ func TestPruneKeepsWhatIsLiveOrRecent(t *testing.T) {
 func TestPruneForgetsARepositoryThatHasLongBeenUnserved(t *testing.T) {
 	onBoth(t, func(t *testing.T, storage config.Storage) {
 		ctx, s := t.Context(), open(t, storage)
-		ok(t, s.lease().Save(ctx, Change{
+		ok(t, s.lease().Save(ctx, Edits{
 			Queues: []*state.Queue{{Branch: "main"}}, Pulls: []*state.Pull{pull(1, queue.PullOpen, false)}, Candidates: []*state.Candidate{candidate(1, false, 1)},
 		}))
 		repo, _, err := s.Repository(ctx, widgets)

@@ -62,9 +62,9 @@ func beReplica(settings string) error {
 		defer cancel()
 		fmt.Println("holding")
 		_, _ = io.Copy(io.Discard, os.Stdin)
-		held := l.Held()
+		held := l.Err()
 		<-landing.Done()
-		saved := l.Save(context.Background(), Change{Ledger: &state.Ledger{LastCandidate: 666}})
+		saved := l.Save(context.Background(), Edits{Ledger: &state.Ledger{LastCandidate: 666}})
 		fmt.Println(errors.Is(held, ErrLeaseLost), errors.Is(saved, ErrLeaseLost))
 		os.Exit(0)
 		return time.Time{}, nil
@@ -168,7 +168,7 @@ func TestALongRunKeepsItsLease(t *testing.T) {
 		l := s.lease()
 		outlived := millis(time.Now().Add(2 * hasty.lease))
 		eventually(t, "the first term has passed", func() bool { return s.count(`lanes WHERE leased_until > $1`, outlived) == 1 })
-		ok(t, errors.Join(l.Held(), l.Save(t.Context(), Change{Ledger: &state.Ledger{LastCandidate: 1}})))
+		ok(t, errors.Join(l.Err(), l.Save(t.Context(), Edits{Ledger: &state.Ledger{LastCandidate: 1}})))
 	})
 }
 

@@ -13,8 +13,8 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// Change is what one Save writes. A record that it leaves out stays as it is.
-type Change struct {
+// Edits are what one Save writes. A record that it leaves out stays as it is.
+type Edits struct {
 	Ledger     *state.Ledger
 	Queues     []*state.Queue
 	Pulls      []*state.Pull
@@ -34,7 +34,7 @@ var ErrVetoed = errors.New("a waiting event vetoed the change")
 
 // Save writes a change in one transaction, or returns ErrLeaseLost. It skips the records that are
 // as they were loaded or last saved, and with nothing to write it does not touch the database.
-func (l *Lease) Save(ctx context.Context, c Change) error {
+func (l *Lease) Save(ctx context.Context, c Edits) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	changed, err := encode(c)
@@ -90,14 +90,14 @@ func (l *Lease) MarkFlaked(ctx context.Context, id queue.CandidateID) (*state.Ca
 		return nil, nil
 	}
 	c.Flaked = true
-	if err := l.Save(ctx, Change{Candidates: []*state.Candidate{c}}); err != nil {
+	if err := l.Save(ctx, Edits{Candidates: []*state.Candidate{c}}); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
 // note remembers records as being what the database holds.
-func (l *Lease) note(c Change) error {
+func (l *Lease) note(c Edits) error {
 	loaded, err := encode(c)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -130,7 +130,7 @@ type encoded struct {
 	digest digest
 }
 
-func encode(c Change) ([]encoded, error) {
+func encode(c Edits) ([]encoded, error) {
 	all := make([]encoded, 0, 1+len(c.Queues)+len(c.Pulls)+len(c.Candidates)+len(c.Picks))
 	if c.Ledger != nil {
 		all = append(all, encoded{storable: (*ledgerRow)(c.Ledger)})

@@ -22,8 +22,8 @@ type outcome struct {
 	unconsumed bool
 }
 
-// settle notes a run's outcome in its lane, and returns when the next run is due, if any is.
-func (r *laneRow) settle(o outcome, now time.Time, period time.Duration) (next time.Time, ok bool) {
+// finish notes a run's outcome in its lane, and returns when the next run is due, if any is.
+func (r *laneRow) finish(o outcome, now time.Time, period time.Duration) (next time.Time, ok bool) {
 	if o.failed {
 		r.failures++
 		if o.resync {

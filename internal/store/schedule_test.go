@@ -32,7 +32,7 @@ func TestWhenALaneRunsNext(t *testing.T) {
 	} {
 		c.lane.resyncAt = now.Add(30 * time.Second)
 		got := never
-		if next, ok := c.lane.settle(c.outcome, now, time.Minute); ok {
+		if next, ok := c.lane.finish(c.outcome, now, time.Minute); ok {
 			got = next.Sub(now)
 		}
 		if got != c.want {

@@ -193,7 +193,7 @@ func (r *runner) release(ctx context.Context, lease *Lease, result outcome) (tim
 		}
 		lane.leasedUntil = time.Time{}
 		now := time.Now()
-		if next, ok := lane.settle(result, now, r.period); ok {
+		if next, ok := lane.finish(result, now, r.period); ok {
 			if !next.After(now) {
 				return tx.rouse(lane)
 			}

@@ -79,7 +79,7 @@ func TestWakeUpsDuringARunBringOneMore(t *testing.T) {
 		}
 		second.done()
 		s.rests(LaneQueue, widgets)
-		if err := first.Save(t.Context(), Change{Moments: []state.Moment{{Kind: state.MomentRun}}}); !errors.Is(err, ErrLeaseLost) {
+		if err := first.Save(t.Context(), Edits{Moments: []state.Moment{{Kind: state.MomentRun}}}); !errors.Is(err, ErrLeaseLost) {
 			t.Errorf("a save after its run gave %v", err)
 		}
 	})
@@ -151,7 +151,7 @@ func TestPicksRestOnceTheirEventsAreConsumed(t *testing.T) {
 		id := s.receive(Delivery{Lane: LanePicks, Repo: widgets})
 		next(t, runs).done()
 		again := next(t, runs)
-		ok(t, again.Save(t.Context(), Change{Consumed: []EventID{id}}))
+		ok(t, again.Save(t.Context(), Edits{Consumed: []EventID{id}}))
 		again.done()
 		s.rests(LanePicks, widgets)
 	})
@@ -228,7 +228,7 @@ func TestALandingOutlivesShutdownForAWhile(t *testing.T) {
 			defer cancel()
 			close(began)
 			<-ctx.Done()
-			if err := errors.Join(landing.Err(), l.Held(), l.Save(context.WithoutCancel(landing), Change{Ledger: &state.Ledger{LastCandidate: 9}})); err != nil {
+			if err := errors.Join(landing.Err(), l.Err(), l.Save(context.WithoutCancel(landing), Edits{Ledger: &state.Ledger{LastCandidate: 9}})); err != nil {
 				t.Errorf("the landing was cut short: %v", err)
 			}
 			<-landing.Done()

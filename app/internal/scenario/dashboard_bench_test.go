@@ -67,7 +67,7 @@ func processorTime(b *testing.B) time.Duration {
 }
 
 // storeOf returns a store that holds these records, with no reconciler to change them.
-func storeOf(tb testing.TB, records store.Change) *store.Store {
+func storeOf(tb testing.TB, records store.Edits) *store.Store {
 	w := &world{t: tb}
 	db, err := store.Open(tb.Context(), storetest.Storage(tb), slog.New(slog.DiscardHandler))
 	w.ok(err)
@@ -80,7 +80,7 @@ func storeOf(tb testing.TB, records store.Change) *store.Store {
 		records.Moments = nil
 		err := l.Save(ctx, records)
 		for ; len(history) > 0 && err == nil; history = history[min(len(history), 5000):] {
-			err = l.Save(ctx, store.Change{Moments: history[:min(len(history), 5000)]})
+			err = l.Save(ctx, store.Edits{Moments: history[:min(len(history), 5000)]})
 		}
 		if err != nil {
 			tb.Error(err)
@@ -91,7 +91,7 @@ func storeOf(tb testing.TB, records store.Change) *store.Store {
 }
 
 // bigQueue has four stacked candidates of ten, descriptions of 1 KB, and 90 days of history.
-func bigQueue(pulls, moments int) store.Change {
+func bigQueue(pulls, moments int) store.Edits {
 	now, random := time.Now(), rand.New(rand.NewPCG(1, 1))
 	sha := func() queue.SHA {
 		return queue.SHA(fmt.Sprintf("%016x%016x%08x", random.Uint64(), random.Uint64(), random.Uint32()))
@@ -99,7 +99,7 @@ func bigQueue(pulls, moments int) store.Change {
 	checks := func(state queue.CheckState) []queue.Check {
 		return []queue.Check{{Name: "build", State: queue.CheckSucceeded, URL: "https://ci.example/1"}, {Name: "test", State: state, URL: "https://ci.example/2"}}
 	}
-	c := store.Change{Queues: []*state.Queue{{Branch: "main", Tip: sha()}}}
+	c := store.Edits{Queues: []*state.Queue{{Branch: "main", Tip: sha()}}}
 	for i := range pulls {
 		head := sha()
 		c.Pulls = append(c.Pulls, &state.Pull{

@@ -57,14 +57,14 @@ func (s Builder) Start(ctx context.Context, b *state.Branch, starts []queue.Star
 // build makes the candidate's commits. Each run needs a commit that has never been tested, or an old
 // result would be read as its own, so the date advances until the commit is new.
 func (s Builder) build(ctx context.Context, b *state.Branch, c *state.Candidate, onto queue.SHA) error {
-	changes := make([]git.Change, len(c.Batch))
+	changes := make([]git.Addition, len(c.Batch))
 	for i, m := range c.Batch {
 		pr := b.Pull(m.PR)
 		text, err := s.Inspector.Message(ctx, b, c, pr)
 		if err != nil {
 			return err
 		}
-		changes[i] = git.Change{Head: m.Head, Method: pr.Method, Message: text.String(), Rewrite: queue.Defuse}
+		changes[i] = git.Addition{Head: m.Head, Method: pr.Method, Message: text.String(), Rewrite: queue.Defuse}
 		if c.Purpose == queue.PurposeTry {
 			changes[i].Message = message.TryCommit(m.PR)
 		}
@@ -81,7 +81,7 @@ func (s Builder) build(ctx context.Context, b *state.Branch, c *state.Candidate,
 	}
 }
 
-func (s Builder) commit(ctx context.Context, c *state.Candidate, onto queue.SHA, changes []git.Change, stamp git.Stamp) (err error) {
+func (s Builder) commit(ctx context.Context, c *state.Candidate, onto queue.SHA, changes []git.Addition, stamp git.Stamp) (err error) {
 	if c.Purpose == queue.PurposeProbe {
 		c.Commit, err = s.Mirror.Empty(ctx, onto, message.ProbeCommit, stamp)
 		return err

@@ -17,7 +17,9 @@ import (
 )
 
 // Cache keeps the OWNERS files of recent branches from one pass to the next.
-type Cache struct{ owners *lru.Cache[branchKey, ownersAt] }
+type Cache struct {
+	owners *lru.Cache[branchKey, ownersAt]
+}
 
 type branchKey struct {
 	repo   queue.RepoID

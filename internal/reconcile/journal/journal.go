@@ -83,7 +83,7 @@ func (j *Journal) Intend(ctx context.Context, gate Gate, b *state.Branch, candid
 
 func (j *Journal) save(ctx context.Context, veto func([]store.Event) bool) error {
 	repo, moments := j.o.Repo, j.fx.Moments
-	err := j.o.Lease.Save(ctx, store.Change{
+	err := j.o.Lease.Save(ctx, store.Edits{
 		Ledger: repo.Ledger, Queues: repo.Queues, Pulls: repo.Pulls, Candidates: repo.Candidates,
 		Consumed: j.fx.Consumed, Moments: moments, Send: j.o.Address(j.fx.Picks), Veto: veto,
 	})
@@ -97,7 +97,7 @@ func (j *Journal) save(ctx context.Context, veto func([]store.Event) bool) error
 			j.o.Observe(repo.Repository.Repository, m)
 		}
 	}
-	return j.o.Lease.Held()
+	return j.o.Lease.Err()
 }
 
 // attrs describes a moment for the log. C is its candidate, or nil.

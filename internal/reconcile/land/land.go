@@ -72,7 +72,7 @@ func (s Lander) land(ctx context.Context, l landing.Landing) error {
 func (s Lander) fastForward(ctx context.Context, l landing.Landing) error {
 	b, c := l.Branch, l.Top
 	if b.Protection.RequiresOurCheck() {
-		c.Vouched = true
+		c.MarkedPassed = true
 		if err := s.Journal.Save(ctx); err != nil {
 			return err
 		}
@@ -99,7 +99,7 @@ func (s Lander) fastForward(ctx context.Context, l landing.Landing) error {
 		l.FastForwarded(fx)
 	case errors.Is(err, git.ErrMoved):
 		return s.recoverFastForward(ctx, l)
-	case isRefused && c.Vouched && c.Retry.Count < maxPushRetries:
+	case isRefused && c.MarkedPassed && c.Retry.Count < maxPushRetries:
 		c.Landing = nil
 		l.RetryLater(err, fx)
 	case isRefused && b.Rules.Merge.Landing == config.LandingAuto:

@@ -60,7 +60,7 @@ func (s pulls) fetchReviews(ctx context.Context, b *state.Branch, pr *state.Pull
 		v.Decision, v.Unresolved = gate.Decision, gate.Unresolved
 	}
 	if p.Signatures {
-		v.Unsigned, err = s.github.Unverified(ctx, pr.Number)
+		v.Unsigned, err = s.github.UnsignedCommits(ctx, pr.Number)
 	}
 	return reviews, v, err
 }
