@@ -10,7 +10,7 @@ import (
 const undoIt = "`/revert` opens a pull request that undoes it."
 
 // RefusedTooLate answers a command that would have stopped a pull request.
-const RefusedTooLate = "came too late: this pull request has already merged. " + undoIt
+const RefusedTooLate = "came too late: this pull request has merged, and is no longer open. " + undoIt
 
 // The stops that a landing can overtake, other than commands and labels.
 const (
