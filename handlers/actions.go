@@ -50,7 +50,7 @@ func (s *site) misspelt(v *visit) bool {
 	if v.grant.Role < queue.RoleWrite || v.branch == v.grant.Repository.DefaultBranch {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(github.Urgent(v.r.Context()), branchPatience)
+	ctx, cancel := context.WithTimeout(github.WithWorth(v.r.Context(), github.WorthLanding), branchPatience)
 	defer cancel()
 	_, err := s.GitHub.Repo(v.grant.Repository).Tip(ctx, v.branch)
 	return errors.Is(err, github.ErrNotFound)

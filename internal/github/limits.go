@@ -23,16 +23,6 @@ type Budget struct {
 	Reset            time.Time
 }
 
-// reserveShare keeps one call in this many for urgent work.
-const reserveShare = 10
-
-type urgentKey struct{}
-
-// Urgent marks calls that may spend the last of the budget, which is kept for landing.
-func Urgent(ctx context.Context) context.Context {
-	return context.WithValue(ctx, urgentKey{}, true)
-}
-
 // limits remembers what GitHub has said about one caller's rate limits.
 type limits struct {
 	mu      sync.Mutex
@@ -46,10 +36,7 @@ func (l *limits) admit(ctx context.Context, resource Resource, now time.Time) er
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	budget := l.budgets[resource]
-	floor := budget.Limit / reserveShare
-	if ctx.Value(urgentKey{}) != nil {
-		floor = 0
-	}
+	floor := WorthOf(ctx).reserve(budget.Limit)
 	until := l.pause
 	if budget.Remaining <= floor && budget.Reset.After(until) {
 		until = budget.Reset

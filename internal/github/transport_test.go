@@ -84,7 +84,7 @@ func TestRateLimitsSilenceOneInstallation(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newStub(t)
 			s.handle("GET "+widgets+"/labels", tc.reply)
-			for _, ctx := range []context.Context{t.Context(), t.Context(), Urgent(t.Context())} {
+			for _, ctx := range []context.Context{t.Context(), t.Context(), WithWorth(t.Context(), WorthLanding)} {
 				_, err := s.repo.Labels(ctx)
 				limit, ok := errors.AsType[*RateLimitError](err)
 				if !ok || (time.Until(limit.Until)-tc.wait).Abs() > 30*time.Second {
@@ -124,7 +124,7 @@ func TestTheLastOfTheBudgetIsForLanding(t *testing.T) {
 	must(s.repo.Labels(t.Context()))
 	_, err := s.repo.Labels(t.Context())
 	equal(t, class(err), "limited")
-	must(s.repo.Labels(Urgent(t.Context())))
+	must(s.repo.Labels(WithWorth(t.Context(), WorthLanding)))
 
 	equal(t, len(seen), 3) // the token and two reads
 	equal(t, []int{int(seen[2].Installation), seen[2].Status, seen[2].Budget.Remaining}, []int{7, 200, 400})

@@ -43,14 +43,14 @@ func (h *host) user(token string) *User {
 
 // Login says whose token it is.
 func (u *User) Login(ctx context.Context) (queue.Login, error) {
-	user, err := get[account](Urgent(ctx), u.client, "user")
+	user, err := get[account](WithWorth(ctx, WorthLanding), u.client, "user")
 	return user.Login, err
 }
 
 // Role is the person's access to a repository: [queue.RoleNone] if their token cannot see it.
 // It tells what the person may do, which can be more than the token may.
 func (u *User) Role(ctx context.Context, repository Repository) (queue.Role, error) {
-	found, err := get[repositoryJSON](Urgent(ctx), u.client, repoPath(repository.Owner, repository.Name))
+	found, err := get[repositoryJSON](WithWorth(ctx, WorthLanding), u.client, repoPath(repository.Owner, repository.Name))
 	switch may := found.Permissions; {
 	case hidden(err):
 		return queue.RoleNone, nil

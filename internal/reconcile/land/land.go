@@ -46,7 +46,7 @@ func (s Lander) Land(ctx context.Context, b *state.Branch, c *state.Candidate) e
 	}
 	ctx, cancel := s.Lease.Detach(ctx)
 	defer cancel()
-	if err := s.land(github.Urgent(ctx), landing.Landing{Branch: b, Top: c}); err != nil {
+	if err := s.land(github.WithWorth(ctx, github.WorthLanding), landing.Landing{Branch: b, Top: c}); err != nil {
 		return fmt.Errorf("land candidate %d: %w", c.ID, err)
 	}
 	return s.Journal.Save(ctx)

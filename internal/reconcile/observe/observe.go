@@ -67,7 +67,7 @@ func New(o Options) *Observer {
 func (o *Observer) Observe(ctx context.Context, reread state.Reread) error {
 	o.inbox.Mark(reread)
 	if reread.Landing != 0 {
-		ctx = github.Urgent(ctx)
+		ctx = github.WithWorth(ctx, github.WorthLanding)
 	}
 	if err := o.events.read(ctx); err != nil {
 		return err
@@ -90,7 +90,7 @@ func (o *Observer) Observe(ctx context.Context, reread state.Reread) error {
 	o.pulls.route(ctx)
 	o.branches.read(ctx)
 	o.pulls.learn(ctx, pulls)
-	o.branches.readRuns(github.Urgent(ctx))
+	o.branches.readRuns(github.WithWorth(ctx, github.WorthLanding))
 	return nil
 }
 
