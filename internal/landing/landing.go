@@ -13,6 +13,9 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
+// maxMergeFaults is how often in a row a merge call may fail for no clear reason.
+const maxMergeFaults = 8
+
 // Landing is a passed candidate on its way to the branch, with its ancestors.
 type Landing struct {
 	Branch *state.Branch
@@ -88,6 +91,40 @@ func (l Landing) FastForwarded(fx *state.Effects) {
 		l.arrive(step, fx)
 	}
 	l.Complete(l.Top.Commit, fx)
+}
+
+// Recovered ends a fast-forward whose outcome was in doubt, now that git has given the branch's tip
+// and said whether the candidate is in its history.
+func (l Landing) Recovered(tip queue.SHA, arrived bool, fx *state.Effects) {
+	if arrived {
+		l.FastForwarded(fx)
+	}
+	l.Top.Landing, l.Top.Confirmed, fx.Reread.News = nil, false, true
+	l.Branch.Moved(tip)
+}
+
+// HasMerged reports whether a reading of the next pull request shows that its step has been taken.
+func (l Landing) HasMerged(live queue.PullRequest) bool {
+	step := l.Branch.ToLand(l.Top)[0]
+	return live.State == queue.PullMerged && live.Head == step.Head && (live.Base == l.Branch.Branch || l.Top.Landing.Asked == step.PR)
+}
+
+// MayMerge reports whether the next pull request, which has just been read, may go to the merge API.
+// Otherwise it stops the landing, or asks for what the gate lacks.
+func (l Landing) MayMerge(live queue.PullRequest, fx *state.Effects) bool {
+	c, pr := l.Top, l.Branch.Pull(l.Branch.ToLand(l.Top)[0].PR)
+	switch refusal := state.MayLand(l.Branch, c, fx.Now); {
+	case c.Retry.Count >= maxMergeFaults:
+		l.Interrupt(l.Tip(), message.StoppedFaults, fx)
+		pr.Suspend(queue.Blocker{Kind: queue.FaultRefused, Detail: c.Retry.Cause}, fx.Now)
+	case refusal != nil:
+		l.Refused(refusal, fx)
+	case !pr.Matches(live):
+		fx.Reread.Pulls, fx.Reread.Landing = append(fx.Reread.Pulls, pr.Number), c.ID
+	default:
+		return true
+	}
+	return false
 }
 
 // Merged records that the next step has merged as a commit with a tree. It completes the landing if

@@ -122,12 +122,7 @@ func (s Lander) recoverFastForward(ctx context.Context, l landing.Landing) error
 	if err != nil {
 		return err
 	}
-	fx := s.Journal.Effects()
-	if arrived {
-		l.FastForwarded(fx)
-	}
-	l.Top.Landing, l.Top.Confirmed, fx.Reread.News = nil, false, true
-	l.Branch.Moved(tip)
+	l.Recovered(tip, arrived, s.Journal.Effects())
 	return nil
 }
 

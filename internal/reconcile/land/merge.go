@@ -15,9 +15,6 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// maxMergeFaults is how often in a row a merge call may fail for no clear reason.
-const maxMergeFaults = 8
-
 // mergeEach lands through the merge API, one pull request at a time, until the landing is over or has
 // to wait. It takes up one that a crash or an error cut short in the same way.
 func (s Lander) mergeEach(ctx context.Context, l landing.Landing) error {
@@ -52,7 +49,7 @@ func (s Lander) mergeNext(ctx context.Context, l landing.Landing) (queue.SHA, er
 		}
 		live = pr.PullRequest
 	}
-	if live.State == queue.PullMerged && live.Head == step.Head && (live.Base == b.Branch || c.Landing.Asked == step.PR) {
+	if l.HasMerged(live) {
 		return live.MergeCommit, nil
 	}
 	tip, err := s.tip(ctx, b)
@@ -62,21 +59,10 @@ func (s Lander) mergeNext(ctx context.Context, l landing.Landing) (queue.SHA, er
 	if tip != l.Tip() {
 		return s.findMerge(ctx, l, step, tip)
 	}
-
-	fx := s.Journal.Effects()
-	refusal := state.MayLand(b, c, fx.Now)
-	switch {
-	case c.Retry.Count >= maxMergeFaults:
-		l.Interrupt(tip, message.StoppedFaults, fx)
-		pr.Suspend(queue.Blocker{Kind: queue.FaultRefused, Detail: c.Retry.Cause}, fx.Now)
-	case refusal != nil:
-		l.Refused(refusal, fx)
-	case !pr.Matches(live):
-		fx.Reread.Pulls, fx.Reread.Landing = append(fx.Reread.Pulls, pr.Number), c.ID
-	default:
-		return s.merge(ctx, l, step)
+	if !l.MayMerge(live, s.Journal.Effects()) {
+		return "", nil
 	}
-	return "", nil
+	return s.merge(ctx, l, step)
 }
 
 func (s Lander) merge(ctx context.Context, l landing.Landing, step state.Step) (queue.SHA, error) {
