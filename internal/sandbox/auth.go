@@ -105,11 +105,14 @@ func (p principal) authorize(repo *repository, n need) error {
 
 type token struct {
 	principal
-	expires time.Time // by the real clock, which clients share
+	// The times are by the real clock, which clients share.
+	known   time.Time // when all of GitHub's servers have heard of it
+	expires time.Time
 }
 
 var (
 	errBadCredentials = refuse(http.StatusUnauthorized, "Bad credentials")
+	errYoungToken     = refuse(http.StatusUnauthorized, "Bad credentials")
 	errSuspended      = refuse(http.StatusForbidden, "This installation has been suspended")
 )
 
@@ -128,6 +131,8 @@ func (s *Sandbox) authenticate(r *http.Request) (principal, error) {
 			return t.principal, errBadCredentials
 		case i != nil && !i.suspended.IsZero():
 			return t.principal, errSuspended
+		case time.Now().Before(t.known):
+			return t.principal, errYoungToken
 		}
 		return t.principal, nil
 	}
@@ -168,7 +173,7 @@ func (s *Sandbox) mintToken(p principal, life time.Duration) (string, time.Time)
 	header := base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"ES256","typ":"JWT"}`))
 	secret := fmt.Sprintf("ghs_%d_%s.%s.%s-%s_%s", p.app.id, header, strings.Repeat(rand.Text(), 8), rand.Text(), rand.Text(), rand.Text())
 	expires := time.Now().Add(life).UTC().Truncate(time.Second)
-	s.tokens[secret] = &token{p, expires}
+	s.tokens[secret] = &token{principal: p, expires: expires}
 	return secret, expires
 }
 
@@ -209,7 +214,8 @@ func (c *call) createToken() (any, error) {
 			return nil, unprocessable("There is at least one repository that does not exist or is not accessible to the parent installation.")
 		}
 	}
-	secret, expires := c.mintToken(p, time.Hour)
+	secret, expires := c.mintToken(p, cmp.Or(c.hardships.TokenLife, time.Hour))
+	c.tokens[secret].known = time.Now().Add(c.hardships.TokenLag)
 	return struct {
 		Token       string      `json:"token"`
 		ExpiresAt   stamp       `json:"expires_at"`

@@ -31,7 +31,7 @@ func (e *Error) Error() string {
 
 // documentation returns the link by which clients tell a secondary rate limit from other refusals.
 func (e *Error) documentation() string {
-	if e.Message == secondaryLimitMessage {
+	if e.Message == secondaryLimitMessage || e.Message == contentLimitMessage {
 		return "https://docs.github.com/rest/overview/rate-limits-for-the-rest-api#about-secondary-rate-limits"
 	}
 	return "https://docs.github.com/rest"

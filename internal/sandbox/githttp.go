@@ -83,6 +83,10 @@ func (c *call) admitGit(service string) error {
 		return refuse(http.StatusForbidden, "Please upgrade your git client.")
 	case errors.Is(c.authErr, errSuspended):
 		return c.authErr
+	case errors.Is(c.authErr, errYoungToken) && wanted.write: // in the words of a lasting refusal
+		return refuse(http.StatusForbidden, "Write access to repository not granted.")
+	case errors.Is(c.authErr, errYoungToken):
+		return refuse(http.StatusNotFound, "Repository not found.")
 	case c.authErr != nil, c.who.account == nil && (wanted.write || !visible):
 		return refuse(http.StatusUnauthorized, "Invalid username or token. Password authentication is not supported for Git operations.")
 	case !visible:

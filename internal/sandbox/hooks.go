@@ -92,25 +92,19 @@ type Fault struct {
 
 func (f Fault) replacesReply() bool { return f.Status != 0 || f.Hang || f.Disconnect }
 
-const secondaryLimitMessage = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
-
-// SecondaryRateLimit is GitHub's refusal of a client that is too quick. The status is 403 or 429.
-func SecondaryRateLimit(status int, retryAfter time.Duration) Fault {
-	return Fault{Status: status, Message: secondaryLimitMessage, RetryAfter: retryAfter}
-}
-
 // Intercept calls f before each request, git's too, on the request's goroutine.
 // It may use the sandbox, and may block, though Close waits for it. The first
 // fault that is not zero applies.
 func (s *Sandbox) Intercept(f func(Call) Fault) (remove func()) { return s.interceptors.add(f) }
 
-func (s *Sandbox) faultFor(c Call) Fault {
+// faultFor returns the fault that a hook asks for, or else the one given.
+func (s *Sandbox) faultFor(c Call, otherwise Fault) Fault {
 	for _, intercept := range s.interceptors.all() {
 		if f := intercept(c); f.replacesReply() || f.Then != nil {
 			return f
 		}
 	}
-	return Fault{}
+	return otherwise
 }
 
 func (c *call) inject(f Fault) {

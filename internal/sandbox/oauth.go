@@ -90,7 +90,7 @@ func (c *call) grantToken(in url.Values) userTokenJSON {
 		return userTokenJSON{Error: "redirect_uri_mismatch", Description: "The redirect_uri MUST match the registered callback URL for this application."}
 	}
 	secret := "ghu_" + rand.Text() + rand.Text()[:10]
-	c.tokens[secret] = &token{principal{account: g.user, app: a}, time.Now().Add(userTokenLife)}
+	c.tokens[secret] = &token{principal: principal{account: g.user, app: a}, expires: time.Now().Add(userTokenLife)}
 	return userTokenJSON{Token: secret, Type: "bearer", ExpiresIn: int(userTokenLife.Seconds())}
 }
 

@@ -23,6 +23,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox/internal/odb"
@@ -40,6 +41,8 @@ type Options struct {
 	// CI is a shell command to run in a checkout of each pushed commit and pull
 	// request head. Its result is the check "ci".
 	CI string
+	// Hardships are in force from the start. See also [Sandbox.SetHardships].
+	Hardships Hardships
 }
 
 // Sandbox is a running local GitHub. Its methods are safe for concurrent use.
@@ -55,6 +58,7 @@ type Sandbox struct {
 	closed  sync.Once
 	tasks   sync.WaitGroup
 	ciSlots chan struct{}
+	hard    atomic.Pointer[hardships]
 
 	backlog             backlog
 	deliveryLine, hooks line
@@ -102,6 +106,9 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 			return nil, err
 		}
 	}
+	if err := options.Hardships.check(); err != nil {
+		return nil, err
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
 	if err != nil {
 		return nil, err
@@ -116,8 +123,8 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 		reposByName: map[string]*repository{},
 		tokens:      map[string]*token{},
 		grants:      map[string]grant{},
-		limit:       rateLimit{calls: defaultRateLimit, window: time.Hour},
 	}
+	s.SetHardships(options.Hardships)
 	s.ctx, s.stop = context.WithCancel(ctx)
 	s.server = &http.Server{Handler: http.HandlerFunc(s.serveHTTP), ReadHeaderTimeout: time.Minute}
 	if err := s.populate(); err != nil {
@@ -231,6 +238,7 @@ func (s *Sandbox) Env() []string {
 		"SUBMIT_QUEUE_GITHUB_URL=" + s.URL(),
 		"SUBMIT_QUEUE_CLIENT_ID=" + s.ClientID(),
 		"SUBMIT_QUEUE_CLIENT_SECRET=" + s.ClientSecret(),
+		"SUBMIT_QUEUE_WRITES_PER_MINUTE=0",
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gorilla/mux"
 )
@@ -24,12 +25,13 @@ const (
 // A call is one request being answered. Its handlers run under the sandbox's lock.
 type call struct {
 	view
-	r       *http.Request
-	body    []byte
-	vars    map[string]string
-	who     principal
-	authErr error
-	repo    *repository
+	r         *http.Request
+	body      []byte
+	vars      map[string]string
+	who       principal
+	authErr   error
+	repo      *repository
+	hardships *hardships
 
 	status int
 	header http.Header
@@ -53,11 +55,15 @@ func (s *Sandbox) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	s.tasks.Add(1)
 	defer s.tasks.Done()
 	c.who, c.authErr = s.authenticate(r)
+	c.hardships = s.hardshipsOf(c.who)
 	c.header.Set("Date", s.now().Format(http.TimeFormat))
 	s.mu.Unlock()
 
 	record := c.describe()
-	fault := s.faultFor(record)
+	hardship, answered := c.hardships.meet(c.who.installation, record, time.Now())
+	defer answered()
+	c.travel()
+	fault := s.faultFor(record, hardship)
 	if fault.AfterWork || !fault.replacesReply() {
 		c.dispatch()
 		for _, o := range s.observers.all() {
@@ -73,6 +79,7 @@ func (s *Sandbox) serveHTTP(w http.ResponseWriter, r *http.Request) {
 		c.inject(fault)
 	}
 	s.logCall(record.with(c.status))
+	c.travel()
 	if fault.Hang {
 		select {
 		case <-r.Context().Done():
@@ -128,7 +135,7 @@ func (c *call) dispatch() {
 		return
 	}
 	if c.r.Method == http.MethodGet && c.status == http.StatusOK {
-		etag := fmt.Sprintf(`W/"%x"`, sha256.Sum256(c.reply))
+		etag := c.etag()
 		c.header.Set("ETag", etag)
 		if strings.TrimPrefix(c.r.Header.Get("If-None-Match"), "W/") == etag[2:] {
 			c.status, c.reply = http.StatusNotModified, nil
@@ -137,6 +144,15 @@ func (c *call) dispatch() {
 	if c.status != http.StatusNotModified && !rt.free {
 		c.spend()
 	}
+}
+
+func (c *call) etag() string {
+	sum := sha256.New()
+	sum.Write(c.reply)
+	if c.hardships.TokenETags {
+		sum.Write([]byte(c.r.Header.Get("Authorization")))
+	}
+	return fmt.Sprintf(`W/"%x"`, sum.Sum(nil))
 }
 
 // admit checks the caller's credentials, budget and rights, and finds the repository.
