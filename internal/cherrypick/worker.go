@@ -173,7 +173,7 @@ func (p *pass) advance(ctx context.Context, picks *state.Picks) error {
 func fail(pick *state.Pick, cause error) {
 	pick.State, pick.Cause = state.PickFailed, cause.Error()
 	if !permanent(cause) { // its text is for the operator, and may name their machines
-		pick.Cause = "GitHub or git kept failing for an hour; the server's log has the errors"
+		pick.Cause = message.PickGivenUp
 	}
 	if pick.PR != 0 { // it could not be closed
 		pick.State = state.PickOpen

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/message"
 )
 
 // Row describes a command, or its cancel form, to a reader.
@@ -37,7 +38,7 @@ func Rows(rules config.Rules) []Row {
 // Help is the reply to /help: Rows as a Markdown table.
 func Help(rules config.Rules) string {
 	var b strings.Builder
-	b.WriteString("| Command | Who | Effect |\n|---|---|---|\n")
+	b.WriteString(message.HelpHeading)
 	for _, row := range Rows(rules) {
 		usage := strings.ReplaceAll(strings.Join(row.Usage, "`, `"), "|", `\|`)
 		fmt.Fprintf(&b, "| `%s` | %s | %s |\n", usage, row.Who, row.Effect)

@@ -3,9 +3,6 @@ package command
 import (
 	"strings"
 
-	"github.com/submit-queue/submit-queue/config"
-	"github.com/submit-queue/submit-queue/internal/approval"
-	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -42,17 +39,4 @@ func Giving(label string) Command {
 	default:
 		return Command{Name: NameQueue}
 	}
-}
-
-// AuthorizeLabel is [Authorize] for doing by label or by review what a command does. Switching a
-// command off does not switch those off.
-func AuthorizeLabel(c Command, who Actor, rules config.Rules) (refusal string) {
-	rules.Commands.Disabled = nil
-	return Authorize(c, who, rules)
-}
-
-// ActorOf says who someone is to a pull request.
-func ActorOf(pr *state.Pull, login queue.Login, rules config.Rules, facts *state.Facts) (Actor, error) {
-	role, err := facts.Role(rules, login)
-	return Actor{Login: login, Role: role, IsAuthor: login.Is(pr.Author), OwnsHold: approval.OwnsHold(pr, login)}, err
 }

@@ -2,11 +2,11 @@ package command
 
 import (
 	"errors"
-	"fmt"
 	"regexp"
 	"strings"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -40,12 +40,12 @@ type Command struct {
 var commandLine = regexp.MustCompile(`^/([A-Za-z-]+)(?:[\s\p{Zs}]+(.*)|([.,!]+)(?:\s.*)?)?$`)
 
 // Parse returns the commands in a comment, a review or a description, in the order written.
-// A command starts a line that is not code, a quote or an HTML comment. LastWritten that are not our
+// A command starts a line that is not code, a quote or an HTML comment. Words that are not our
 // commands are ignored, since other bots share the thread. Text that is over a limit yields one
 // Command that has only a Problem.
 func Parse(text string) []Command {
 	if len(text) > MaxTextSize {
-		return refuseAll("This comment is over %d KiB, so no command in it was read. Put the commands in a comment of their own.", MaxTextSize>>10)
+		return []Command{{Problem: message.CommentTooLong(MaxTextSize)}}
 	}
 	var commands []Command
 	for line := range spokenLines(text) {
@@ -54,15 +54,11 @@ func Parse(text string) []Command {
 			continue
 		}
 		if len(commands) == MaxCommands {
-			return refuseAll("This comment has more than %d commands, so none took effect. Split it into several.", MaxCommands)
+			return []Command{{Problem: message.TooManyCommands(MaxCommands)}}
 		}
 		commands = append(commands, c)
 	}
 	return commands
-}
-
-func refuseAll(format string, limit int) []Command {
-	return []Command{{Problem: fmt.Sprintf(format, limit)}}
 }
 
 func parseLine(line string) (Command, bool) {
@@ -76,7 +72,7 @@ func parseLine(line string) (Command, bool) {
 		return Command{}, false
 	}
 	c := Command{Name: d.name, Cancel: cancel, Line: line}
-	err := errPunctuation
+	err := message.ErrPunctuation
 	if punctuation == "" {
 		err = d.args(&c, strings.Join(strings.Fields(text), " "))
 	}
@@ -84,7 +80,7 @@ func parseLine(line string) (Command, bool) {
 	case errors.Is(err, errNotOurs):
 		return Command{}, false
 	case err != nil:
-		problem := fmt.Sprintf("`/%s` took no effect because %s. Write `%s` on a line of its own.", word, err, d.form(c.Cancel).usage[0])
+		problem := message.CommandMiswritten(word, err, d.form(c.Cancel).usage[0])
 		return Command{Name: c.Name, Cancel: c.Cancel, Line: line, Problem: problem}, true
 	default:
 		return c, true

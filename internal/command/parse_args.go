@@ -2,7 +2,6 @@ package command
 
 import (
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,16 +11,13 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
 // Each reader of arguments gets text with single spaces and none at either end.
 
-var (
-	errNotOurs     = errors.New("it is meant for another bot")
-	errExtraText   = errors.New("other text follows it")
-	errPunctuation = errors.New("punctuation follows it")
-)
+var errNotOurs = errors.New("it is meant for another bot")
 
 const (
 	maxReason = 500 // characters; a longer one is cut
@@ -31,7 +27,7 @@ const (
 // noArgs refuses text rather than ignore it: "/merge after the release" must not merge now.
 func noArgs(_ *Command, text string) error {
 	if text != "" {
-		return errExtraText
+		return message.ErrExtraText
 	}
 	return nil
 }
@@ -49,7 +45,7 @@ func approvalArgs(c *Command, text string) error {
 	case strings.TrimRight(first, ".,:;!") == "cancel":
 		c.Cancel = true // withdrawing is always safe, whatever follows
 	case !c.Cancel && text != "" && !strings.EqualFold(text, "no-issue"):
-		return errExtraText
+		return message.ErrExtraText
 	}
 	return nil
 }
@@ -84,11 +80,11 @@ func priorityArgs(c *Command, text string) error {
 		return noArgs(c, rest)
 	}
 	if word == "" {
-		return errors.New("it names no priority")
+		return message.ErrNoPriority
 	}
 	for name := range priorities {
 		if len(word) >= 3 && len(word) <= len(name)+2 && levenshtein.ComputeDistance(word, name) <= 2 {
-			return errors.New("that is not one of the priorities")
+			return message.ErrBadPriority
 		}
 	}
 	return errNotOurs // such as Prow's /priority important-soon
@@ -115,7 +111,7 @@ func freezeArgs(c *Command, text string) error {
 		n, err := strconv.ParseFloat(part[1], 64)
 		length := n * float64(durationUnits[strings.ToLower(part[2])[0]])
 		if err != nil || length < float64(time.Second) || length > float64(maxFreeze-c.Duration) {
-			return errors.New("its duration is not between one second and one year")
+			return message.ErrBadDuration
 		}
 		c.Duration += time.Duration(length)
 		if text = part[3] + part[4]; part[4] == "" {
@@ -123,7 +119,7 @@ func freezeArgs(c *Command, text string) error {
 		}
 	}
 	if text == "" {
-		return errors.New("it gives no reason to show to those who wait")
+		return message.ErrNoReason
 	}
 	return reasonArgs(c, text)
 }
@@ -135,14 +131,14 @@ func userArgs(c *Command, text string) error {
 		name := strings.TrimPrefix(word, "@")
 		switch {
 		case !userOrTeam.MatchString(name):
-			return errors.New("something after it is not a GitHub login")
+			return message.ErrBadLogin
 		case c.Name == NameAssign && strings.Contains(name, "/"):
-			return errors.New("a team cannot be assigned")
+			return message.ErrTeamAssigned
 		case !slices.ContainsFunc(c.Args, func(arg string) bool { return strings.EqualFold(arg, name) }):
 			c.Args = append(c.Args, name)
 		}
 		if len(c.Args) > MaxArgs {
-			return fmt.Errorf("it names more than %d people", MaxArgs)
+			return message.TooManyPeople(MaxArgs)
 		}
 	}
 	return nil
@@ -158,16 +154,16 @@ func cherryPickArgs(c *Command, text string) error {
 		case strings.EqualFold(word, "cancel"):
 			c.Cancel = true
 		case branch == "" || len(branch) > 255 || notBranch.MatchString(branch):
-			return errors.New("something after it is not a branch's name")
+			return message.ErrBadBranch
 		case !slices.Contains(c.Args, branch):
 			c.Args = append(c.Args, branch)
 		}
 		if len(c.Args) > MaxArgs {
-			return fmt.Errorf("it names more than %d branches", MaxArgs)
+			return message.TooManyBranches(MaxArgs)
 		}
 	}
 	if len(c.Args) == 0 && !c.Cancel {
-		return errors.New("it names no branch")
+		return message.ErrNoBranch
 	}
 	return nil
 }

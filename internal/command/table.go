@@ -1,14 +1,12 @@
 // Package command defines the slash commands: how they are written, who may use them and what
-// they do.
+// they do. It is pure.
 package command
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/submit-queue/submit-queue/config"
-	"github.com/submit-queue/submit-queue/queue"
+	"github.com/submit-queue/submit-queue/internal/message"
 )
 
 // Name is a command's main spelling, without the slash. The rules switch it off by this name.
@@ -54,62 +52,62 @@ type form struct {
 
 var table = []definition{{
 	name: NameLGTM, args: approvalArgs,
-	do:   form{[]string{"/lgtm"}, reviewers, "Gives `lgtm` to the head that you saw. A push takes it off."},
-	undo: form{[]string{"/lgtm cancel", "/remove-lgtm"}, writersAndAuthor, "Takes `lgtm` off."},
+	do:   form{[]string{"/lgtm"}, reviewers, message.EffectLGTM},
+	undo: form{[]string{"/lgtm cancel", "/remove-lgtm"}, writersAndAuthor, message.EffectLGTMCancel},
 }, {
 	name: NameApprove, args: approvalArgs,
-	do:   form{[]string{"/approve"}, approvers, "Gives `approved`. With OWNERS files it approves the files that you own, and the label follows once all are covered."},
-	undo: form{[]string{"/approve cancel", "/remove-approve"}, writers, "Takes `approved` off. With OWNERS files it withdraws only your own approval."},
+	do:   form{[]string{"/approve"}, approvers, message.EffectApprove},
+	undo: form{[]string{"/approve cancel", "/remove-approve"}, writers, message.EffectApproveCancel},
 }, {
 	name: NameQueue, args: noArgs,
-	do: form{[]string{"/queue", "/merge"}, writers, "Gives each required label that you may give."},
+	do: form{[]string{"/queue", "/merge"}, writers, message.EffectQueue},
 }, {
 	name: NameDequeue, args: noArgs,
-	do: form{[]string{"/dequeue"}, writersAndAuthor, "Takes the pull request out of the queue, by taking its required labels off as a push would."},
+	do: form{[]string{"/dequeue"}, writersAndAuthor, message.EffectDequeue},
 }, {
 	name: NameHold, args: holdArgs,
-	do:   form{[]string{"/hold [REASON]"}, writersAndAuthor, "Adds `do-not-merge/hold`, which keeps it out of the queue."},
-	undo: form{[]string{"/hold cancel", "/unhold", "/remove-hold"}, writersAndHolder, "Lifts the hold."},
+	do:   form{[]string{"/hold [REASON]"}, writersAndAuthor, message.EffectHold},
+	undo: form{[]string{"/hold cancel", "/unhold", "/remove-hold"}, writersAndOwnHold, message.EffectUnhold},
 }, {
 	name: NameRetry, args: noArgs,
-	do: form{[]string{"/retry"}, writersAndAuthor, "Lets an ejected head that is still approved back into the queue."},
+	do: form{[]string{"/retry"}, writersAndAuthor, message.EffectRetry},
 }, {
 	name: NameRetest, args: noArgs,
-	do: form{[]string{"/retest"}, writersAndAuthor, "Does what `/retry` does, and reruns the pull request's failed Actions jobs."},
+	do: form{[]string{"/retest"}, writersAndAuthor, message.EffectRetest},
 }, {
 	name: NameTry, args: noArgs,
-	do: form{[]string{"/try"}, writers, "Runs the queue's checks once on this head and the current branch, and reports. Nothing lands."},
+	do: form{[]string{"/try"}, writers, message.EffectTry},
 }, {
 	name: NamePriority, args: priorityArgs,
-	do: form{[]string{"/priority low|normal|high|critical"}, writers, "Sets its place in the queue. A critical fix goes first and alone; during a freeze, only if a maintainer or admin marked it."},
+	do: form{[]string{"/priority low|normal|high|critical"}, writers, message.EffectPriority},
 }, {
 	name: NameFreeze, args: freezeArgs,
-	do:   form{[]string{"/freeze [DURATION] REASON"}, maintainers, "Stops landing on this branch, for a time such as `90m`, `2h` or `3d`, or until `/unfreeze`."},
-	undo: form{[]string{"/unfreeze", "/freeze cancel"}, maintainers, "Ends that freeze."},
+	do:   form{[]string{"/freeze [DURATION] REASON"}, maintainers, message.EffectFreeze},
+	undo: form{[]string{"/unfreeze", "/freeze cancel"}, maintainers, message.EffectUnfreeze},
 }, {
 	name: NameAssign, args: userArgs,
-	do:   form{[]string{"/assign [@USER…]"}, anyone, "Assigns those people, or you."},
-	undo: form{[]string{"/unassign [@USER…]"}, anyone, "Unassigns those people, or you."},
+	do:   form{[]string{"/assign [@USER…]"}, anyone, message.EffectAssign},
+	undo: form{[]string{"/unassign [@USER…]"}, anyone, message.EffectUnassign},
 }, {
 	name: NameCC, args: userArgs,
-	do:   form{[]string{"/cc [@USER…]"}, anyone, "Asks those people or teams (`@org/team`), or you, for a review."},
-	undo: form{[]string{"/uncc [@USER…]"}, anyone, "Withdraws those review requests, or yours."},
+	do:   form{[]string{"/cc [@USER…]"}, anyone, message.EffectCC},
+	undo: form{[]string{"/uncc [@USER…]"}, anyone, message.EffectUnCC},
 }, {
 	name: NameCherryPick, args: cherryPickArgs,
-	do:   form{[]string{"/cherry-pick BRANCH…", "/cherrypick BRANCH…"}, writers, "Once this has merged, opens a pull request with the same change on each branch."},
-	undo: form{[]string{"/cherry-pick cancel [BRANCH…]"}, writers, "Withdraws the request for those branches, or for all."},
+	do:   form{[]string{"/cherry-pick BRANCH…", "/cherrypick BRANCH…"}, writers, message.EffectCherryPick},
+	undo: form{[]string{"/cherry-pick cancel [BRANCH…]"}, writers, message.EffectCherryPickCancel},
 }, {
 	name: NameRevert, args: reasonArgs,
-	do: form{[]string{"/revert [REASON]"}, writers, "Opens a pull request that undoes this merged one."},
+	do: form{[]string{"/revert [REASON]"}, writers, message.EffectRevert},
 }, {
 	name: NameReleaseNoteNone, args: noArgs,
-	do: form{[]string{"/release-note-none"}, writersAndAuthor, "Says that this change needs no release note."},
+	do: form{[]string{"/release-note-none"}, writersAndAuthor, message.EffectReleaseNoteNone},
 }, {
 	name: NameStatus, args: sharedWord,
-	do: form{[]string{"/status"}, anyone, "Says why this pull request has not merged."},
+	do: form{[]string{"/status"}, anyone, message.EffectStatus},
 }, {
 	name: NameHelp, args: sharedWord,
-	do: form{[]string{"/help"}, anyone, "Lists the commands."},
+	do: form{[]string{"/help"}, anyone, message.EffectHelp},
 }}
 
 // lookup finds the command that a word such as "unhold" spells, and whether that word alone
@@ -135,107 +133,4 @@ func (d definition) form(cancel bool) form {
 		return d.undo
 	}
 	return d.do
-}
-
-// audience says who may use a form.
-type audience struct {
-	role   queue.Role // anyone with at least this role may
-	author authorship
-}
-
-// authorship is how being the pull request's author changes what a role allows.
-type authorship int
-
-const (
-	authorAsOthers authorship = iota
-	authorMay
-	authorMayIfHolder
-	authorMayNot       // unless the rules allow self-approval
-	authorMayNotDecide // the same, but only where no reviewer's lgtm is needed besides
-)
-
-var (
-	anyone           = audience{role: queue.RoleNone}
-	writers          = audience{role: queue.RoleWrite}
-	maintainers      = audience{role: queue.RoleMaintain}
-	writersAndAuthor = audience{queue.RoleWrite, authorMay}
-	writersAndHolder = audience{queue.RoleWrite, authorMayIfHolder}
-	reviewers        = audience{queue.RoleWrite, authorMayNot}
-	approvers        = audience{queue.RoleWrite, authorMayNotDecide}
-)
-
-func (a audience) excludesAuthor(rules config.Rules) bool {
-	return !rules.AllowSelfApproval &&
-		(a.author == authorMayNot || a.author == authorMayNotDecide && !rules.Labels.Requires("lgtm"))
-}
-
-func (a audience) describe(rules config.Rules) string {
-	switch {
-	case a.role == queue.RoleNone:
-		return "anyone"
-	case a.role == queue.RoleMaintain:
-		return "a maintainer or admin"
-	case a.author == authorMay:
-		return "the author, or anyone with write access"
-	case a.author == authorMayIfHolder:
-		return "anyone with write access, or the author for their own hold"
-	case a.excludesAuthor(rules):
-		return "anyone with write access but the author"
-	default:
-		return "anyone with write access"
-	}
-}
-
-// Actor is the person who gave a command.
-type Actor struct {
-	Login queue.Login
-	// Role is their access to the repository. A bot that the rules trust has queue.RoleWrite.
-	Role     queue.Role
-	IsAuthor bool
-	// OwnsHold says that nobody else has a hold on the pull request.
-	OwnsHold bool
-}
-
-// Disabled reports whether the rules switch the command off. Such a command is best ignored, as
-// an unknown one is: another bot probably answers it.
-func (c Command) Disabled(rules config.Rules) bool {
-	return slices.Contains(rules.Commands.Disabled, string(c.Name))
-}
-
-// Authorize returns "" if the command may take effect. Otherwise it returns Markdown that gives
-// the cause and who can do it, or the command's Problem.
-func Authorize(c Command, who Actor, rules config.Rules) (refusal string) {
-	d, _, ok := lookup(string(c.Name))
-	switch {
-	case !ok && c.Problem != "":
-		return c.Problem
-	case !ok:
-		return "That is not a command. `/help` lists them."
-	case c.Disabled(rules):
-		return fmt.Sprintf("`/%s` is switched off by `commands.disabled` in `%s`. Anyone who can change that file can switch it on.",
-			c.Name, config.RulesPaths[0])
-	}
-
-	f := d.form(c.Cancel)
-	spelling, _, _ := strings.Cut(f.usage[0], " [")
-	if !c.Cancel {
-		spelling = "/" + string(c.Name)
-	}
-	var cause, hint string
-	switch {
-	case who.IsAuthor && (f.who.author == authorMay || f.who.author == authorMayIfHolder && who.OwnsHold):
-		return c.Problem
-	case who.Role < f.who.role && who.IsAuthor && f.who.author == authorMayIfHolder:
-		cause = "the hold is not yours"
-	case who.Role < f.who.role && f.who.role == queue.RoleMaintain:
-		cause = "you do not have the maintain or admin role here"
-	case who.Role < f.who.role:
-		cause = "you do not have write access here"
-	case who.IsAuthor && f.who.excludesAuthor(rules):
-		cause = "this is your own pull request"
-		hint = fmt.Sprintf(" If you maintain this repository alone, set `allow_self_approval: true` in `%s`.", config.RulesPaths[0])
-	default:
-		return c.Problem
-	}
-	return fmt.Sprintf("`%s` was refused because %s. It is for %s.%s", spelling, cause, f.who.describe(rules), hint)
 }

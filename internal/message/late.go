@@ -3,7 +3,6 @@ package message
 import (
 	"fmt"
 
-	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -43,23 +42,4 @@ func StrayedComment(tested, base queue.Branch, commit queue.SHA) string {
 	return fmt.Sprintf("**This pull request was merged into %s, where it was neither approved nor tested**, as %s. "+
 		"The change of base came too late: the queue had already asked GitHub to merge it into %s, and the merge API cannot pin a base. %s",
 		Code(string(base)), commit, Code(string(tested)), undoIt)
-}
-
-// StoppedStrayed is the cause when GitHub merged a pull request into another base.
-func StoppedStrayed(n queue.Number, base queue.Branch) string {
-	return "GitHub merged " + n.String() + " into " + Code(string(base)) + ", its new base, untested"
-}
-
-// StoppedAtGate is the cause when the gate refused the rest of a landing.
-func StoppedAtGate(r *state.Refusal) string {
-	switch r.Cause {
-	case state.CauseFrozen:
-		return "the branch was frozen"
-	case state.CauseBlocked:
-		return r.PR.String() + " no longer qualified (" + Explain(r.Blocker).Brief + ")"
-	case state.CauseChanged:
-		return r.PR.String() + " no longer qualified (it was closed, or has another head, base or method)"
-	default:
-		return "its run no longer stood as passed"
-	}
 }

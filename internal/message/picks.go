@@ -221,3 +221,6 @@ func shellWord(branch queue.Branch) string {
 	}
 	return "'" + strings.ReplaceAll(string(branch), "'", `'\''`) + "'"
 }
+
+// PickGivenUp is the cause of a pick or a revert that no retry brought further.
+const PickGivenUp = "GitHub or git kept failing for an hour; the server's log has the errors"
