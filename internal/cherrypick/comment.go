@@ -33,8 +33,8 @@ func (p *pass) comment(ctx context.Context, picks *state.Picks, text string) err
 	}
 	var err error
 	if c.ID == 0 {
-		c.ID, err = p.write.postComment(ctx, source, text)
-	} else if err = p.write.editComment(ctx, c.ID, text); errors.Is(err, github.ErrNotFound) {
+		c.ID, err = p.outbox.Comment(ctx, source, text)
+	} else if err = p.outbox.EditComment(ctx, c.ID, text); errors.Is(err, github.ErrNotFound) {
 		c.ID = 0
 	}
 	if err == nil {

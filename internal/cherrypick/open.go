@@ -49,7 +49,7 @@ func (p *pass) fulfil(ctx context.Context, picks *state.Picks, pick *state.Pick)
 			return err
 		}
 	}
-	opened, err := p.write.openPull(ctx, pick.HeadBranch, pick.Branch, message.PickTitle(*source, pick), message.PickDescription(*source, pick))
+	opened, err := p.outbox.OpenPull(ctx, pick.HeadBranch, pick.Branch, message.PickTitle(*source, pick), message.PickDescription(*source, pick))
 	if err == nil {
 		p.adopt(pick, opened)
 	}
@@ -147,7 +147,7 @@ func (p *pass) push(ctx context.Context, picks *state.Picks, pick *state.Pick, o
 	if err := p.save(ctx, picks); err != nil {
 		return err
 	}
-	return p.write.createBranch(ctx, pick.HeadBranch, pick.Commit)
+	return p.outbox.Create(ctx, pick.HeadBranch, pick.Commit)
 }
 
 // withdraw closes the pull request of a cancelled pick, unless a person opened it. Its branch stays.
@@ -171,7 +171,7 @@ func (p *pass) withdraw(ctx context.Context, _ *state.Picks, pick *state.Pick) e
 			pick.Attach(pr.Number, pr.URL, pr.State)
 			return nil
 		}
-		if err := p.write.closePull(ctx, pick.PR); err != nil {
+		if err := p.outbox.Close(ctx, pick.PR); err != nil {
 			return err
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/landed"
 	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/outbox"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
@@ -36,6 +37,7 @@ type Worker struct {
 	GitHub  *github.App
 	Mirrors *git.Mirrors
 	Log     *slog.Logger
+	DryRun  bool
 }
 
 // A pass is one run over one repository's picks.
@@ -44,7 +46,7 @@ type pass struct {
 	lease   *store.Lease
 	repo    *github.Repo
 	mirror  *git.Mirror
-	write   writer
+	outbox  *outbox.Outbox
 	log     *slog.Logger
 	records []*state.Picks
 	// heard holds when each request that this pass took in was received.
@@ -62,11 +64,13 @@ func (w Worker) Repository(ctx context.Context, lease *store.Lease) (time.Time, 
 	}
 	repo := w.GitHub.Repo(repository)
 	mirror := w.Mirrors.Open(git.NameOf(repository.ID), git.RemoteOf(repo))
+	log := w.Log.With("repository", repository.FullName())
 	p := &pass{
-		app: w.GitHub, lease: lease, repo: repo, records: records, log: w.Log.With("repository", repository.FullName()),
-		mirror: mirror, write: writer{lease: lease, repo: repo, mirror: mirror},
+		app: w.GitHub, lease: lease, repo: repo, mirror: mirror, records: records, log: log,
+		outbox: outbox.New(lease, repo, mirror, log, w.DryRun),
 	}
-	if err := p.readInbox(ctx); err != nil {
+	// In a dry run, picks that were asked for earlier wait instead of using up their attempts.
+	if err := p.readInbox(ctx); err != nil || p.outbox.DryRun() {
 		return time.Time{}, err
 	}
 	for _, picks := range p.records {

@@ -132,7 +132,7 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 		return s.Store.Work(ctx, settings.Resync, map[store.Lane]store.Worker{
 			store.LaneApp:   reconciler.App,
 			store.LaneQueue: reconciler.Repository,
-			store.LanePicks: cherrypick.Worker{GitHub: app, Mirrors: mirrors, Log: o.Log}.Repository,
+			store.LanePicks: cherrypick.Worker{GitHub: app, Mirrors: mirrors, Log: o.Log, DryRun: settings.DryRun}.Repository,
 			notify.Lane:     notifier.Repository,
 		})
 	})
