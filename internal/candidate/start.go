@@ -26,7 +26,10 @@ func New(b *state.Branch, s queue.Start, now time.Time) (c *state.Candidate, ont
 
 // Message gives the merge message of a pull request in a candidate's chain, without its commits' trailers.
 func Message(b *state.Branch, c *state.Candidate, pr *state.Pull) queue.Message {
-	m := queue.Message{PR: pr.PullRequest, Method: pr.Method, CherryPickURL: b.Rules.Merge.CherryPickURL, DefaultBranch: b.IsDefault()}
+	m := queue.Message{PR: pr.PullRequest, Method: pr.Method, Way: pr.Way, CherryPickURL: b.Rules.Merge.CherryPickURL, DefaultBranch: b.IsDefault()}
+	if c.Landing != nil {
+		m.Way = c.Landing.Way // a neighbour may have drawn it into the API
+	}
 	for _, link := range b.Chain(c) {
 		if slices.ContainsFunc(link.Batch, func(member queue.Member) bool { return member.PR == pr.Number }) {
 			for _, member := range link.Batch {
