@@ -35,7 +35,10 @@ func (e *exam) build(ctx context.Context) error {
 	// A running server sweeps away the unknown branches whose names end in a number.
 	suffix := strings.ToLower(rand.Text()[:8]) + "x"
 	branch := queue.Branch(candidateRoot + "/doctor/" + suffix)
-	stamp := git.Stamp{Name: string(e.identity.Bot), Email: string(e.identity.Bot) + "@users.noreply.github.com", When: time.Now()}
+	stamp, err := git.StampOf(ctx, e.repo, time.Now())
+	if err != nil {
+		return err
+	}
 	commit, err := mirror.Empty(ctx, e.tip, "Test that CI builds the queue's candidates\n\nThis commit, "+suffix+", changes nothing and never lands.", stamp)
 	if err != nil {
 		return err

@@ -141,7 +141,7 @@ func (r *Reconciler) begin(ctx context.Context, lease *store.Lease) (*pass, *inb
 		observer: observe.New(observe.Options{
 			Store: r.Store, Lease: lease, GitHub: gh, Mirror: mirror, Inspector: inspector, Repo: repo, Facts: facts, Inbox: in, Journal: j, Log: log,
 		}),
-		builder: build.Builder{Lease: lease, Mirror: mirror, Inspector: inspector, Outbox: out, Journal: j, Bot: bot},
+		builder: build.Builder{Lease: lease, Mirror: mirror, Inspector: inspector, Outbox: out, Journal: j, Committer: gh},
 		lander:  land.Lander{Lease: lease, GitHub: gh, Mirror: mirror, Inspector: inspector, Outbox: out, Checks: checks, Journal: j, Log: log},
 	}, in, nil
 }

@@ -25,7 +25,7 @@ type Builder struct {
 	Inspector *inspect.Inspector
 	Outbox    *outbox.Outbox
 	Journal   *journal.Journal
-	Bot       queue.Login
+	Committer git.Account
 }
 
 // Start builds candidates, parents first. At one that cannot be built it records who has to wait, and
@@ -69,7 +69,10 @@ func (s Builder) build(ctx context.Context, b *state.Branch, c *state.Candidate,
 			changes[i].Message = message.TryCommit(m.PR)
 		}
 	}
-	stamp := git.Stamp{Name: string(s.Bot), Email: string(s.Bot) + "@users.noreply.github.com", When: c.Started}
+	stamp, err := git.StampOf(ctx, s.Committer, c.Started)
+	if err != nil {
+		return err
+	}
 	for ; ; stamp.When = stamp.When.Add(time.Second) {
 		if err := s.commit(ctx, c, onto, changes, stamp); err != nil {
 			return err
