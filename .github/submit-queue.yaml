@@ -1,0 +1,3 @@
+checks:
+  pull_request: [check]
+  queue: [check, full]
