@@ -100,7 +100,7 @@ func (h *hardships) meet(i *installation, c Call, now time.Time) (fault Fault, a
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	answered = func() {}
-	if i != nil && !c.Git {
+	if h != spared && i != nil && !c.Git {
 		if h.usage[i] == nil {
 			h.usage[i] = &usage{}
 		}
