@@ -202,6 +202,9 @@ func (b *books) checkLanding(m move) {
 		return
 	}
 	green := b.checkTested(m)
+	if m.Merge != 0 {
+		b.checkBase(m, green)
+	}
 	for _, p := range m.parts {
 		b.checkApproved(m, p)
 		b.checkLandingWanted(m, p, green)

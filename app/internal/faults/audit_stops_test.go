@@ -42,7 +42,8 @@ func (b *books) stops(p part) (found []stop) {
 }
 
 // decidedAfter gives a time that certainly came before the server stored its intent to make a move.
-// The server calls the API for nothing between the two, so the answer to its last call will do.
+// The server calls the API for nothing between the two, and decides anew after a push that failed,
+// so the answer to its last such call will do.
 // A stop that was acknowledged before that was in the inbox, however slow the machine.
 func (b *books) decidedAfter(m move) time.Time {
 	calls := b.chronicle.calls
@@ -63,7 +64,7 @@ func (b *books) decidedAfter(m move) time.Time {
 	past := b.chronicle.acts.before(m.order).of(commanded)
 	picking := len(past.saying("/cherry-pick"))+len(past.saying("/revert")) > 0
 	for _, c := range slices.Backward(calls[:at]) {
-		if c.status != 0 && c.replica == replica && !c.git && (!picking || onlyForTheQueue(c)) {
+		if c.status != 0 && c.replica == replica && (!c.git || c.isFailedPush()) && (!picking || onlyForTheQueue(c)) {
 			return c.at
 		}
 	}
@@ -72,7 +73,8 @@ func (b *books) decidedAfter(m move) time.Time {
 
 // onlyForTheQueue reports whether a call cannot be for a pick, which is made beside the queue's work.
 func onlyForTheQueue(c call) bool {
-	return c.method == http.MethodPut || c.path == "/issues" || c.path == "/issues/comments" ||
+	return c.method == http.MethodPut || slices.Contains(c.refs, mainRef) || slices.ContainsFunc(c.refs, isCandidate) ||
+		c.path == "/issues" || c.path == "/issues/comments" ||
 		slices.ContainsFunc([]string{"/check-", "/status", "/actions/", "/reviews", "/rules"}, func(part string) bool { return strings.Contains(c.path, part) })
 }
 
@@ -102,6 +104,20 @@ func (b *books) checkLandingWanted(m move, p part, green int) {
 		default:
 			b.saw("stops that lost: %s, not yet acknowledged", s.kind)
 		}
+	}
+}
+
+// checkBase holds a merge through the API to the branch as it was tested. The API cannot pin that, so
+// a push that got there first counts as a stop does.
+func (b *books) checkBase(m move, green int) {
+	tested, _ := b.receipt(m)
+	push := b.chronicle.acts.before(m.order).of(moved).byPeople().where(func(a act) bool { return a.text == m.Ref }).last()
+	switch {
+	case tested == "" || b.Contains(b.repo, tested, push.head):
+	case push.order < green || push.acknowledgedBefore(b.decidedAfter(m)):
+		b.add(onlyTested, m.Merge, "%s rests on a run of %.7s, though %s", m, tested, push)
+	default:
+		b.saw("stops that lost: push to the base, during a merge through the API")
 	}
 }
 

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -126,6 +127,10 @@ type call struct {
 	// The status is 0 as it begins, when the replica is not known either.
 	status  int
 	replica string
+}
+
+func (c call) isFailedPush() bool {
+	return (c.opensPush || len(c.refs) > 0) && c.status >= http.StatusBadRequest
 }
 
 func (c call) String() string {

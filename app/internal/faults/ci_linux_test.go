@@ -44,7 +44,7 @@ func (c *ci) test(p *project, u sandbox.RefUpdate) {
 	}
 	steps := []func(){func() { c.report(u.Repo, u.New, green) }}
 	if p.actions {
-		steps = c.workflow(u, green)
+		steps = c.startWorkflow(u, green)
 	}
 	last := steps[len(steps)-1]
 	steps[len(steps)-1] = func() {
@@ -69,11 +69,4 @@ func (c *ci) schedule(p *project, steps []func(), pause time.Duration) {
 			c.schedule(p, steps[1:], pause)
 		}
 	})
-}
-
-// workflow starts a run of Actions, and returns the rest of it.
-func (c *ci) workflow(u sandbox.RefUpdate, green bool) []func() {
-	verdict := map[bool]sandbox.State{true: sandbox.Success, false: sandbox.Failure}[green]
-	run := c.StartRun(u.Repo, u.New, "ci")
-	return []func(){func() { run.Set("ci", verdict) }}
 }

@@ -2,16 +2,13 @@ package faults
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -66,7 +63,7 @@ func newCluster(h hub, d deployment) *cluster {
 			}))
 		}
 		var err error
-		r.log, err = os.Create(filepath.Join(cmp.Or(*logs, t.TempDir()), fmt.Sprintf("%s-%d.log", url.PathEscape(t.Name()), i)))
+		r.log, err = os.Create(evidence(t, fmt.Sprint(i, ".log")))
 		must(t, err)
 		t.Cleanup(r.end)
 		c.replicas = append(c.replicas, r)
@@ -215,7 +212,7 @@ func (r *replica) end() {
 		r.kill()
 	}
 	if text, err := os.ReadFile(r.log.Name()); err == nil && r.t.Failed() {
-		r.t.Logf("a server's log ends as follows; -logs keeps all of it:\n%s", text[max(0, len(text)-1000):])
+		r.t.Logf("%s ends as follows:\n%s", r.log.Name(), text[max(0, len(text)-1000):])
 	}
 	_ = r.log.Close()
 }

@@ -8,6 +8,12 @@ import (
 	"github.com/submit-queue/submit-queue/internal/sandbox"
 )
 
+// hardships last throughout a storm. GitHub's own limits on writes would stretch a run over days, so
+// they come only as a blow.
+var hardships = sandbox.Hardships{
+	Concurrent: 100, TokenETags: true, TokenLife: 10 * time.Minute, Latency: 4 * time.Millisecond, FailRate: 0.002,
+}
+
 // spoilCalls fails about one read in a hundred and one write in twenty-five, git's included.
 func (s *storm) spoilCalls(ctx context.Context, d *dice) func(sandbox.Call) sandbox.Fault {
 	return func(c sandbox.Call) (f sandbox.Fault) {

@@ -128,6 +128,12 @@ func (h hub) commit(repo string, change sandbox.Change) string {
 	return sha
 }
 
+// hotfix pushes to main as an admin. That is refused if the lease fails or the repository is archived.
+func (h hub) hotfix(repo string, change sandbox.Change) (sha string, err error) {
+	change.Files = files{"hotfix": fmt.Sprintln(time.Now().UnixNano())}
+	return h.Commit(repo, change)
+}
+
 func (h hub) tip(repo, branch string) string {
 	commit, _ := h.Lookup(repo, branch)
 	return commit.SHA

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -17,7 +18,7 @@ var (
 	length = flag.String("faults", "", `run real processes: "quick" or "long"`)
 	seed   = flag.Uint64("seed", 1, "decides the pull requests and the faults")
 	prs    = flag.Int("prs", 0, "the least number of pull requests on each database, instead of the usual")
-	logs   = flag.String("logs", "", "a folder in which to keep the servers' logs, and the chronicle of each repository with a violation")
+	logs   = flag.String("logs", "", "a folder for the evidence, instead of a temporary one that is kept only after a failure")
 	stall  = flag.Duration("stall", 2*patience, "how long a repository may go without finishing a pull request")
 )
 
@@ -32,7 +33,23 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(binaries)
-	m.Run()
+	if flag.Parse(); *logs != "" {
+		m.Run()
+		return
+	}
+	if *logs, err = os.MkdirTemp("", "submit-queue-evidence-"); err != nil {
+		panic(err)
+	}
+	if m.Run() == 0 {
+		_ = os.RemoveAll(*logs)
+	} else if os.Remove(*logs) != nil { // it is not empty
+		fmt.Println("The servers' logs, and each repository with a violation, are in", *logs)
+	}
+}
+
+// evidence gives the path of a file that outlasts a test which fails.
+func evidence(t testing.TB, name string) string {
+	return filepath.Join(*logs, strings.ReplaceAll(t.Name(), "/", "-")+"-"+name)
 }
 
 // onProcesses skips a test unless real processes were asked for.

@@ -61,7 +61,7 @@ func (c *cast) perform() {
 		c.count("violations: stuck")
 		c.t.Errorf("%s got stuck in %+v with %+v. Its check says %q, and its history is:\n%s",
 			c.pull, c.story, c.project.charter, c.check(), c.project.auditor.chronicle(c.repo).about(c.number))
-		c.project.keepChronicle()
+		c.project.keepEvidence()
 	}
 	c.project.finished.Add(1)
 	c.project.progress()
@@ -95,10 +95,13 @@ func (c *cast) play() {
 
 func (c *cast) dawdle(most time.Duration) { pause(c.ctx, time.Duration(c.rand.Int64N(int64(most)))) }
 
+// glance is how often people who wait look up.
+const glance = 500 * time.Millisecond
+
 // await looks at the pull request whenever it has changed, until done. It reports whether it was
 // their cue that ended the wait instead.
 func (c *cast) await(done func() bool) (cued bool) {
-	const glance, longestAway = 500 * time.Millisecond, 5 * time.Second
+	const longestAway = 5 * time.Second
 	var struck chan struct{}
 	if c.cue != nil {
 		struck = c.cue.struck

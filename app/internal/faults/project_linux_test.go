@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"net/url"
 	"os"
 	"path"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -65,6 +63,8 @@ type project struct {
 	repo string
 	// root is where main and the release branch part.
 	root string
+	// noticeboard is a pull request that nobody approves, and so is in no candidate.
+	noticeboard *pull
 	// freezing is held by whoever has frozen it, since one /unfreeze ends every freeze.
 	freezing sync.Mutex
 	// progress is called whenever a pull request is finished.
@@ -86,6 +86,7 @@ func (tr *trial) found(c charter) *project {
 	tr.api("admin", "PATCH", "/repos/"+p.repo, map[string]bool{"delete_branch_on_merge": c.deletion == "GitHub"}, nil)
 	tr.api("outsider", "POST", "/repos/"+p.repo+"/forks", nil, nil)
 	p.protect()
+	p.noticeboard = tr.open(p.repo, "notices")
 
 	tr.tally.add("repositories: all")
 	for what, drawn := range map[string]bool{
@@ -169,18 +170,18 @@ func (p *project) wantNoViolation() {
 	}
 	if len(r.violations) > 0 {
 		p.t.Errorf("with %+v:\n%s", p.charter, r)
-		p.keepChronicle()
+		p.keepEvidence()
 	}
 }
 
-func (p *project) keepChronicle() {
-	if *logs == "" {
-		return
-	}
-	name := fmt.Sprintf("%s-%s.txt", url.PathEscape(p.t.Name()), path.Base(p.repo))
-	if err := os.WriteFile(filepath.Join(*logs, name), []byte(p.auditor.chronicle(p.repo).whole().String()), 0o600); err != nil {
+// keepEvidence saves the chronicle and the git repository.
+func (p *project) keepEvidence() {
+	name := evidence(p.t, path.Base(p.repo))
+	if err := os.WriteFile(name+".txt", []byte(p.auditor.chronicle(p.repo).whole().String()), 0o600); err != nil {
 		p.t.Error(err)
 	}
+	_ = os.RemoveAll(name + ".git")
+	_ = os.CopyFS(name+".git", os.DirFS(p.GitDir(p.repo))) // files may come and go as it works
 }
 
 // retire archives the repository, so that the server spends nothing more on it.

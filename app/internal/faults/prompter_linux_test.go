@@ -1,6 +1,8 @@
 package faults
 
 import (
+	"bytes"
+	"math"
 	"net/http"
 	"slices"
 	"sync"
@@ -16,25 +18,35 @@ type moment string
 const (
 	soon     moment = "within a second of the approval"
 	building moment = "as a candidate was being made"
-	landing  moment = "during the landing"
+	landing  moment = "during the last reading before a landing"
+	vouching moment = "as our check turned green" // or else as moving, where that check is not required
+	moving   moment = "as the landing reached GitHub"
 )
 
 // A cue is a call of the bot, whose answer is held up while people act.
 type cue struct {
-	pull *pull
+	pull   *pull
+	moment moment
 	// Once ready, the bot's next reading of the pull request begins the count.
 	ready func() bool
 	begun bool
-	// skip is how many calls go by first. A push or a merge ends the count, and is held up before it is done.
+	// skip is how many calls go by first. The move that it waits for ends the count, and is held up before it is done.
 	skip int
 
 	struck, released chan struct{}
 }
 
 func (c *cast) cueFor(m moment) *cue {
-	q := &cue{pull: c.pull, ready: func() bool { return true }, skip: c.rand.IntN(6), struck: make(chan struct{}), released: make(chan struct{})}
-	if file := c.file(); m == landing {
-		q.ready, q.skip = func() bool { return c.project.ci.hasPassed(c.repo, file) }, c.rand.IntN(12)
+	file := c.file()
+	q := &cue{
+		pull: c.pull, moment: m, ready: func() bool { return m == building || c.project.ci.hasPassed(c.repo, file) }, skip: math.MaxInt,
+		struck: make(chan struct{}), released: make(chan struct{}),
+	}
+	switch m {
+	case building:
+		q.skip = c.rand.IntN(6)
+	case landing:
+		q.skip = c.rand.IntN(16)
 	}
 	return q
 }
@@ -50,8 +62,8 @@ type prompter struct {
 func newPrompter(h hub) *prompter {
 	p := &prompter{}
 	h.Intercept(func(c sandbox.Call) sandbox.Fault {
-		if isMerge(c) || len(c.Refs) > 0 {
-			p.prompt(c, func(q *cue) bool { return q.begun })
+		if lands := isMerge(c) || isLanding(c); lands || len(c.Refs) > 0 {
+			p.prompt(c, func(q *cue) bool { return q.begun && (lands || q.moment == building) })
 		}
 		return sandbox.Fault{}
 	})
@@ -60,7 +72,7 @@ func newPrompter(h hub) *prompter {
 			if q.begun = q.begun || e.Method == http.MethodGet && e.Path == q.pull.path() && q.ready(); q.begun && !e.Git {
 				q.skip--
 			}
-			return q.skip < 0
+			return q.skip < 0 || q.begun && q.moment == vouching && bytes.Contains(e.Body, []byte(`"Landing"`))
 		})
 	}})
 	return p

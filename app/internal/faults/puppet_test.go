@@ -231,6 +231,13 @@ func TestTheAuditorNamesTheRuleThatWasBroken(t *testing.T) {
 		}, []rule{onlyTested}},
 		{"a forced landing", func(p puppet) { p.approve(); p.land(p.overtaken()) }, []rule{onlyTested}},
 		{"another tree", func(p puppet) { p.approve(); p.merge(p.overtaken(), "") }, []rule{onlyTested}},
+		{"a merge onto a branch that was known to have moved", func(p puppet) {
+			p.approve()
+			sha := p.overtaken()
+			p.hear()
+			p.look()
+			p.merge(sha, "stopped landing halfway")
+		}, []rule{onlyTested}},
 		{"a run before the approval", func(p puppet) { sha := p.green(); p.approve(); p.land(sha) }, []rule{onlyApproved}},
 		{"half an approval", func(p puppet) { p.label("lgtm"); p.green() }, []rule{onlyApproved}},
 		{"a push after the approval", func(p puppet) { p.approve(); p.push(sandbox.Change{Files: files{"b": "b\n"}}); p.green() }, []rule{onlyApproved}},

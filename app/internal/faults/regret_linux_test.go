@@ -20,14 +20,17 @@ const (
 	holdOnLine    regret = "/hold on a line of the diff"
 	holdInReview  regret = "/hold in a review"
 	freeze        regret = "/freeze"
+	freezeAside   regret = "/freeze on another pull request"
 	blocker       regret = "a merge blocker"
 	retarget      regret = "a retarget"
 	push          regret = "a push"
 	forcePush     regret = "a force-push"
+	basePush      regret = "a direct push to the base"
 )
 
 var regrets = []regret{
-	unlabel, lgtmCancel, approveCancel, dequeue, hold, holdOnLine, holdInReview, freeze, blocker, retarget, push, push, forcePush, forcePush,
+	unlabel, lgtmCancel, approveCancel, dequeue, hold, holdOnLine, holdInReview, freeze, freezeAside, blocker,
+	retarget, push, push, forcePush, forcePush, basePush,
 }
 
 // stopLasts is longer than a run takes.
@@ -68,7 +71,9 @@ func (c *cast) act() (relent func()) {
 		c.review("COMMENT", "/hold")
 		return c.unhold
 	case freeze:
-		return c.freeze()
+		return c.freeze(c.pull)
+	case freezeAside:
+		return c.freeze(c.project.noticeboard)
 	case blocker:
 		return c.block()
 	case retarget:
@@ -81,6 +86,10 @@ func (c *cast) act() (relent func()) {
 	case forcePush:
 		c.files[c.file()+"-rewritten"] = c.name + "\n"
 		c.rebase()
+	case basePush:
+		if _, err := c.hotfix(c.repo, sandbox.Change{}); err != nil {
+			return nil
+		}
 	}
 	return func() {}
 }
@@ -93,7 +102,9 @@ func (c *cast) revision() files {
 // awaitAcknowledgement does not wait long, since the delivery may be lost or the server down.
 func (c *cast) awaitAcknowledgement(since time.Time) {
 	for time.Since(since) < time.Second && pause(c.ctx, 20*time.Millisecond) {
-		own := c.project.auditor.chronicle(c.repo).acts.byPeople().where(func(a act) bool { return a.number == c.number || a.verb == blocked })
+		own := c.project.auditor.chronicle(c.repo).acts.byPeople().where(func(a act) bool {
+			return a.number == c.number || a.number == c.project.noticeboard.number || a.verb == blocked || a.text == mainRef
+		})
 		if last := own.last(); last.seen.After(since) && !last.acknowledged.IsZero() {
 			return
 		}
@@ -117,19 +128,23 @@ func (c *cast) unhold() {
 	}
 }
 
-func (c *cast) freeze() (relent func()) {
+func (c *cast) freeze(on *pull) (relent func()) {
 	if !c.project.freezing.TryLock() {
 		return nil
 	}
-	approval := c.asked
-	c.asked = c.sayAs("admin", "/freeze for the release")
+	answer := func(id int64) {
+		for pause(c.ctx, glance) {
+			if on.thread().answered(id) {
+				return
+			}
+		}
+	}
+	id := on.sayAs("admin", "/freeze for the release")
 	return func() {
 		defer c.project.freezing.Unlock()
-		c.awaitAnswer()
+		answer(id)
 		pause(c.ctx, stopLasts)
-		c.asked = c.sayAs("admin", "/unfreeze")
-		c.awaitAnswer()
-		c.asked = approval
+		answer(on.sayAs("admin", "/unfreeze"))
 	}
 }
 

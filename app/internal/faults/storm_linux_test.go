@@ -2,7 +2,6 @@ package faults
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"net/http"
@@ -63,6 +62,7 @@ var ambushes = []ambush{
 
 // rage deals the blows in a new order each round, until ctx ends. It leaves every replica running.
 func (s *storm) rage(ctx context.Context) {
+	s.SetHardships(hardships)
 	defer s.Intercept(s.outrun)()
 	defer s.Intercept(s.spoilCalls(ctx, newDice(1)))()
 	defer s.Intercept(s.slowCalls(ctx, newDice(3)))()
@@ -135,7 +135,7 @@ func (s *storm) blows() []blow {
 		all = append(all, blow{"database crashed and restarted", s.restartDatabase})
 	}
 	if s.long {
-		all = append(all, blow{"SIGSTOP for 25 s", s.freeze(25 * time.Second)})
+		all = append(all, blow{"SIGSTOP for 25 s", s.freeze(25 * time.Second)}, blow{"secondary limits reached", s.throttle})
 	}
 	return all
 }
@@ -208,16 +208,19 @@ func (s *storm) exhaust(ctx context.Context) {
 	s.SetRateLimit(1_000_000, time.Hour, http.StatusForbidden)
 }
 
+// throttle has the secondary limits bite at once, and GitHub then asks for a minute's pause.
+func (s *storm) throttle(ctx context.Context) {
+	tight := hardships
+	*pick(s.rand, &tight.WritesPerMinute, &tight.PointsPerMinute, &tight.Concurrent) = 1
+	s.SetHardships(tight)
+	pause(ctx, 2*time.Second)
+	s.SetHardships(hardships)
+}
+
 func (s *storm) restartDatabase(ctx context.Context) {
 	s.cluster.database.crash()
 	pause(ctx, time.Second)
 	s.cluster.database.start()
-}
-
-// hotfix pushes to main as an admin. That is refused if the lease fails or the project is over.
-func (s *storm) hotfix(repo string, change sandbox.Change) (sha string, err error) {
-	change.Files = files{"hotfix": fmt.Sprintln(time.Now().UnixNano())}
-	return s.Commit(repo, change)
 }
 
 func (s *storm) pushToBases() map[string]string {

@@ -80,7 +80,7 @@ func loneStory(r *rand.Rand, c charter) story {
 		s.method = pick(r, methods...)
 	}
 	if s.prelude != "/hold" && r.IntN(5) < 2 {
-		s.regret, s.moment = pick(r, regrets...), pick(r, soon, building, landing, landing)
+		s.regret, s.moment = pick(r, regrets...), pick(r, soon, soon, building, building, landing, landing, vouching, moving)
 	}
 	if s.regret == approveCancel && c.owners { // another owner's approval might be enough
 		s.regret = lgtmCancel
@@ -101,7 +101,7 @@ func stack(r *rand.Rand, below, above story) story {
 	case retarget:
 		above.regret = push
 	case freeze:
-		above.regret = blocker
+		above.regret = freezeAside
 	}
 	if above.prelude == "/try" {
 		above.prelude = ""

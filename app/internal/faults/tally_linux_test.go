@@ -16,13 +16,23 @@ type tally struct {
 	counts map[string]int
 }
 
-func (t *tally) add(what string) {
+func (t *tally) add(what string) { t.addN(what, 1) }
+
+func (t *tally) addN(what string, n int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.counts == nil {
 		t.counts = map[string]int{}
 	}
-	t.counts[what]++
+	t.counts[what] += n
+}
+
+func (t *tally) merge(other *tally) {
+	other.mu.Lock()
+	defer other.mu.Unlock()
+	for what, n := range other.counts {
+		t.addN(what, n)
+	}
 }
 
 func (t *tally) String() string {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -85,6 +86,7 @@ func (tr *trial) work(size scale, more func() bool) {
 				p.run(size, r, anyStory)
 				p.wantNoViolation()
 				p.retire()
+				tr.t.Logf("%s is over, and %d pull requests are done", p.repo, tr.finished.Load())
 			}
 			return nil
 		})
@@ -94,25 +96,52 @@ func (tr *trial) work(size scale, more func() bool) {
 
 func TestThePromisesHoldInAStorm(t *testing.T) {
 	onProcesses(t)
-	size := scales[*length]
+	var total tally
+	start := time.Now()
+	t.Cleanup(func() {
+		t.Logf("in all, seed %d took %s, and %s of processor time without PostgreSQL's:%s",
+			*seed, time.Since(start).Round(time.Second), processorTime().Round(time.Second), &total)
+	})
 	for name, postgres := range map[string]bool{"sqlite": false, "postgres": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			size := scales[*length]
+			size.pulls = cmp.Or(*prs, size.pulls)
 			tr := newTrial(t, deployment{postgres: postgres, resync: size.resync})
-			s := &storm{trial: tr, long: *length == "long", rand: rand.New(rand.NewPCG(*seed, 1<<32))}
-			raging, calm := context.WithCancel(t.Context())
-			start, done := time.Now(), make(chan struct{})
-			go func() {
-				defer close(done)
-				defer calm()
-				tr.work(size, func() bool {
-					return raging.Err() == nil && (int(tr.begun.Load()) < cmp.Or(*prs, size.pulls) || !s.weathered.Load())
-				})
-			}()
-			t.Cleanup(func() { <-done })
-			s.rage(raging)
-			<-done
-			t.Logf("seed %d took %s for %d pull requests:%s", *seed, time.Since(start).Round(time.Second), tr.finished.Load(), &tr.tally)
+			tr.weather(t, size)
+			tr.tally.addN("all pull requests: on "+name, int(tr.finished.Load()))
+			total.merge(&tr.tally)
 		})
 	}
+}
+
+// weather works through a storm until enough pull requests are done and every blow has struck.
+func (tr *trial) weather(t *testing.T, size scale) {
+	s := &storm{trial: tr, long: *length == "long", rand: rand.New(rand.NewPCG(*seed, 1<<32))}
+	raging, calm := context.WithCancel(t.Context())
+	enough := func() bool { return int(tr.begun.Load()) >= size.pulls && s.weathered.Load() }
+	// A run that is short of time ends its projects, so that it is audited and gives its totals.
+	deadline, limited := t.Deadline()
+	var working sync.WaitGroup
+	working.Go(func() {
+		defer calm()
+		tr.work(size, func() bool {
+			return raging.Err() == nil && !enough() && (!limited || time.Until(deadline) > *stall)
+		})
+	})
+	t.Cleanup(working.Wait)
+	s.rage(raging)
+	if working.Wait(); !enough() {
+		t.Errorf("the time ran out after %d of %d pull requests, or before every blow had struck; raise -timeout", tr.begun.Load(), size.pulls)
+	}
+}
+
+// processorTime is that of this process, and of every server and git that has ended.
+func processorTime() (spent time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(who, &usage) // it fails only for another who
+		spent += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return spent
 }
