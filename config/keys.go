@@ -16,6 +16,11 @@ type key struct {
 
 // keys are all the settings. Tests hold the JSON Schema and the manual to them.
 var keys = []key{
+	single("admission.by", oneOf(ByLabels, ByReviews), func(r *Rules) *Approver { return &r.Admission.By }),
+	single("admission.reviews", between(0, maxReviews), func(r *Rules) *int { return &r.Admission.Reviews }),
+	list("admission.labels", (*parser).exactLabels, func(r *Rules) *[]string { return &r.Admission.Labels }),
+	{"admission.keep_approval", keepApproval},
+	{"admission.automatic", automatic},
 	list("labels.required", (*parser).requiredLabels, func(r *Rules) *[]string { return &r.Labels.Required }),
 	list("labels.blocking", (*parser).names, func(r *Rules) *[]string { return &r.Labels.Blocking }),
 	single("allow_self_approval", (*parser).boolean, func(r *Rules) *bool { return &r.AllowSelfApproval }),
@@ -23,8 +28,8 @@ var keys = []key{
 	list("checks.pull_request", (*parser).checks, func(r *Rules) *[]string { return &r.Checks.PullRequest }),
 	single("checks.timeout", (*parser).duration, func(r *Rules) *time.Duration { return &r.Checks.Timeout }),
 	single("checks.start_timeout", (*parser).duration, func(r *Rules) *time.Duration { return &r.Checks.StartTimeout }),
-	single("slots", upTo(100), func(r *Rules) *int { return &r.Slots }),
-	single("max_batch", upTo(1000), func(r *Rules) *int { return &r.MaxBatch }),
+	single("slots", between(1, 100), func(r *Rules) *int { return &r.Slots }),
+	single("max_batch", between(1, 1000), func(r *Rules) *int { return &r.MaxBatch }),
 	single("merge.method", oneOf(MethodMerge, MethodSquash, MethodRebase), func(r *Rules) *Method { return &r.Merge.Method }),
 	single("merge.landing", oneOf(LandingAuto, LandingFastForward, LandingAPI), func(r *Rules) *Landing { return &r.Merge.Landing }),
 	single("merge.cherry_pick_url", (*parser).link, func(r *Rules) *string { return &r.Merge.CherryPickURL }),

@@ -163,19 +163,22 @@ func (p *parser) checkOverrides(f File) {
 	}
 }
 
-// checkLabels finds labels that are both required and blocking.
+// checkLabels finds labels that both let a pull request in and keep it out.
 func (p *parser) checkLabels(settings []setting) {
 	line := 0
 	for _, s := range settings {
-		if strings.HasPrefix(s.key, "labels.") {
+		if strings.HasPrefix(s.key, "labels.") || s.key == "admission.labels" {
 			line = s.line
 		}
 	}
-	labels := resolve(settings).Labels
-	for _, label := range labels.Required {
-		if labels.Blocks(label) {
-			p.problem(line, "the label %s is both required and blocking, so nothing could merge; "+
-				"take it out of labels.required or labels.blocking", yamlfile.Quote(label))
+	rules := resolve(settings)
+	admitting, problem := rules.Labels.Required, "is both required and blocking, so nothing could merge; take it out of labels.required"
+	if rules.Admission.ByReviews() {
+		admitting, problem = rules.Admission.Labels, "both asks for the queue and blocks it; take it out of admission.labels"
+	}
+	for _, label := range admitting {
+		if rules.Labels.Blocks(label) {
+			p.problem(line, "the label %s %s or labels.blocking", yamlfile.Quote(label), problem)
 		}
 	}
 }

@@ -34,6 +34,10 @@ func contents(t testing.TB, path string) string {
 
 func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 	want := Rules{
+		Admission: Admission{ByReviews, 2, []string{"automerge"}, new(false), []Automatic{
+			{[]string{"dependabot[bot]"}, []string{"go.mod", "**/go.sum"}, new(0)},
+			{Authors: []string{"renovate[bot]"}},
+		}},
 		Labels:            Labels{[]string{"lgtm", "approved", "cla: yes"}, []string{"do-not-merge/*", "größe/xxl"}},
 		AllowSelfApproval: true,
 		Checks:            Checks{[]string{"build", "test (ubuntu, 1.26)"}, []string{"lint"}, 90 * time.Minute, time.Second},
@@ -109,6 +113,14 @@ func TestMistakesNameTheLineTheCauseAndTheFix(t *testing.T) {
 		{"labels:\n  blocking: LGTM", `line 2: the label "lgtm" is both required and blocking`},
 		{"labels: {required: do-not-merge/a/b}", "both required and blocking"},
 		{"overrides:\n- {branches: r-*, labels: {required: x}}\n- {branches: r-1, labels: {blocking: x}}", `line 3: the label "x" is both`},
+		{"admission: {by: review}", `did you mean "reviews"?`},
+		{"admission: {reviews: 11}", "from 0 to 10"},
+		{"admission: {by: reviews, labels: do-not-merge}", "both asks for the queue and blocks it"},
+		{"admission: {automatic: {paths: go.mod}}", "names no authors"},
+		{"admission: {automatic: {authors: dependabot}}", `write "dependabot[bot]"`},
+		{"admission: {automatic: {authors: a, paths: /go.mod}}", "from the repository's root"},
+		{"admission: {automatic: {authors: a, paths: []}}", "names no file"},
+		{"admission: {automatic: {authors: a, path: go.mod}}", `did you mean "paths"?`},
 		{"merge: {method: sqash}", `did you mean "squash"?`},
 		{"merge: {landing: direct}", "one of auto, fast-forward, api"},
 		{`merge: {cherry_pick_url: 'https://x/"><b>'}`, "without spaces, quotes or angle brackets"},

@@ -29,7 +29,8 @@ const (
 
 // Rules are what holds on one branch, with every default filled in.
 type Rules struct {
-	Labels Labels `yaml:"labels"`
+	Admission Admission `yaml:"admission"`
+	Labels    Labels    `yaml:"labels"`
 	// AllowSelfApproval lets authors with write access queue their own pull requests.
 	AllowSelfApproval bool   `yaml:"allow_self_approval"`
 	Checks            Checks `yaml:"checks"`
@@ -48,6 +49,7 @@ type Rules struct {
 
 func defaults() Rules {
 	return Rules{
+		Admission: Admission{By: ByLabels, Reviews: 1},
 		Labels: Labels{
 			Required: []string{"lgtm", "approved"},
 			Blocking: []string{"do-not-merge", "do-not-merge/*", "needs-rebase"},
@@ -73,9 +75,7 @@ type Labels struct {
 }
 
 // Requires reports whether the label is a required one, in any letter case.
-func (l Labels) Requires(label string) bool {
-	return slices.ContainsFunc(l.Required, func(r string) bool { return strings.EqualFold(r, label) })
-}
+func (l Labels) Requires(label string) bool { return containsFold(l.Required, label) }
 
 // Blocks reports whether the label keeps a pull request out of the queue, in any letter case.
 func (l Labels) Blocks(label string) bool { return matchesText(l.Blocking, label) }

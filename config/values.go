@@ -37,11 +37,11 @@ func (p *parser) boolean(v value) bool {
 	return b
 }
 
-func upTo(most int) func(*parser, value) int {
+func between(least, most int) func(*parser, value) int {
 	return func(p *parser, v value) int {
 		n, err := strconv.Atoi(v.Text)
-		if err != nil || n < 1 || n > most {
-			p.want(v, fmt.Sprintf("a whole number from 1 to %d", most))
+		if err != nil || n < least || n > most {
+			p.want(v, fmt.Sprintf("a whole number from %d to %d", least, most))
 		}
 		return n
 	}
@@ -171,6 +171,10 @@ func (p *parser) namesWhere(v value, check func(item value)) []string {
 
 func (p *parser) requiredLabels(v value) []string {
 	p.nonEmpty(v, "unreviewed code would run with the repository's secrets")
+	return p.exactLabels(v)
+}
+
+func (p *parser) exactLabels(v value) []string {
 	return p.namesWhere(v, func(item value) {
 		if strings.Contains(item.Text, "*") || utf8.RuneCountInString(item.Text) > maxLabelLength {
 			p.want(item, fmt.Sprintf("a label's exact name, of at most %d characters and without *", maxLabelLength))
@@ -200,13 +204,21 @@ func (p *parser) branches(v value) []string {
 			p.want(item, `a branch's name without "refs/heads/"`)
 		case !doublestar.ValidatePattern(name) || strings.ContainsAny(name, " ~:") || name[0] == '!' || name[0] == '^':
 			p.want(item, "a branch's name or a pattern such as release-* or team/**")
-		case strings.Count(name, "{") > 3: // each group multiplies the cost of a match
-			p.want(item, "a pattern with at most three {…} groups")
-		case strings.Count(spanSlashes(name), "{")-strings.Count(name, "{") > 2:
-			p.want(item, "a pattern with at most two ** that are not between slashes")
+		default:
+			p.cheapToMatch(item)
 		}
 		return item.Text
 	})
+}
+
+// cheapToMatch bounds a pattern's groups, each of which multiplies the cost of a match.
+func (p *parser) cheapToMatch(pattern value) {
+	switch groups := strings.Count(pattern.Text, "{"); {
+	case groups > 3:
+		p.want(pattern, "a pattern with at most three {…} groups")
+	case strings.Count(spanSlashes(pattern.Text), "{")-groups > 2:
+		p.want(pattern, "a pattern with at most two ** that are not between slashes")
+	}
 }
 
 // otherSpellings are commands that are switched off by another name.

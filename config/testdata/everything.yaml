@@ -1,5 +1,15 @@
 # Every key, each away from its default.
 branches: [main, "release-*", "team/**"]
+admission:
+  by: reviews
+  reviews: 2
+  labels: [automerge]
+  keep_approval: false
+  automatic:
+    - authors: ["dependabot[bot]"]
+      paths: [go.mod, "**/go.sum"]
+      reviews: 0
+    - authors: "renovate[bot]"
 labels:
   required: [lgtm, approved, "cla: yes"]
   blocking:
