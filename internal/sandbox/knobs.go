@@ -31,6 +31,10 @@ type Quirks struct {
 	RepositoryPolicies bool
 	// SilentBypass does not tell an App whether it may bypass a ruleset.
 	SilentBypass bool
+	// WorkflowCheckTimesOut fails every push to a branch, as when GitHub cannot tell in time whether it changes a workflow.
+	WorkflowCheckTimesOut bool
+	// Secret, if not empty, is a text that push protection keeps out of every branch.
+	Secret string
 	// MaxRefsPerPush, if not zero, refuses pushes of more refs.
 	MaxRefsPerPush int
 	// MaxPerPage, if not zero, shortens pages, so that a few items need several.

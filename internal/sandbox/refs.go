@@ -146,6 +146,9 @@ func (s *Sandbox) judge(repo *repository, who principal, cmd refCommand) *reject
 	if reason := workflowRefusal(repo, who, from, to); reason != "" {
 		return &rejection{reason: reason}
 	}
+	if rejected := s.scan(repo, to); rejected != nil {
+		return rejected
+	}
 	return s.judgeProtected(repo, who, branch, from, to)
 }
 
