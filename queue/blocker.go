@@ -17,7 +17,7 @@ const (
 	BlockedCheckPending BlockerKind = "check_pending"  // Names
 	BlockedCheckOverdue BlockerKind = "check_overdue"  // Names
 	BlockedCheckFailed  BlockerKind = "check_failed"   // Names; URL
-	BlockedConflict     BlockerKind = "conflict"       // Names: files
+	BlockedConflict     BlockerKind = "conflict"       // Names: files; PRs: those whose commits it repeats
 	BlockedRulesFile    BlockerKind = "invalid_rules"  // Detail
 	BlockedOwnersFile   BlockerKind = "invalid_owners" // Detail
 	BlockedContained    BlockerKind = "already_in_branch"
@@ -50,7 +50,11 @@ const (
 const (
 	EjectedFailed  BlockerKind = "ejected_failed"  // Names: the check; URL; PRs: the clash
 	EjectedRefused BlockerKind = "ejected_refused" // Detail: GitHub's words
-	EjectedMethod  BlockerKind = "ejected_method"  // Names: the method; Detail
+	EjectedMethod  BlockerKind = "ejected_method"  // Names: the files in which its commits do not replay
+	// In these, Names are the files in which it would not land as its diff shows.
+	EjectedRebase     BlockerKind = "ejected_rebase"
+	EjectedCrissCross BlockerKind = "ejected_criss_cross"
+	EjectedRenames    BlockerKind = "ejected_renames"
 )
 
 // Faults of the set-up, which blame nobody.

@@ -4,17 +4,18 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
 // CannotTry ends a try whose head does not apply to the branch, and says why.
-func CannotTry(pr *state.Pull, conflicts []string) {
-	blocker := queue.Blocker{Kind: queue.BlockedConflict, Names: conflicts}
+func CannotTry(pr *state.Pull, blocker queue.Blocker) {
 	if len(pr.Change.Commits) == 0 {
 		blocker = queue.Blocker{Kind: queue.BlockedContained}
 	}
+	blocker.PRs = pr.Change.Repeats
 	pr.Try = nil
 	pr.Comment(fmt.Sprint("try-after-", len(pr.Heard), "-", pr.Head), message.NoTryComment(blocker))
 }
@@ -40,4 +41,21 @@ func MakeRivals(b *state.Branch, pr *state.Pull, suspects, clashing []*state.Pul
 		}
 		second.Rivals = append(second.Rivals, first.Member())
 	}
+}
+
+// KeepFromAPI parts a pull request that only a fast-forward can land from those that would draw it
+// into a landing through the merge API. It reports false if the pull request would land so alone too.
+func KeepFromAPI(b *state.Branch, c *state.Candidate, pr *state.Pull) bool {
+	others := slices.DeleteFunc(b.Members(b.Chain(c).Members()), func(other *state.Pull) bool { return other.Way != config.LandingAPI })
+	switch ahead := Ahead(b, c, pr); {
+	case pr.Way == config.LandingAPI:
+		return false
+	case len(others) > 0:
+		MakeRivals(b, pr, others, others)
+	case len(ahead) > 0: // they stand on a candidate that landed through the API
+		MakeRivals(b, pr, ahead, nil)
+	default:
+		return false
+	}
+	return true
 }

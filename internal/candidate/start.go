@@ -40,6 +40,13 @@ func Message(b *state.Branch, c *state.Candidate, pr *state.Pull) queue.Message 
 	return m
 }
 
+// Ahead gives the live pull requests that a candidate's chain adds before this one.
+func Ahead(b *state.Branch, c *state.Candidate, pr *state.Pull) []*state.Pull {
+	members := b.Chain(c).Members()
+	at := slices.IndexFunc(members, func(m queue.Member) bool { return m.PR == pr.Number })
+	return b.Members(members[:max(at, 0)])
+}
+
 // Pushable gives the candidates that CI has not seen and that pass the gate. It voids those that
 // never will, and reports whether there were any.
 func Pushable(b *state.Branch, fx *state.Effects) (pushable []*state.Candidate, voided bool) {
@@ -60,21 +67,40 @@ func Pushable(b *state.Branch, fx *state.Effects) (pushable []*state.Candidate, 
 	return pushable, voided
 }
 
-// PushRefused voids candidates whose push GitHub refused, and suspends the heads that the fault concerns.
-func PushRefused(b *state.Branch, together []*state.Candidate, fault queue.Blocker, fx *state.Effects) {
-	var pulls []*state.Pull
-	for _, c := range together {
-		c.Fault = &fault
-		End(b, c, queue.CandidateVoid, fx)
-		if c.Purpose == queue.PurposeBatch {
-			pulls = append(pulls, b.Members(c.Batch)...)
+// AfterPush records what became of candidates that were pushed together, parents first, given
+// GitHub's refusal of each that it did not take.
+func AfterPush(b *state.Branch, pushed []*state.Candidate, refusals map[queue.CandidateID]queue.Blocker, fx *state.Effects) {
+	refusedAt := map[queue.SHA]bool{}
+	for _, c := range pushed {
+		fault, refused := refusals[c.ID]
+		refusedAt[c.Commit] = refused
+		switch {
+		case !refused:
+			Pushed(b, c, fx)
+		case refusedAt[c.Parent]: // it holds what that one was refused for
+			End(b, c, queue.CandidateVoid, fx)
+		default:
+			c.Fault = &fault
+			End(b, c, queue.CandidateVoid, fx)
+			if c.Purpose == queue.PurposeBatch {
+				Refused(b.Members(c.Batch), fault, fx)
+			}
 		}
 	}
+}
+
+// Refused suspends the heads that GitHub's refusal of a push concerns. It may be for one of them, as
+// for a secret in it, so until that is clear they go on in smaller batches.
+func Refused(pulls []*state.Pull, fault queue.Blocker, fx *state.Effects) {
 	if fault.Kind == queue.FaultWorkflows {
 		pulls = workflowEditors(pulls)
 	}
 	for _, pr := range pulls {
-		pr.Suspend(fault, fx.Now)
+		if fault.Kind == queue.FaultWorkflows || len(pulls) == 1 {
+			pr.Suspend(fault, fx.Now)
+		} else { // from the second strike on, the snapshot halves the batch
+			pr.Strikes = state.Strikes{Count: max(pr.Strikes.Count+1, 2), Size: len(pulls), Last: fault, At: fx.Now}
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/stack"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -28,11 +29,11 @@ func Finish(repo *state.Repo, pr *state.Pull, facts *state.Facts, fx *state.Effe
 		deleteBranch(repo, pr) // only now, or it would show as closed instead of merged
 	case pr.State == queue.PullMerged && pr.MergedBy.Is(facts.Bot): // its receipt is lost, as after a restore
 		pr.Recall(state.Landed{After: pr.MergeCommit}, "", fx.Now)
-		repo.Restack(pr)
+		stack.Restack(repo, pr)
 	case pr.State == queue.PullMerged && pr.Stage != state.StageMerged:
 		pr.Leave(string(pr.State), fx)
 		pr.Stage, pr.Blockers = state.StageMerged, nil
-		repo.Restack(pr)
+		stack.Restack(repo, pr)
 	case pr.State == queue.PullClosed:
 		pr.Leave(string(pr.State), fx)
 		pr.Stage, pr.Blockers, pr.Try = state.StageClosed, nil, nil

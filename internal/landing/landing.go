@@ -9,6 +9,7 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/candidate"
 	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/stack"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -73,15 +74,13 @@ func (l Landing) RetryLater(cause error, fx *state.Effects) {
 	fx.WakeAt(c.Retry.At)
 }
 
-// Abandon voids the candidate. With a fault of the set-up, it suspends the candidate's heads.
+// Abandon voids the candidate. A fault is GitHub's refusal of its push.
 func (l Landing) Abandon(fault *queue.Blocker, fx *state.Effects) {
 	l.Top.Landing, l.Top.Fault = nil, fault
 	candidate.End(l.Branch, l.Top, queue.CandidateVoid, fx)
 	fx.Reread.News = true
 	if fault != nil {
-		for _, pr := range l.Branch.Members(l.Branch.Chain(l.Top).Members()) {
-			pr.Suspend(*fault, fx.Now)
-		}
+		candidate.Refused(l.Branch.Members(l.Branch.Chain(l.Top).Members()), *fault, fx)
 	}
 }
 
@@ -218,7 +217,7 @@ func (l Landing) receipts(interrupted string, fx *state.Effects) {
 		fx.RecordOf(pr, state.Moment{Kind: state.MomentMerged, Subject: pr.Title, Candidate: l.Top.ID, Commit: after, Duration: pr.Waited(fx.Now)})
 		if pr.Head == step.Head || pr.State != queue.PullOpen { // otherwise it stays open with commits that came too late
 			pr.Receipt, pr.Stage, pr.Blockers, pr.Try, pr.Since = receipt, state.StageMerged, nil, nil, time.Time{}
-			b.Restack(pr)
+			stack.Restack(b.Repo(), pr)
 		}
 	}
 }

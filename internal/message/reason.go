@@ -20,8 +20,10 @@ type Reason struct {
 const RulesFile = "`.github/submit-queue.yaml`"
 
 const (
-	comeBack  = "Push a fix, or comment `/retry` to test this head again."
-	thenRetry = "Then comment `/retry`."
+	comeBack    = "Push a fix, or comment `/retry` to test this head again."
+	thenRetry   = "Then comment `/retry`."
+	update      = "Rebase it, or merge the branch into it."
+	rebaseOrNot = "Rebase it and push, or choose another method with a label such as `queue/merge-method-squash` and comment `/retry`."
 )
 
 // Explain words a blocker.
@@ -76,7 +78,11 @@ func ownLack(b queue.Blocker) (brief, text string) {
 		if n == 0 {
 			return "needs a rebase", "It shares no history with the branch, so it conflicts (`needs-rebase`). Rebase it onto the branch."
 		}
-		return "needs a rebase", "It conflicts with the branch in " + names + " (`needs-rebase`). Rebase it, or merge the branch into it."
+		if len(b.PRs) > 0 {
+			return "needs a rebase", "It still has commits of " + numbers(b.PRs) + ", which landed squashed or rebased, so a merge would not give its own change in " +
+				names + " (`needs-rebase`). Rebase its own commits onto the branch, with `git rebase --onto`."
+		}
+		return "needs a rebase", "It conflicts with the branch in " + names + " (`needs-rebase`). " + update
 	case queue.BlockedRulesFile:
 		return "it breaks the rules file", "It would leave " + RulesFile + " invalid: " + Code(b.Detail) + ". `submit-queue check-config` checks a fix."
 	case queue.BlockedOwnersFile:
@@ -98,6 +104,8 @@ func lapse(l queue.Lapse) string {
 		return " A push ended the earlier approval: approve the new head."
 	case queue.LapseRetargeted:
 		return " A new base ended the earlier approval: approve it again."
+	case queue.LapseRewound:
+		return " The branch was force-pushed and lost commits that this head has, so its diff grew: review and approve it again."
 	case queue.LapseDoubt:
 		return " Nothing showed which head the earlier approval was for: approve it again."
 	case queue.LapseSelf:
@@ -196,8 +204,17 @@ func ejection(b queue.Blocker) (brief, text string) {
 	case queue.EjectedRefused:
 		return "GitHub refused the merge", "GitHub refused to merge it: " + Code(b.Detail) + ". Mend that. " + thenRetry
 	case queue.EjectedMethod:
-		return "it cannot be rebased", "It merges cleanly, but a rebase of its commits one by one conflicts in " + Codes(b.Names) +
-			". Rebase it and push, or choose another method with a label such as `queue/merge-method-squash` and comment `/retry`."
+		return "it cannot be rebased", "It merges cleanly, but a rebase of its commits one by one conflicts in " + Codes(b.Names) + ". " + rebaseOrNot
+	case queue.EjectedRebase:
+		text = "A rebase leaves out its merge commits, and would not land what its diff shows"
+		if len(b.Names) > 0 {
+			text += " in " + Codes(b.Names)
+		}
+		return "it cannot be rebased", text + ". " + rebaseOrNot
+	case queue.EjectedCrissCross:
+		return "its diff is ambiguous", "It has more than one merge base with the branch, so its diff may not show what it changes in " + Codes(b.Names) + ". " + update
+	case queue.EjectedRenames:
+		return "GitHub cannot merge it", "It lands through GitHub's merge, which does not follow renames and would conflict in " + Codes(b.Names) + ". " + update
 	default:
 		return "", ""
 	}

@@ -34,15 +34,6 @@ func (p *Pull) Absorb(live queue.PullRequest, facts *Facts, fx *Effects) {
 	p.Stale.Dependencies = p.Stale.Dependencies || live.Body != was.Body
 }
 
-// SetChange takes in what git says that the head would bring to its branch.
-func (p *Pull) SetChange(change queue.Change) {
-	pushed := p.Change.Head != "" && p.Change.Head != p.Head
-	p.Change, p.Stale.Change = change, false
-	if pushed && !change.Conflicted() {
-		p.SetLabel(queue.LabelNeedsRebase, false)
-	}
-}
-
 // Applies reports whether the head merges into its branch, brings something, and breaks no file of ours.
 func (p *Pull) Applies() bool {
 	c := p.Change

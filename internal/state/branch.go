@@ -23,6 +23,9 @@ type Branch struct {
 	repo *Repo
 }
 
+// Repo returns the repository that the branch is in.
+func (b *Branch) Repo() *Repo { return b.repo }
+
 // IsDefault reports whether it is the repository's default branch.
 func (b *Branch) IsDefault() bool { return b.Branch == b.repo.Repository.DefaultBranch }
 

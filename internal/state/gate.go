@@ -117,7 +117,8 @@ func (b *Branch) unread(steps []Step) *Refusal {
 		return &Refusal{Cause: CauseUnread}
 	}
 	for _, step := range steps {
-		if pr := b.Pull(step.PR); pr.Stale != (PullStale{}) || len(pr.Unheard) > 0 {
+		// On another tip its diff may have grown beyond what was approved.
+		if pr := b.Pull(step.PR); pr.Stale != (PullStale{}) || len(pr.Unheard) > 0 || pr.Change.Tip != b.Tip {
 			return &Refusal{Cause: CauseUnread, PR: pr.Number}
 		}
 	}

@@ -72,6 +72,7 @@ type Pull struct {
 	Ejection *queue.Ejection `json:"ejection,omitempty"`
 	Try      *Try            `json:"try,omitempty"`
 	Stack    Stack           `json:"stack,omitzero"`
+	Copies   []Copy          `json:"copies,omitempty"`
 	Receipt  *Receipt        `json:"receipt,omitempty"`
 	Picking  Picking         `json:"picking,omitzero"`
 
@@ -131,6 +132,15 @@ type Stack struct {
 	Base     queue.Branch `json:"base,omitempty"`
 	Retarget queue.Branch `json:"retarget,omitempty"`
 	Landed   []queue.SHA  `json:"landed,omitempty"`
+}
+
+// Copy says that some of a pull request's commits have landed with another pull request, squashed
+// or rebased. The branch then has their changes, but git cannot tell.
+type Copy struct {
+	PR      queue.Number `json:"pr"`
+	Commits []queue.SHA  `json:"commits"`
+	// As is the commit at which that landing left the branch.
+	As queue.SHA `json:"as"`
 }
 
 // Picking is what the queue's lane keeps of a pull request for the sake of LanePicks.

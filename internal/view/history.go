@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -88,10 +89,16 @@ func events(moments []state.Moment) []Event {
 var lapses = map[queue.Lapse]string{
 	queue.LapsePushed:     "A push ended its approval.",
 	queue.LapseRetargeted: "A new base ended its approval.",
+	queue.LapseRewound:    "A force-push of the branch made its diff grow, and ended its approval.",
 	queue.LapseDoubt:      "Its approval came off, since nothing showed which head it was for.",
 	queue.LapseSelf:       "Its author's own approval came off.",
 	queue.LapseAccess:     "An approval by someone without write access came off.",
 	queue.LapseDequeued:   "It was dequeued.",
+}
+
+// withoutRuns are the ejections whose moment names their kind, and not a check.
+var withoutRuns = []queue.BlockerKind{
+	queue.EjectedRefused, queue.EjectedMethod, queue.EjectedRebase, queue.EjectedCrissCross, queue.EjectedRenames,
 }
 
 var departures = map[queue.BlockerKind]string{
@@ -117,7 +124,7 @@ func tell(m state.Moment) string {
 		return "Left the queue: " + cmp.Or(departures[queue.BlockerKind(m.Subject)], strings.ReplaceAll(m.Subject, "_", " ")) + "."
 	case state.MomentEjected:
 		verdict := queue.Blocker{Kind: queue.EjectedFailed, Names: []string{m.Subject}}
-		if kind := queue.BlockerKind(m.Subject); kind == queue.EjectedRefused || kind == queue.EjectedMethod {
+		if kind := queue.BlockerKind(m.Subject); slices.Contains(withoutRuns, kind) {
 			verdict.Kind = kind
 		}
 		return fmt.Sprintf("Ejected after %s: %s.", took, message.Explain(verdict).Brief)

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/candidate"
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/outbox"
 	"github.com/submit-queue/submit-queue/internal/reconcile/inspect"
 	"github.com/submit-queue/submit-queue/internal/reconcile/journal"
+	"github.com/submit-queue/submit-queue/internal/stack"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
@@ -35,7 +37,7 @@ func (s Builder) Start(ctx context.Context, b *state.Branch, starts []queue.Star
 		c, onto := candidate.New(b, start, time.Now())
 		err := s.build(ctx, b, c, onto)
 		if err == nil && c.Purpose == queue.PurposeBatch {
-			err = s.Inspector.CheckFiles(ctx, b, c)
+			err = s.check(ctx, b, c)
 		}
 		if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 			return s.conflicted(ctx, b, c, conflict)
@@ -54,6 +56,28 @@ func (s Builder) Start(ctx context.Context, b *state.Branch, starts []queue.Star
 	return nil
 }
 
+// check returns a [*git.ConflictError] for the first member of a built batch that could not land.
+func (s Builder) check(ctx context.Context, b *state.Branch, c *state.Candidate) error {
+	if err := s.Inspector.CheckFiles(ctx, b, c); err != nil {
+		return err
+	}
+	if way, _ := b.Way(c, time.Now()); way != config.LandingAPI {
+		return nil
+	}
+	// GitHub must repeat each merge, also those of the ancestors, which count back from the batch.
+	steps := b.Chain(c).Steps()
+	for i, step := range steps {
+		files, err := s.Mirror.NeedsRenames(ctx, step.Before, step.Head, b.Tip)
+		if err != nil {
+			return err
+		}
+		if len(files) > 0 {
+			return &git.ConflictError{Index: i - len(steps) + len(c.Steps), Files: files, Mismatch: git.MismatchRenames}
+		}
+	}
+	return nil
+}
+
 // build makes the candidate's commits. Each run needs a commit that has never been tested, or an old
 // result would be read as its own, so the date advances until the commit is new.
 func (s Builder) build(ctx context.Context, b *state.Branch, c *state.Candidate, onto queue.SHA) error {
@@ -64,7 +88,16 @@ func (s Builder) build(ctx context.Context, b *state.Branch, c *state.Candidate,
 		if err != nil {
 			return err
 		}
-		changes[i] = git.Addition{Head: m.Head, Method: pr.Method, Message: text.String(), Rewrite: queue.Defuse}
+		changes[i] = git.Addition{
+			Head: m.Head, Method: pr.Method, Message: text.String(), Rewrite: queue.Defuse,
+			Copied: stack.Copied(pr, candidate.Ahead(b, c, pr)),
+		}
+		if len(text.Commits) > 0 {
+			changes[i].Author = text.Commits[0].Author
+		}
+		if onto != b.Tip && b.TestedTip() != b.Tip {
+			changes[i].Base = b.Tip
+		}
 		if c.Purpose == queue.PurposeTry {
 			changes[i].Message = message.TryCommit(m.PR)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/submit-queue/submit-queue/internal/approval"
 	"github.com/submit-queue/submit-queue/internal/candidate"
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/state"
@@ -21,19 +22,22 @@ func (s Builder) conflicted(ctx context.Context, b *state.Branch, c *state.Candi
 	if err != nil {
 		return err
 	}
-	pr.SetChange(change)
-	fx := s.Journal.Effects()
+	fx, blocker := s.Journal.Effects(), blockerFor(conflict)
+	approval.Of(pr, b, fx).SetChange(change)
 	if c.Purpose == queue.PurposeTry {
-		candidate.CannotTry(pr, conflict.Files)
+		candidate.CannotTry(pr, blocker)
 		return nil
 	}
 	if !pr.Applies() { // it is the branch that it conflicts with, and its labels must say so
 		fx.Reread.News = true
 		return nil
 	}
+	if blocker.Kind == queue.EjectedRenames && candidate.KeepFromAPI(b, c, pr) {
+		return nil
+	}
 	near := candidate.Touching(below, conflict.Files)
-	if conflict.Rebase && len(near) == 0 {
-		candidate.Eject(pr, queue.Blocker{Kind: queue.EjectedMethod, Names: conflict.Files}, nil, fx)
+	if blocker.Kind != queue.BlockedConflict && len(near) == 0 {
+		candidate.Eject(pr, blocker, nil, fx)
 		return nil
 	}
 	if len(near) == 0 {
@@ -53,4 +57,20 @@ func (s Builder) conflicted(ctx context.Context, b *state.Branch, c *state.Candi
 	}
 	candidate.MakeRivals(b, pr, near, clashing)
 	return nil
+}
+
+// blockerFor gives the reason that a conflict is for its pull request, if no other has a part in it.
+func blockerFor(conflict *git.ConflictError) queue.Blocker {
+	blocker := queue.Blocker{Kind: queue.BlockedConflict, Names: conflict.Files}
+	switch {
+	case conflict.Rebase:
+		blocker.Kind = queue.EjectedMethod
+	case conflict.Mismatch == git.MismatchRebase:
+		blocker.Kind = queue.EjectedRebase
+	case conflict.Mismatch == git.MismatchBases:
+		blocker.Kind = queue.EjectedCrissCross
+	case conflict.Mismatch == git.MismatchRenames:
+		blocker.Kind = queue.EjectedRenames
+	}
+	return blocker
 }

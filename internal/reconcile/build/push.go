@@ -2,7 +2,6 @@ package build
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/submit-queue/submit-queue/internal/candidate"
@@ -29,14 +28,10 @@ func (s Builder) Push(ctx context.Context, b *state.Branch) (changed bool, err e
 	for i, c := range fresh {
 		updates[i] = git.Update{Branch: c.Branch(), SHA: c.Commit}
 	}
-	err = s.Outbox.Push(ctx, updates...)
+	refused, err := s.Outbox.PushEach(ctx, updates...)
 
 	fx := s.Journal.Effects()
-	switch refused, isRefused := errors.AsType[*git.RefusedError](err); {
-	case isRefused && refused.Workflows:
-		candidate.PushRefused(b, fresh, queue.Blocker{Kind: queue.FaultWorkflows}, fx)
-	case isRefused:
-		candidate.PushRefused(b, fresh, queue.Blocker{Kind: queue.FaultRefused, Detail: refused.Reason}, fx)
+	switch {
 	case git.IsMissing(err): // they were built in a mirror that is gone
 		for _, c := range fresh {
 			candidate.End(b, c, queue.CandidateVoid, fx)
@@ -44,9 +39,21 @@ func (s Builder) Push(ctx context.Context, b *state.Branch) (changed bool, err e
 	case err != nil:
 		return false, fmt.Errorf("push candidates: %w", err)
 	default:
-		for _, c := range fresh {
-			candidate.Pushed(b, c, fx)
-		}
+		candidate.AfterPush(b, fresh, faults(fresh, refused), fx)
 	}
 	return true, nil
+}
+
+func faults(pushed []*state.Candidate, refused map[queue.Branch]*git.RefusedError) map[queue.CandidateID]queue.Blocker {
+	faults := map[queue.CandidateID]queue.Blocker{}
+	for _, c := range pushed {
+		switch refusal := refused[c.Branch()]; {
+		case refusal == nil:
+		case refusal.Workflows:
+			faults[c.ID] = queue.Blocker{Kind: queue.FaultWorkflows}
+		default:
+			faults[c.ID] = queue.Blocker{Kind: queue.FaultRefused, Detail: refusal.Reason}
+		}
+	}
+	return faults
 }

@@ -9,7 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/approval"
 	"github.com/submit-queue/submit-queue/internal/git"
+	"github.com/submit-queue/submit-queue/internal/stack"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -67,7 +69,7 @@ func (in *Inspector) Update(ctx context.Context, b *state.Branch, pr *state.Pull
 		return nil
 	}
 	if err == nil {
-		pr.SetChange(change)
+		approval.Of(pr, b, fx).SetChange(change)
 	}
 	return err
 }
@@ -87,7 +89,8 @@ func (in *Inspector) stands(ctx context.Context, b *state.Branch, pr *state.Pull
 	if err != nil {
 		return false, err
 	}
-	if !m.disturbs(was) {
+	// Its files do not show where it has undone what a copied commit did.
+	if !m.disturbs(was) && len(pr.Copies) == 0 {
 		pr.Change.Tip, pr.Change.Behind = b.Tip, true
 		return true, nil
 	}
@@ -112,12 +115,19 @@ func (in *Inspector) Change(ctx context.Context, b *state.Branch, pr *state.Pull
 		change.Commits = append(change.Commits, c.SHA)
 		change.Behind = change.Behind && !slices.Contains(c.Parents, b.Tip)
 	}
+	if err := in.dropCopies(ctx, pr); err != nil {
+		return change, err
+	}
+	copied, landedWith := stack.CopiedIn(pr, change.Commits)
 	merged := pr.Head
 	if change.Behind {
-		merged, err = in.mirror.MergeTree(ctx, b.Tip, pr.Head)
+		merged, err = in.mirror.MergeTree(ctx, b.Tip, pr.Head, copied...)
 	}
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		change.Conflicts, change.Unrelated = conflict.Files, conflict.Unrelated
+		if conflict.Mismatch == git.MismatchCopies {
+			change.Repeats = landedWith
+		}
 		if change.Unrelated {
 			return change, nil
 		}
@@ -138,15 +148,27 @@ func (in *Inspector) Change(ctx context.Context, b *state.Branch, pr *state.Pull
 	return change, err
 }
 
-// NoteRange remembers which commits a stacked pull request showed when it was approved: its parent
-// may later drop a commit that nobody has then reviewed as part of either. It may return a [state.Need].
-func (in *Inspector) NoteRange(ctx context.Context, pr *state.Pull) error {
-	bound := pr.Approvals.Without(func(a queue.Approval) bool { return !a.Binds(pr.PullRequest) })
-	parent := in.repo.Pull(pr.Parent)
-	if len(bound) == 0 {
-		pr.Stack.Head, pr.Stack.Range = "", nil
+// dropCopies forgets the copies that a head has taken in, by a rebase or a merge of the branch.
+func (in *Inspector) dropCopies(ctx context.Context, pr *state.Pull) error {
+	var kept []state.Copy
+	for _, c := range pr.Copies {
+		switch taken, err := in.mirror.IsAncestor(ctx, c.As, pr.Head); {
+		case git.IsMissing(err): // from the branch too, then
+		case err != nil:
+			return err
+		case !taken:
+			kept = append(kept, c)
+		}
 	}
-	if len(bound) == 0 || parent == nil || pr.Stack.Head == pr.Head {
+	pr.Copies = kept
+	return nil
+}
+
+// NoteRange reads which commits a stacked pull request shows, once it has been approved. It may
+// return a [state.Need].
+func (in *Inspector) NoteRange(ctx context.Context, pr *state.Pull) error {
+	parent := in.repo.Pull(pr.Parent)
+	if !stack.NeedsRange(pr) || parent == nil {
 		return nil
 	}
 	log, err := in.facts.Log(parent.Number)
@@ -154,17 +176,8 @@ func (in *Inspector) NoteRange(ctx context.Context, pr *state.Pull) error {
 		return err
 	}
 	commits, err := in.mirror.Range(ctx, parent.Head, pr.Head)
-	if err != nil {
-		return err
+	if err == nil {
+		stack.NoteRange(pr, git.SHAs(commits), log)
 	}
-	pr.Stack.Head, pr.Stack.Range = pr.Head, nil
-	rewritten := slices.ContainsFunc(log, func(a queue.Activity) bool {
-		return a.Kind == queue.ActivityForcePushed && slices.ContainsFunc(bound, func(b queue.Approval) bool { return !a.At.Before(b.At) })
-	})
-	if !rewritten {
-		for _, c := range commits {
-			pr.Stack.Range = append(pr.Stack.Range, c.SHA)
-		}
-	}
-	return nil
+	return err
 }

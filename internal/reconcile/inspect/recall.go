@@ -8,6 +8,7 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/landed"
 	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/stack"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -45,7 +46,7 @@ func (in *Inspector) Recall(ctx context.Context, b *state.Branch, pulls []*state
 			pr.Recall(l, config.LandingFastForward, fx.Now)
 			// The receipt's own key, and Tried, keep this from being posted beside the receipt.
 			pr.Owe(state.Write{Kind: state.WriteComment, Key: "merged-" + string(l.After), Text: message.RecalledComment(l.After), Tried: true})
-			in.repo.Restack(pr)
+			stack.Restack(in.repo, pr)
 		}
 	}
 	b.MovedFrom = ""

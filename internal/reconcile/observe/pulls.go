@@ -12,6 +12,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/label"
 	"github.com/submit-queue/submit-queue/internal/reconcile/inspect"
 	"github.com/submit-queue/submit-queue/internal/reconcile/journal"
+	"github.com/submit-queue/submit-queue/internal/stack"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
@@ -109,7 +110,8 @@ func (s pulls) reachable(ctx context.Context) error {
 // route gives each pull request its queue, once it is known which of the branches that others are
 // based on are there to stay.
 func (s pulls) route(ctx context.Context) {
-	s.repo.Route()
+	s.read(ctx, stack.DoubtParents(s.repo))
+	stack.Route(s.repo)
 	for _, pr := range s.repo.Pulls {
 		if parent := s.repo.Pull(pr.Parent); pr.Live() && parent != nil && parent.LongLived == nil {
 			longLived, err := s.github.LongLived(ctx, parent.HeadBranch)
@@ -117,7 +119,7 @@ func (s pulls) route(ctx context.Context) {
 				return
 			}
 			if parent.LongLived = &longLived; longLived {
-				s.repo.Route()
+				stack.Route(s.repo)
 			}
 		}
 	}
@@ -158,7 +160,7 @@ func (s pulls) learnQueued(ctx context.Context, b *state.Branch, pr *state.Pull,
 		return err
 	}
 	pr.Failures = 0
-	pr.CarryApprovals()
+	stack.CarryApprovals(pr)
 	if err := s.cover(ctx, b, pr); err != nil { // a late label may name an earlier head
 		return err
 	}
