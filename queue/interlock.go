@@ -33,7 +33,9 @@ func (g Gate) interlock(records []*Record, verdicts map[Number]Verdict) {
 				}
 			}
 		}
-		wait(r, BlockedContains, contained)
+		if r.Parent == 0 { // otherwise it waits for those below it already
+			wait(r, BlockedContains, contained)
+		}
 	}
 
 	queued := map[Member]*Record{}

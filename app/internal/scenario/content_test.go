@@ -168,7 +168,13 @@ func TestAnApprovalWaitsAboveAnUnapprovedPullRequest(t *testing.T) {
 	stack := w.stackOf("a", "b", "c")
 	w.approve(stack[2])
 	stack[2].wantCheck("stacked on")
+	w.ci.pause()
 	w.approve(stack[0])
+	w.ci.await(1)
+	if w.quiet(); strings.Contains(stack[2].check().Output.Summary, "contains the head") {
+		t.Errorf("it is told twice that it waits for its stack: %+v", stack[2].check().Output)
+	}
+	w.ci.resume()
 	w.until("the middle one is retargeted", func() bool { return stack[1].read().Base.Ref == "main" })
 	w.wantOpen(stack[1:]...)
 
