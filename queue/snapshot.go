@@ -49,7 +49,29 @@ const (
 	// CandidateVoid is no evidence about anybody: its run was cancelled or never started,
 	// or it could not land.
 	CandidateVoid CandidateState = "void"
+	// CandidatePartial has passed the checks that it ran, but cannot land, since it left out others.
+	CandidatePartial CandidateState = "partial"
 )
+
+// NeedState is where one check of a candidate stands.
+type NeedState string
+
+// The states of a need.
+const (
+	NeedRunning NeedState = "running"
+	NeedPassed  NeedState = "passed"
+	NeedFailed  NeedState = "failed"
+	// NeedLeftOut is not run and not waited for, as [Start.LeaveOut] asked.
+	NeedLeftOut NeedState = "left-out"
+)
+
+// Need is a check that a candidate must pass, and that no earlier run has proved.
+type Need struct {
+	Check string    `json:"check"`
+	State NeedState `json:"state"`
+	// Failure is the result of a check that failed.
+	Failure Check `json:"failure,omitzero"`
+}
 
 // Candidate is a parent plus a batch, and the one CI run that tests it.
 type Candidate struct {
@@ -65,6 +87,11 @@ type Candidate struct {
 	Ended   time.Time `json:"ended,omitzero"`
 	// Failure is the check that ended a failed run.
 	Failure Check `json:"failure,omitzero"`
+	// Needs follows its run check by check, where [Snapshot.Checks] is set. If [Snapshot.Reuse] is set
+	// too, a failure does not end the run: it goes on while any of these does.
+	Needs []Need `json:"needs,omitempty"`
+	// NoRun says that it had no check to run, so its result says nothing about CI.
+	NoRun bool `json:"no_run,omitempty"`
 }
 
 // Snapshot is all that the planner knows about one queue.
@@ -86,6 +113,15 @@ type Snapshot struct {
 	Frozen bool
 	// Unverified says that a landing stopped halfway, so Tip must be probed before anything lands.
 	Unverified bool
+	// Checks names the queue's checks, if they have inputs of their own. Otherwise it is empty.
+	Checks []string
+	// Touches lists, for each entry, those of Checks whose inputs it changes. One that is absent
+	// touches them all.
+	Touches map[Number][]string
+	// Reuse says that a check which has passed on the same inputs is not run again.
+	Reuse bool
+	// Fresh holds the entries that, alone on Tip, would pass with no run.
+	Fresh map[Number]bool
 	// Memory comes from the previous decision. A new queue has the zero value.
 	Memory Memory
 }
@@ -128,6 +164,8 @@ type Start struct {
 	// Parent is the candidate to build on, or zero for the branch.
 	Parent CandidateID
 	Batch  []Member
+	// LeaveOut lists the checks that it need not run, since other candidates see to them.
+	LeaveOut []string
 }
 
 // Ejection takes a head out of the queue, with the evidence against it.
