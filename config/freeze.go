@@ -13,18 +13,18 @@ type Freeze struct {
 	BlockerLabels []string `yaml:"blocker_labels,flow"`
 }
 
-// Window is a weekly or dated span of time in which landing stops. Only Parse makes one.
+// Window is a daily, weekly or dated span of time in which landing stops. Only Parse makes one.
 type Window struct {
-	// From and To are as the file has them, such as "Fri 16:00" or "2026-12-24".
+	// From and To are as the file has them, such as "18:00", "Fri 16:00" or "2026-12-24".
 	From     string `yaml:"from"`
 	To       string `yaml:"to"`
 	Timezone string `yaml:"timezone"`
 	Reason   string `yaml:"reason"`
 
 	// start and end are readings of the zone's clock, held as UTC so that a day is always 24 hours.
-	// For a weekly window they are those of one week, long past.
+	// For a window that repeats they are those of one period, long past.
 	start, end time.Time
-	weekly     bool
+	period     time.Duration // a day, a week, or zero for a dated window
 	zone       *time.Location
 }
 
@@ -77,19 +77,21 @@ func (f Freeze) openAt(t time.Time) (w Window, end time.Time, ok bool) {
 	return Window{}, time.Time{}, false
 }
 
-// spansNear yields a dated window's one span, or a weekly window's spans in the weeks around t.
+// spansNear yields a dated window's one span, or the spans of the periods around t.
 func (w Window) spansNear(t time.Time) iter.Seq2[time.Time, time.Time] {
 	return func(yield func(start, end time.Time) bool) {
 		if w.zone == nil {
 			return
 		}
 		first, last := 0, 0
-		if w.weekly {
-			weeks := int((t.Unix() - w.start.Unix()) / int64(week.Seconds()))
-			first, last = weeks-1, weeks+2
+		if w.period > 0 {
+			// The zone's clock may be most of a day from UTC.
+			periods := int((t.Unix() - w.start.Unix()) / int64(w.period.Seconds()))
+			first, last = periods-2, periods+2
 		}
 		for n := first; n <= last; n++ {
-			if !yield(w.instant(w.start.AddDate(0, 0, 7*n)), w.instant(w.end.AddDate(0, 0, 7*n))) {
+			days := n * int(w.period/day)
+			if !yield(w.instant(w.start.AddDate(0, 0, days)), w.instant(w.end.AddDate(0, 0, days))) {
 				return
 			}
 		}

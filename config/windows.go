@@ -7,7 +7,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/yamlfile"
 )
 
-// firstSunday starts the week in which weekly windows are laid out.
+// firstSunday starts the week in which daily and weekly windows are laid out.
 var firstSunday = time.Date(1970, time.January, 4, 0, 0, 0, 0, time.UTC)
 
 func (p *parser) windows(v value) []Window {
@@ -41,19 +41,23 @@ func (p *parser) window(v value) Window {
 		return w
 	}
 
-	w.start, w.end, w.weekly = from.reading, to.reading, from.weekly
+	w.start, w.end, w.period = from.reading, to.reading, from.period
 	if to.wholeDay {
 		w.end = w.end.Add(day)
 	}
-	if w.weekly && !w.end.After(w.start) {
-		w.end = w.end.Add(week)
+	if !w.end.After(w.start) {
+		w.end = w.end.Add(w.period)
 	}
 	switch {
 	case w.From == "" || w.To == "":
 		p.problem(v.line, `a freeze window needs both ends; write them as "from: Fri 16:00" and "to: Mon 08:00"`)
-	case from.weekly != to.weekly:
+	case (from.period == day) != (to.period == day):
+		p.problem(v.line, "this freeze window names a day at one end only; name one at both, or at neither to repeat it daily")
+	case from.period != to.period:
 		p.problem(v.line, "this freeze window mixes a weekday with a date; use two weekdays or two dates")
-	case w.weekly && w.end.Sub(w.start) >= week:
+	case w.period == day && w.end.Sub(w.start) >= day:
+		p.problem(v.line, "this freeze window lasts the whole day; end it earlier, or use /freeze")
+	case w.period == week && w.end.Sub(w.start) >= week:
 		p.problem(v.line, "this freeze window lasts the whole week; end it earlier, or use /freeze")
 	case !w.end.After(w.start):
 		p.problem(v.line, `this freeze window does not end after it starts; make "to" later than "from"`)
@@ -64,20 +68,23 @@ func (p *parser) window(v value) Window {
 // moment is one end of a window.
 type moment struct {
 	reading  time.Time
-	weekly   bool
+	period   time.Duration
 	wholeDay bool // no time of day was given
 }
 
 func (p *parser) moment(v value) moment {
 	m, ok := parseMoment(v.Text)
 	if !ok {
-		p.want(v, `a weekday or a date with an optional 24-hour time, such as "Fri 16:00" or "2026-12-24"`)
+		p.want(v, `a 24-hour time such as "18:00", or a weekday or a date with an optional time, such as "Fri 16:00" or "2026-12-24"`)
 	}
 	return m
 }
 
 func parseMoment(text string) (m moment, ok bool) {
 	text = strings.TrimSpace(text)
+	if since, ok := parseClock(text); ok {
+		return moment{reading: firstSunday.Add(since), period: day}, true
+	}
 	date, clock, _ := strings.Cut(text, " ")
 	if n := len(time.DateOnly); len(text) > n+1 && text[n] == 'T' {
 		date, clock = text[:n], text[n+1:]
@@ -86,19 +93,25 @@ func parseMoment(text string) (m moment, ok bool) {
 	m, ok = moment{reading: reading, wholeDay: clock == ""}, err == nil
 	for d := time.Sunday; d <= time.Saturday; d++ {
 		if len(date) >= 3 && strings.HasPrefix(strings.ToLower(d.String()), strings.ToLower(date)) {
-			m.reading, m.weekly, ok = firstSunday.AddDate(0, 0, int(d)), true, true
+			m.reading, m.period, ok = firstSunday.AddDate(0, 0, int(d)), week, true
 		}
 	}
 	if !ok || m.wholeDay {
 		return m, ok
 	}
+	since, ok := parseClock(strings.TrimSpace(clock))
+	m.reading = m.reading.Add(since)
+	return m, ok
+}
+
+// parseClock reads a time of day.
+func parseClock(text string) (sinceMidnight time.Duration, ok bool) {
 	for _, layout := range []string{"15:04", time.TimeOnly} {
-		if t, err := time.Parse(layout, strings.TrimSpace(clock)); err == nil {
-			m.reading = m.reading.Add(t.Sub(t.Truncate(day)))
-			return m, true
+		if t, err := time.Parse(layout, text); err == nil {
+			return t.Sub(t.Truncate(day)), true
 		}
 	}
-	return m, false
+	return 0, false
 }
 
 func (p *parser) zone(v value) *time.Location {
