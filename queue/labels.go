@@ -17,6 +17,7 @@ const (
 	LabelCritical           = "queue/critical-fix"
 	LabelHigh               = "queue/high"
 	LabelLow                = "queue/low"
+	LabelAlone              = "queue/alone"
 	LabelCherryPickApproved = "cherry-pick-approved"
 	LabelNoteNeeded         = "do-not-merge/release-note-label-needed"
 )

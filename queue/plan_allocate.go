@@ -1,17 +1,20 @@
 package queue
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // allocate shares out the slots: to a critical fix, a probe, some tries, batches, and more tries.
 func (p *planner) allocate() {
 	for p.free() < 0 { // the slots were reduced
 		p.preempt()
 	}
-	fix := p.startFix()
+	base := cmp.Or(p.startFix(), p.aloneRun())
 	var board *planBoard
 	ordinary := !p.Frozen && p.memory.Health.Broken == nil && len(p.queue) > 0
 	if ordinary && p.news {
-		board = p.newBoard(fix)
+		board = p.newBoard(base)
 		for _, r := range board.Cancel() {
 			board.nodes[r].dropped = true
 		}
@@ -26,9 +29,10 @@ func (p *planner) allocate() {
 		p.startRepairs()
 	case ordinary && p.free() > 0 && !p.startedBatch():
 		if board == nil {
-			board = p.newBoard(fix)
+			board = p.newBoard(base)
 		}
 		p.startBatches(board)
+		p.startAlone()
 	}
 	if !p.startedBatch() { // otherwise the next decision sees to it
 		p.startTries(p.Slots)
@@ -169,7 +173,7 @@ func (p *planner) startRepairs() {
 		case slices.Contains(h.Alone, e.Member):
 			p.hold(e.Member)
 		case e.Priority >= PriorityCritical:
-		case slices.Contains(h.Batched, e.Member):
+		case e.Alone, slices.Contains(h.Batched, e.Member):
 			again = append(again, e.Member)
 		default:
 			fresh = append(fresh, e.Member)

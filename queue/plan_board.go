@@ -14,8 +14,8 @@ type planBoard struct {
 	runs  map[*planNode]*schedule.Run
 }
 
-// newBoard puts the queue in the scheduler's terms. If fix is set, new runs stand on it.
-func (p *planner) newBoard(fix *planNode) *planBoard {
+// newBoard puts the queue in the scheduler's terms. If base is set, new runs stand on it.
+func (p *planner) newBoard(base *planNode) *planBoard {
 	learned := &p.memory.Rates
 	b := &planBoard{
 		nodes: map[*schedule.Run]*planNode{},
@@ -44,11 +44,11 @@ func (p *planner) newBoard(fix *planNode) *planBoard {
 			Survival: learned.Survival(elapsed),
 			Running:  n.running(),
 			Passed:   n.live() && n.State == CandidatePassed,
-			Stale:    !n.current,
-			Pinned:   n == fix || p.besideProbe(n),
+			Stale:    !n.current || !n.live() && slices.ContainsFunc(n.members, p.alone),
+			Pinned:   n == base || p.besideProbe(n),
 		}
 		b.runs[n], b.nodes[r] = r, n
-		if n == fix {
+		if n == base {
 			b.Base, b.Runs = r, slices.Insert(b.Runs, 0, r)
 		} else {
 			b.Runs = append(b.Runs, r)
@@ -61,13 +61,14 @@ func (p *planner) newBoard(fix *planNode) *planBoard {
 func (p *planner) boardPRs() []schedule.PR {
 	model := p.model(p.memory.Rates.Flakiness())
 	prs := make([]schedule.PR, len(p.queue))
+	nextAlone := p.nextAlone()
 	for i, sound := range model.Sample() {
 		e := p.queue[i]
 		prs[i] = schedule.PR{
 			Weight: p.weight(e),
 			Prior:  model.PRs[i].Prior,
 			Sound:  sound,
-			Barred: e.Priority >= PriorityCritical || p.awaiting[e.PR] || slices.Contains(p.adjourned, e.Member),
+			Barred: e.Priority >= PriorityCritical || e.Alone || i > nextAlone || p.sidelined(e),
 		}
 	}
 	for _, pass := range p.memory.Passes {
@@ -88,6 +89,11 @@ func (p *planner) boardPRs() []schedule.PR {
 		}
 	}
 	return prs
+}
+
+// sidelined reports whether an entry waits for a verdict, and so gets no ordinary run.
+func (p *planner) sidelined(e Entry) bool {
+	return p.awaiting[e.PR] || slices.Contains(p.adjourned, e.Member)
 }
 
 // crowding is the share of the memory that is taken by failures which further runs could explain.

@@ -21,6 +21,9 @@ func (p *planner) landing() *planNode {
 }
 
 func (p *planner) mayLand(n *planNode) bool {
+	if p.accompanied(n) {
+		return false
+	}
 	if len(n.members) > 0 && p.critical(n.members[0]) {
 		return !p.Frozen || len(n.members) == 1
 	}

@@ -18,6 +18,7 @@ func (p *planner) observe() {
 	}
 	p.noteTipRun()
 	p.dropUseless()
+	p.dropAccompanied()
 	p.forget()
 	if !p.Unverified {
 		p.memory.Health.Verified = false

@@ -59,6 +59,7 @@ func disturb(r *rig, rng *rand.Rand) {
 	case event < 10:
 		if queued < 0 && !slices.Contains(r.trees[r.Tip], pr) {
 			r.enqueue(priority, pr)
+			r.Entries[len(r.Entries)-1].Alone = pr%7 == 3
 		}
 	case event < 22:
 		if running := r.running(); len(running) > 0 {
@@ -71,7 +72,7 @@ func disturb(r *rig, rng *rand.Rand) {
 	case event == 23 && queued >= 0:
 		r.Entries[queued].Head += "'"
 	case event == 24 && queued >= 0:
-		r.Entries[queued].Priority = priority
+		r.Entries[queued].Priority, r.Entries[queued].Alone = priority, priority < 0
 	case event == 25:
 		r.push()
 	case event == 26:

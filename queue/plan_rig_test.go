@@ -163,7 +163,11 @@ func (r *rig) apply(d queue.Decision) {
 		if c := r.candidate(d.Land); c.State != queue.CandidatePassed || c.Purpose != queue.PurposeBatch {
 			r.t.Fatalf("asked to land %+v", c)
 		}
+		before, entries := len(r.landed), slices.Clone(r.Entries)
 		r.land(r.candidate(d.Land))
+		if together := r.landed[before:]; len(together) > 1 && slices.ContainsFunc(entries, func(e queue.Entry) bool { return e.Alone && slices.Contains(together, e.PR) }) {
+			r.t.Fatalf("%v landed together, though one goes alone", together)
+		}
 	}
 	for _, e := range d.Eject {
 		if len(e.Runs) < 2 || d.Broken != nil {

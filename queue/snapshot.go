@@ -25,6 +25,8 @@ type Entry struct {
 	// Since is when it arrived. A head that a person puts back after an ejection has a new one.
 	Since    time.Time
 	Priority Priority
+	// Alone says that it is tested directly on the branch, and lands, with no other.
+	Alone bool
 }
 
 // Purpose is what a candidate is for.

@@ -95,6 +95,9 @@ func applyInQueue(pr approval.Pull, r Request) Answer {
 	case NameApprove:
 		return approve(pr, r, queue.LabelApproved)
 	case NameQueue:
+		if r.Alone {
+			pr.SetLabel(queue.LabelAlone, true)
+		}
 		return enqueue(pr, r)
 	case NameDequeue:
 		for _, label := range pr.Conditions.Rules.Labels.Required {

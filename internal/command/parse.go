@@ -28,6 +28,7 @@ type Command struct {
 	// of /cherry-pick. None means the commenter, or all the branches of a cancelled /cherry-pick.
 	Args     []string       `json:"args,omitempty"`
 	Priority queue.Priority `json:"priority,omitempty"` // of /priority
+	Alone    bool           `json:"alone,omitempty"`    // of /queue
 	Duration time.Duration  `json:"duration,omitempty"` // of /freeze; zero lasts until /unfreeze
 	Reason   string         `json:"reason,omitempty"`   // of /hold, /freeze and /revert; the user's own text
 	// Line is the user's own text, to be escaped wherever it is shown.

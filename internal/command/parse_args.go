@@ -32,6 +32,13 @@ func noArgs(_ *Command, text string) error {
 	return nil
 }
 
+func queueArgs(c *Command, text string) error {
+	if c.Alone = strings.EqualFold(text, "alone"); c.Alone {
+		return nil
+	}
+	return noArgs(c, text)
+}
+
 // sharedWord is for words that are ours only when they stand alone.
 func sharedWord(_ *Command, text string) error {
 	if text != "" {

@@ -59,8 +59,8 @@ var table = []definition{{
 	do:   form{[]string{"/approve"}, approvers, message.EffectApprove},
 	undo: form{[]string{"/approve cancel", "/remove-approve"}, writers, message.EffectApproveCancel},
 }, {
-	name: NameQueue, args: noArgs,
-	do: form{[]string{"/queue", "/merge"}, writers, message.EffectQueue},
+	name: NameQueue, args: queueArgs,
+	do: form{[]string{"/queue", "/merge", "/queue alone"}, writers, message.EffectQueue},
 }, {
 	name: NameDequeue, args: noArgs,
 	do: form{[]string{"/dequeue"}, writersAndAuthor, message.EffectDequeue},

@@ -22,6 +22,7 @@ func Labels(conditions queue.Gate) []Label {
 		{queue.LabelNeedsRebase, red, "Conflicts with its base branch"},
 		{queue.LabelCritical, orange, "Goes first and alone in the submit queue"},
 		{queue.LabelHigh, orange, "Goes ahead in the submit queue"},
+		{queue.LabelAlone, blue, "Is tested and merged by itself, never in a batch"},
 		{queue.LabelLow, blue, "Lets others go ahead in the submit queue"},
 	}
 	for _, name := range conditions.Required() {

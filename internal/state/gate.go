@@ -22,7 +22,7 @@ const (
 const (
 	CauseUntested Cause = "untested" // it has not passed, or not on this tip
 	CauseEnded    Cause = "ended"    // its run is over or has been dropped
-	CauseChanged  Cause = "changed"  // a pull request has closed, or has another head, base or method
+	CauseChanged  Cause = "changed"  // a pull request has closed, has another head, base or method, or is to go alone
 	CauseBlocked  Cause = "blocked"  // a pull request has a blocker
 	CauseFrozen   Cause = "frozen"
 )
@@ -68,6 +68,11 @@ func MayLand(b *Branch, c *Candidate, now time.Time) *Refusal {
 	steps := b.ToLand(c)
 	if refusal := b.refuses(steps, now); refusal != nil {
 		return refusal
+	}
+	for _, step := range steps {
+		if c.Landing == nil && len(steps) > 1 && b.Pull(step.PR).HasLabel(queue.LabelAlone) {
+			return &Refusal{Cause: CauseChanged, PR: step.PR}
+		}
 	}
 	if !c.Confirmed {
 		return &Refusal{Cause: CauseUnconfirmed}
