@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/submit-queue/submit-queue/internal/wildcard"
 )
 
 // Method is how a pull request's commits join the branch.
@@ -80,7 +82,7 @@ func (l Labels) Requires(label string) bool { return containsFold(l.Required, la
 // Blocks reports whether the label keeps a pull request out of the queue, in any letter case.
 func (l Labels) Blocks(label string) bool { return matchesText(l.Blocking, label) }
 
-// Checks names the checks that must pass.
+// Checks names the checks that must pass. In a name, * stands for any text.
 type Checks struct {
 	// Queue must pass on a candidate. When it is nil, the branch's required checks must.
 	Queue []string `yaml:"queue,flow"`
@@ -143,21 +145,6 @@ type CherryPicks struct {
 	RequireApproval bool `yaml:"require_approval"`
 }
 
-// matchesText reports whether text matches one of the patterns, in any letter case. Only * is
-// special, and it spans slashes: labels and titles are not paths, and may hold ? or [.
 func matchesText(patterns []string, text string) bool {
-	text = strings.ToLower(text)
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		parts := strings.Split(strings.ToLower(pattern), "*")
-		rest, ok := strings.CutPrefix(text, parts[0])
-		if !ok || len(parts) == 1 {
-			return ok && rest == ""
-		}
-		for _, part := range parts[1 : len(parts)-1] {
-			if _, rest, ok = strings.Cut(rest, part); !ok {
-				return false
-			}
-		}
-		return strings.HasSuffix(rest, parts[len(parts)-1])
-	})
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return wildcard.Match(pattern, text) })
 }

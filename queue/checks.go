@@ -32,6 +32,10 @@ type Check struct {
 	// It is also CheckPending for every job of an Actions run that has not ended, since another
 	// job of the same name may still come.
 	Suite CheckState `json:"suite,omitempty"`
+	// Workflows is set for an Actions job, and says whether jobs of other names may still come:
+	// CheckPending while a workflow run on the commit is going, CheckCancelled if its own run broke
+	// off with no job to show for it, else CheckSucceeded.
+	Workflows CheckState `json:"workflows,omitempty"`
 	// Queued says that a pending check run has not been taken by a runner.
 	Queued bool `json:"queued,omitempty"`
 	// Started is when the first attempt was reported, and Updated the latest change.

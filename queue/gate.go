@@ -202,7 +202,8 @@ func (g Gate) checkBlockers(r *Record, way config.Landing) (all []Blocker, deadl
 	} else if len(g.QueueChecks()) == 0 {
 		all = append(all, Blocker{Kind: FaultNoChecks})
 	}
-	checks := results(g.headChecks(way == config.LandingAPI), r.Checks)
+	t := g.tally(g.headChecks(way == config.LandingAPI), r.Checks)
+	checks := t.results()
 	for _, c := range inState(checks, CheckFailed, CheckCancelled) {
 		all = append(all, Blocker{Kind: BlockedCheckFailed, Names: []string{c.Name}, URL: c.URL})
 	}
@@ -224,5 +225,5 @@ func (g Gate) checkBlockers(r *Record, way config.Landing) (all []Blocker, deadl
 			kind, deadline = late, time.Time{}
 		}
 	}
-	return append(all, Blocker{Kind: kind, Names: names(pending)}), deadline
+	return append(all, Blocker{Kind: kind, Names: names(pending)}), earlier(deadline, t.settles)
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/submit-queue/submit-queue/internal/wildcard"
 )
 
 // Run is what is known of a candidate's CI run.
@@ -42,7 +44,8 @@ func (g Gate) Judge(run Run) Outcome {
 			required = withCheck(required, rc)
 		}
 	}
-	out := Outcome{State: CandidateRunning, Checks: results(required, run.Checks)}
+	t := g.tally(required, run.Checks)
+	out := Outcome{State: CandidateRunning, Checks: t.results()}
 	void := func(kind BlockerKind, checks []Check) Outcome {
 		out.State, out.Fault = CandidateVoid, &Blocker{Kind: kind, Names: names(checks), URL: checks[0].URL}
 		return out
@@ -56,16 +59,17 @@ func (g Gate) Judge(run Run) Outcome {
 	}
 	if waiting := inState(out.Checks, CheckPending); len(waiting) > 0 {
 		// The rest have passed, and wait only for the end of their workflow runs.
-		pending := inState(results(required, ignoringTwins(run.Checks)), CheckPending)
+		pending := inState(results(t.required, ignoringTwins(t.reported)), CheckPending)
 		begun := slices.IndexFunc(pending, func(c Check) bool { return !c.Started.IsZero() && !c.Queued })
 		out.Deadline = run.Started.Add(g.Rules.Checks.Timeout)
 		// A summary job appears only after the jobs that it needs, so any busy check is a sign of life.
-		silent := begun < 0 && !slices.ContainsFunc(run.Checks, Check.unsettled)
+		silent := begun < 0 && !slices.ContainsFunc(t.reported, Check.unsettled)
 		if quiet := later(run.Started, run.Stirred).Add(g.Rules.Checks.StartTimeout); silent && quiet.Before(out.Deadline) {
 			out.Deadline = quiet
 		}
 		switch {
 		case g.Now.Before(out.Deadline):
+			out.Deadline = earlier(out.Deadline, t.settles)
 			return out
 		case len(pending) == 0:
 			return void(FaultUnfinished, waiting)
@@ -86,7 +90,7 @@ func (g Gate) Judge(run Run) Outcome {
 	return out
 }
 
-// QueueChecks lists the checks that must pass on a candidate.
+// QueueChecks lists the checks that must pass on a candidate. A name may be a pattern.
 func (g Gate) QueueChecks() []RequiredCheck {
 	if len(g.Rules.Checks.Queue) == 0 {
 		return g.branchChecks()
@@ -94,10 +98,11 @@ func (g Gate) QueueChecks() []RequiredCheck {
 	return g.pinned(g.Rules.Checks.Queue)
 }
 
-// Watches reports whether a check of this name can bear on any verdict.
+// Watches reports whether a check of this name can bear on any verdict. Any can on a pattern,
+// which waits for the end of the CI that reports it.
 func (g Gate) Watches(name string) bool {
 	return slices.ContainsFunc(slices.Concat(g.QueueChecks(), g.headChecks(true)), func(rc RequiredCheck) bool {
-		return strings.EqualFold(rc.Name, name)
+		return strings.EqualFold(rc.Name, name) || g.isPattern(rc)
 	})
 }
 
@@ -204,9 +209,11 @@ func ignoringTwins(checks []Check) []Check {
 	return checks
 }
 
+// ran reports whether a job that was skipped under this name did its work among these checks.
 func ran(name string, checks []Check) bool {
+	legs := expression.ReplaceAllString(name, "*")
 	return slices.ContainsFunc(checks, func(c Check) bool {
-		return strings.EqualFold(c.Name, name) && c.State != CheckSkipped
+		return (strings.EqualFold(c.Name, name) || legs != name && wildcard.Match(legs, c.Name)) && c.State != CheckSkipped
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -19,6 +20,8 @@ type workflowRun struct {
 	Workflow int64        `json:"workflow_id"`
 	Event    string       `json:"event"`
 	Branch   queue.Branch `json:"head_branch"`
+	Created  time.Time    `json:"created_at"`
+	Updated  time.Time    `json:"updated_at"`
 	Source   struct {
 		ID int64 `json:"id"`
 	} `json:"head_repository"`

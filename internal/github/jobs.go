@@ -114,6 +114,26 @@ func (s suite) discountCancellation() suite {
 	return s
 }
 
+// workflowsState is the value of [queue.Check.Workflows] for the suite's jobs. It leaves out a run
+// that a label, a review or the like began after this one had ended, or each would unsettle a head.
+func (s suite) workflowsState(all []suite) queue.CheckState {
+	going := func(other suite) bool {
+		return other.workflow != nil && other.unfinished() &&
+			(other.workflow.Event == "push" || !other.workflow.Created.After(s.workflow.Updated))
+	}
+	switch ended := s.progress.state(); {
+	case s.workflow == nil:
+		return ""
+	case s.unfinished(), slices.ContainsFunc(all, going):
+		return queue.CheckPending
+	// So a run ends whose matrix could not be worked out.
+	case (ended == queue.CheckFailed || ended == queue.CheckCancelled) && !slices.ContainsFunc(s.latest().runs, run.red):
+		return queue.CheckCancelled
+	default:
+		return queue.CheckSucceeded
+	}
+}
+
 // withoutSuperseded lists the suites' check runs, taking each name from the newest run in a
 // series that has it, as branch protection does. A name is pending while a newer run may yet report it.
 func withoutSuperseded(suites []suite) []run {

@@ -151,7 +151,11 @@ func (s suite) results() []run {
 // another's failure. Only what was cancelled gives way to any newer check run of its name.
 func checksOf(suites []suite) []queue.Check {
 	for i := range suites {
+		workflows := suites[i].workflowsState(suites)
 		suites[i].runs = suites[i].results()
+		for j := range suites[i].runs {
+			suites[i].runs[j].Workflows = workflows
+		}
 	}
 	runs := withoutSuperseded(suites)
 	type key struct {

@@ -146,8 +146,8 @@ func (in *Inbox) ownCheck(e state.Event) bool {
 
 // watches reports whether a check's event can change the verdict on a commit with these known checks.
 func (in *Inbox) watches(b *state.Branch, e state.Event, known []queue.Check) bool {
-	if e.Check == "" { // a suite has finished, which is what a skipped check waits for
-		return slices.ContainsFunc(known, func(c queue.Check) bool { return c.Suite != "" })
+	if e.Check == "" { // a suite has finished, which is what a skipped check or a pattern waits for
+		return slices.ContainsFunc(known, func(c queue.Check) bool { return c.Suite != "" || c.Workflows == queue.CheckPending })
 	}
 	return b != nil && !in.ownCheck(e) && b.Conditions(e.Received).Watches(e.Check)
 }
