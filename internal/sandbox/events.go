@@ -9,6 +9,7 @@ type event struct {
 	Number            int               `json:"number,omitempty"`
 	Before            sha               `json:"before,omitempty"`
 	After             sha               `json:"after,omitempty"`
+	Reason            string            `json:"reason,omitempty"`
 	Changes           *changesJSON      `json:"changes,omitempty"`
 	PullRequest       *fullPullJSON     `json:"pull_request,omitempty"`
 	Issue             *issueJSON        `json:"issue,omitempty"`

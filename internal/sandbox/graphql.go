@@ -92,6 +92,8 @@ func (c *call) execute(query string, variables arguments) (any, error) {
 		root = object{
 			"resolveReviewThread": c.threadMutation(true), "unresolveReviewThread": c.threadMutation(false),
 			"convertPullRequestToDraft": c.draftMutation(true), "markPullRequestReadyForReview": c.draftMutation(false),
+			"enablePullRequestAutoMerge": resolver(c.enableAutoMerge), "disablePullRequestAutoMerge": resolver(c.disableAutoMerge),
+			"updatePullRequestBranch": resolver(c.updateBranchMutation),
 		}
 	}
 	return project(root, operation.SelectionSet, variables)
@@ -167,6 +169,7 @@ func threadObject(t *remark) object {
 func (c *call) pullObject(p *pull) object {
 	return object{
 		"id": nodeID("PR", p.id), "number": p.number, "isDraft": p.draft, "headRefOid": p.head.SHA, "reviewDecision": p.reviewDecision(),
+		"autoMergeRequest": p.autoMergeObject(),
 		"reviewThreads": resolver(func(args arguments) (any, error) {
 			threads, first := p.threads(), args.number("first")
 			if first < 1 || first > 100 {
@@ -196,6 +199,10 @@ func (c *call) pullToMutate(id string, has func(*pull) bool) (*pull, error) {
 	return nil, unresolved("a node with the global id of", id)
 }
 
+func (c *call) pullByNode(id string) (*pull, error) {
+	return c.pullToMutate(id, func(p *pull) bool { return nodeID("PR", p.id) == id })
+}
+
 func (c *call) threadMutation(resolved bool) resolver {
 	return func(args arguments) (any, error) {
 		id := args.input().text("threadId")
@@ -211,8 +218,7 @@ func (c *call) threadMutation(resolved bool) resolver {
 
 func (c *call) draftMutation(draft bool) resolver {
 	return func(args arguments) (any, error) {
-		id := args.input().text("pullRequestId")
-		p, err := c.pullToMutate(id, func(p *pull) bool { return nodeID("PR", p.id) == id })
+		p, err := c.pullByNode(args.input().text("pullRequestId"))
 		if err != nil {
 			return nil, err
 		}
@@ -223,6 +229,7 @@ func (c *call) draftMutation(draft bool) resolver {
 			}
 			c.record(p.issue, c.who.account, issueEvent{kind: kind})
 			c.emitIssue(p.issue, c.who.account, event{Action: action})
+			c.endAutoMerge(p, c.who.account, "Pull request was converted to draft")
 		}
 		return object{"pullRequest": c.pullObject(p), "clientMutationId": args.input()["clientMutationId"]}, nil
 	}

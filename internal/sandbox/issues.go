@@ -183,6 +183,9 @@ func (s *Sandbox) closeIssue(i *issue, by *account, commit sha) {
 	i.repo.openIssues--
 	s.record(i, by, issueEvent{kind: "closed", commit: commit})
 	s.emitIssue(i, by, event{Action: "closed"})
+	if p := i.pull; p != nil && p.mergeCommit == nil {
+		s.endAutoMerge(p, by, "Pull request was closed")
+	}
 }
 
 func (c *call) reopen(i *issue) error {

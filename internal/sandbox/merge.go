@@ -50,6 +50,10 @@ func (c *call) mergePull(p *pull) (any, error) {
 		return nil, err
 	}
 	in.Method = cmp.Or(in.Method, "merge")
+	return c.merge(p, in)
+}
+
+func (c *call) merge(p *pull, in mergeRequest) (any, error) {
 	if err := p.checkMerge(in); err != nil {
 		return nil, err
 	}

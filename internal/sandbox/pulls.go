@@ -22,6 +22,7 @@ type pull struct {
 	base                   *odb.Commit // the base's tip when the pull request last changed, as on GitHub
 	lastPusher             *account
 	draft                  bool
+	autoMerge              *autoMerge
 	stack                  *stackJSON
 	mergeCommit            *odb.Commit
 	mergedBy               *account
@@ -196,6 +197,7 @@ func (s *Sandbox) retarget(p *pull, by *account, branch, eventKind string) {
 	s.record(p.issue, by, issueEvent{kind: eventKind})
 	s.emitIssue(p.issue, by, event{Action: "edited", Changes: &changesJSON{Base: change}})
 	s.dismissStale(p, by)
+	s.endAutoMergeUnlessWriter(p, by, "Base branch changed by a user without write access")
 }
 
 // revive prepares a closed pull request for reopening. It takes up what was pushed meanwhile.
@@ -254,7 +256,7 @@ func (s *Sandbox) followBranch(repo *repository, by *account, branch string, for
 }
 
 func (s *Sandbox) synchronize(p *pull, by *account) error {
-	before := p.head
+	before, shown := p.head, p.diff()
 	if err := s.catchUp(p, by); err != nil {
 		return err
 	}
@@ -263,7 +265,8 @@ func (s *Sandbox) synchronize(p *pull, by *account) error {
 		s.record(p.issue, by, issueEvent{kind: "head_ref_force_pushed", commit: p.head.SHA})
 	}
 	s.emitIssue(p.issue, by, event{Action: "synchronize", Before: before.SHA, After: p.head.SHA})
-	s.dismissStale(p, by)
+	s.followReviews(p, by, shown)
+	s.endAutoMergeUnlessWriter(p, by, "Head branch was pushed to by a user without write access")
 	return nil
 }
 

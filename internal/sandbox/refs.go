@@ -197,6 +197,7 @@ func (s *Sandbox) moveRef(repo *repository, by *account, cmd refCommand, merged 
 		update.Merge = merged.number
 	}
 	s.refUpdates = append(s.refUpdates, update)
+	s.recordActivity(repo, by, cmd, update)
 	notify(s, &s.refHooks, update)
 	s.emitPush(repo, by, cmd, update.Forced)
 	branch, ok := strings.CutPrefix(cmd.ref, heads)

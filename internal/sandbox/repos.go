@@ -25,9 +25,10 @@ type repository struct {
 	forks                    []*repository
 	collaborators            map[*account]Role // these override the organization's roles
 
-	dir  string
-	git  *odb.Store // shared with forks, as on GitHub
-	refs map[string]sha
+	dir      string
+	git      *odb.Store // shared with forks, as on GitHub
+	refs     map[string]sha
+	activity []refActivity
 
 	issues     []*issue // by number, from 1
 	openIssues int
@@ -46,6 +47,7 @@ type mergeSettings struct {
 	AllowMergeCommit    bool `json:"allow_merge_commit"`
 	AllowSquashMerge    bool `json:"allow_squash_merge"`
 	AllowRebaseMerge    bool `json:"allow_rebase_merge"`
+	AllowAutoMerge      bool `json:"allow_auto_merge"`
 	DeleteBranchOnMerge bool `json:"delete_branch_on_merge"`
 }
 

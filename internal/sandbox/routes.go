@@ -124,6 +124,7 @@ func repoRoutes(r routes) {
 
 func gitDataRoutes(r routes) {
 	read, write := reading("contents"), writing("contents", RoleWrite)
+	r.add("GET /activity", http.StatusOK, read, (*call).listActivity)
 	r.add("GET /branches", http.StatusOK, read, (*call).listBranches)
 	r.add("GET /branches/{branch...}", http.StatusOK, read, (*call).getBranch)
 	r.add("GET /commits", http.StatusOK, read, (*call).listCommits)
@@ -150,6 +151,7 @@ func pullRoutes(r routes) {
 	r.add("GET /pulls/{number}", http.StatusOK, read, onPull((*call).getPull))
 	r.add("PATCH /pulls/{number}", http.StatusOK, take, onPull((*call).updatePull))
 	r.add("PUT /pulls/{number}/merge", http.StatusOK, writing("contents", RoleWrite), onPull((*call).mergePull))
+	r.add("PUT /pulls/{number}/update-branch", http.StatusAccepted, take, onPull((*call).updateBranch))
 	r.add("GET /pulls/{number}/merge", http.StatusNoContent, read, onPull((*call).checkMerged))
 	r.add("GET /pulls/{number}/files", http.StatusOK, read, onPull((*call).listPullFiles))
 	r.add("GET /pulls/{number}/commits", http.StatusOK, read, onPull((*call).listPullCommits))

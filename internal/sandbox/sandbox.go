@@ -85,6 +85,7 @@ type Sandbox struct {
 	grants        map[string]grant
 	limit         rateLimit
 	calls         []Call
+	autoMerging   []*pull
 	refUpdates    []RefUpdate
 }
 

@@ -131,6 +131,9 @@ func (c *call) dispatch() {
 	} else {
 		c.send(out)
 	}
+	if c.r.Method != http.MethodGet {
+		c.runAutoMerges()
+	}
 	if rt.kind == kindWeb {
 		return
 	}

@@ -16,6 +16,23 @@ import (
 // /api/v3. It sends in as JSON and decodes the reply into out; either may be
 // nil. A refusal is an *Error.
 func (s *Sandbox) Do(token, method, path string, in, out any) error {
+	return s.do(token, method, apiPrefix+path, in, out)
+}
+
+// mutatePull sends a GraphQL mutation whose input names a pull request.
+func (s *Sandbox) mutatePull(token, repo string, number int, mutation string, input object) error {
+	s.mu.Lock()
+	input["pullRequestId"] = nodeID("PR", s.mustRepo(repo).issue(int64(number)).pull.id)
+	s.mu.Unlock()
+	var answer struct{ Errors []graphQLError }
+	err := s.do(token, http.MethodPost, graphQLPath, object{"query": mutation, "variables": object{"input": input}}, &answer)
+	if err == nil && len(answer.Errors) > 0 {
+		return answer.Errors[0]
+	}
+	return err
+}
+
+func (s *Sandbox) do(token, method, path string, in, out any) error {
 	var body []byte
 	if in != nil {
 		var err error
@@ -23,7 +40,7 @@ func (s *Sandbox) Do(token, method, path string, in, out any) error {
 			return err
 		}
 	}
-	request, err := http.NewRequestWithContext(s.ctx, method, s.url+apiPrefix+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(s.ctx, method, s.url+path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -45,7 +62,7 @@ func (s *Sandbox) Do(token, method, path string, in, out any) error {
 			Errors  []FieldError
 		}
 		_ = json.Unmarshal(body, &refusal) // the status is enough
-		return fmt.Errorf("%s %s: %w", method, path, &Error{reply.StatusCode, refusal.Message, refusal.Errors})
+		return fmt.Errorf("%s %s: %w", method, strings.TrimPrefix(path, apiPrefix), &Error{reply.StatusCode, refusal.Message, refusal.Errors})
 	}
 	if out == nil || len(body) == 0 {
 		return nil
@@ -55,7 +72,7 @@ func (s *Sandbox) Do(token, method, path string, in, out any) error {
 
 // Change is a commit to push.
 type Change struct {
-	Author  string            // who commits and pushes; by default admin
+	Author  string            // who commits and pushes, which may be an App's bot; by default admin
 	Branch  string            // where to; by default the default branch
 	Parent  string            // a branch or SHA; by default Branch, or the default branch if Branch is new
 	Merge   string            // a second parent, whose changes are merged in
@@ -73,6 +90,9 @@ func (s *Sandbox) Commit(repo string, change Change) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r, who := s.mustRepo(repo), principal{account: s.mustAccount(cmp.Or(change.Author, "admin"))}
+	if who.app = who.account.app; who.app != nil {
+		who.installation = s.installationOn(who.app, r.owner)
+	}
 	if err := who.authorize(r, writing("contents", RoleWrite)); err != nil {
 		return "", err
 	}

@@ -103,7 +103,7 @@ type pullJSON struct {
 	Base               pullEndJSON         `json:"base"`
 	MergedAt           stamp               `json:"merged_at"`
 	MergeCommitSHA     text                `json:"merge_commit_sha"`
-	AutoMerge          null                `json:"auto_merge"`
+	AutoMerge          *autoMergeJSON      `json:"auto_merge"`
 	Stack              *stackJSON          `json:"stack,omitempty"`
 	RequestedReviewers []*userJSON         `json:"requested_reviewers"`
 	RequestedTeams     []null              `json:"requested_teams"`
@@ -142,7 +142,7 @@ func (v view) pullJSON(p *pull) *pullJSON {
 	}
 	u, web := v.pullURL(p.issue), v.issuePage(p.issue)
 	out := &pullJSON{
-		conversationJSON: v.conversation(p.issue), Draft: p.draft, MergedAt: p.mergedAt(), Stack: p.stack,
+		conversationJSON: v.conversation(p.issue), Draft: p.draft, MergedAt: p.mergedAt(), Stack: p.stack, AutoMerge: v.autoMergeJSON(p),
 		Head: end(p.headRepo, p.headBranch, p.head.SHA), Base: end(p.repo, p.baseBranch, p.base.SHA),
 		RequestedReviewers: each(p.requested, v.user), RequestedTeams: []null{},
 		DiffURL: web + ".diff", PatchURL: web + ".patch", IssueURL: v.issueURL(p.issue), CommitsURL: u + "/commits",
