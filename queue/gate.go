@@ -149,9 +149,13 @@ func (g Gate) approvalBlockers(r *Record) []Blocker {
 }
 
 // blocking lists the labels that keep the pull request out, but for needs-rebase on a conflict,
-// which has a blocker of its own.
+// which has a blocker of its own. A hold stands until it is lifted, whatever becomes of its label.
 func (g Gate) blocking(r *Record) []string {
-	return slices.DeleteFunc(slices.Clone(r.Labels), func(label string) bool {
+	labels := slices.Clone(r.Labels)
+	if r.Hold != nil && !r.HasLabel(LabelHold) {
+		labels = append(labels, LabelHold)
+	}
+	return slices.DeleteFunc(labels, func(label string) bool {
 		label = strings.ToLower(label)
 		if label == LabelNeedsRebase && r.Change.Conflicted() {
 			return true

@@ -118,6 +118,19 @@ func (p Pull) Unlabelled(label string, at time.Time) {
 	p.Withdraw("", func(a queue.Approval) bool { return a.Backs(label) && !a.At.After(at) })
 }
 
+// NoteRemovals takes in the required labels that people have taken off after a time, by GitHub's log,
+// where no delivery has told of that. It may return a [state.Need].
+func (p Pull) NoteRemovals(after time.Time, facts *state.Facts) error {
+	log, err := facts.Log(p.Number)
+	for _, a := range log {
+		if a.Kind == queue.ActivityUnlabeled && !a.By.Is(facts.Bot) && p.Conditions.Requires(a.Label) &&
+			a.At.After(after) && a.At.After(p.LastTaken(a.Label, "")) {
+			p.Unlabelled(a.Label, a.At)
+		}
+	}
+	return err
+}
+
 // LastTaken is when someone's approval for a label was last withdrawn, alone or with all others.
 func (p Pull) LastTaken(label string, of queue.Login) time.Time {
 	all, own := p.LastWritten[state.TopicTake(label, "")].At, p.LastWritten[state.TopicTake(label, of)].At

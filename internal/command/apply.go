@@ -148,19 +148,6 @@ func enqueue(pr approval.Pull, r Request) (answer Answer) {
 	return answer
 }
 
-func hold(pr *state.Pull, r Request) {
-	writer := r.Who.Role >= queue.RoleWrite
-	// An author must not take over a writer's hold, or they could lift it.
-	if !writer && !r.Who.OwnsHold || !approval.SupersedeHold(pr, r.Who.Role, r.Event.Timestamp()) {
-		return
-	}
-	pr.Hold = nil
-	if !r.Cancel {
-		pr.Hold = &queue.Hold{By: r.Who.Login, Reason: r.Reason, Writer: writer}
-	}
-	pr.SetLabel(queue.LabelHold, !r.Cancel)
-}
-
 // Priorities are those that have labels.
 var Priorities = []queue.Priority{queue.PriorityLow, queue.PriorityHigh, queue.PriorityCritical}
 

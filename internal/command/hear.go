@@ -45,9 +45,13 @@ func Hear(repo *state.Repo, pr *state.Pull, e state.Event, facts *state.Facts, f
 			return false, err
 		}
 		r.Saw = witness == queue.WitnessYes
+		// A late command must not put back a label that someone has taken off since.
+		if err := approval.Of(pr, repo.QueueOf(pr), fx).NoteRemovals(e.At, facts); err != nil {
+			return false, err
+		}
 	}
 	if pr.Live() && slices.ContainsFunc(written, func(c Command) bool { return c.Name == NameHold }) {
-		if err := noteLaterHold(pr, e.At, rules, facts); err != nil {
+		if err := HearHoldLabel(pr, rules, facts); err != nil {
 			return false, err
 		}
 	}
@@ -154,18 +158,4 @@ func saw(pr *state.Pull, e state.Event, facts *state.Facts) (queue.Witness, erro
 		return queue.WitnessDoubt, err
 	}
 	return pr.Sightings.Saw(&pr.Record, log, cmp.Or(e.Drafted, e.At)), nil
-}
-
-// noteLaterHold takes it from GitHub's log if a person has changed the hold label since a command
-// was written. That delivery may be lost, and the command must not undo their change.
-func noteLaterHold(pr *state.Pull, written time.Time, rules config.Rules, facts *state.Facts) error {
-	last, err := facts.LastLabelling(pr.Number, queue.LabelHold)
-	if err != nil || !last.At.After(written) || last.By.Is(facts.Bot) {
-		return err
-	}
-	role, err := facts.Role(rules, last.By)
-	if err == nil {
-		approval.SupersedeHold(pr, role, state.Timestamp{At: last.At})
-	}
-	return err
 }

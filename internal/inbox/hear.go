@@ -13,13 +13,15 @@ import (
 // Hear acts on what people have said on a pull request that has just been read, in the order written.
 // It stops at an event that has to wait for another delivery, and may return a [state.Need].
 func (in *Inbox) Hear(pr *state.Pull, fx *state.Effects) error {
+	// One that closed before it was ever read has no queue yet, and can be stopped all the same.
+	if pr.State == queue.PullClosed && pr.Queue == "" && in.repo.Serves(pr.Base) {
+		pr.Queue = in.repo.Open(pr.Base).Branch
+	}
 	rules := in.repo.RulesOf(pr)
 	for len(pr.Unheard) > 0 {
 		e := pr.Unheard[0]
-		if b := in.repo.QueueOf(pr); b != nil {
-			if err := label.Hear(pr, b, e, in.facts, fx); err != nil {
-				return err
-			}
+		if err := in.hearLabel(pr, e, fx); err != nil {
+			return err
 		}
 		if err := label.HearPick(pr, rules, e, in.facts, fx); err != nil {
 			return err
@@ -32,6 +34,17 @@ func (in *Inbox) Hear(pr *state.Pull, fx *state.Effects) error {
 		pr.Unheard = pr.Unheard[1:]
 	}
 	return label.SyncPicks(pr, rules, in.facts, fx)
+}
+
+func (in *Inbox) hearLabel(pr *state.Pull, e state.Event, fx *state.Effects) error {
+	switch b := in.repo.Branch(pr.Queue); {
+	case b == nil || pr.Outcome() == queue.PullMerged:
+		return nil
+	case pr.Live():
+		return label.Hear(pr, b, e, in.facts, fx)
+	default:
+		return label.HearWhileClosed(pr, b, e, in.facts, fx)
+	}
 }
 
 // HearFreezes carries out the freezes among a pull request's events that could not be heard.

@@ -1,26 +1,28 @@
 package label
 
 import (
-	"strconv"
-
 	"github.com/submit-queue/submit-queue/internal/approval"
 	"github.com/submit-queue/submit-queue/internal/command"
-	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// claimHold notes who put the hold label on by hand.
+// claimHold takes the hold label that was put on by hand as that person's /hold, even if it is off
+// again: whoever took it off may have had no right to.
 func (p pull) claimHold(e state.Event) error {
+	// Within the second of a release, only the label's being on shows which came last.
+	tied := e.At.Equal(p.LastWritten[state.TopicHold].At) || e.At.Equal(p.LastWritten[state.TopicOwnHold].At)
+	if tied && !p.HasLabel(queue.LabelHold) {
+		return nil
+	}
 	who, err := p.actor(e.Actor)
-	if err == nil && approval.SupersedeHold(p.Pull.Pull, who.Role, e.Timestamp()) {
-		p.Hold = &queue.Hold{By: e.Actor, Writer: who.Role >= queue.RoleWrite}
+	if err == nil {
+		approval.SetHold(p.Pull.Pull, queue.Hold{By: e.Actor, Writer: who.Role >= queue.RoleWrite}, true, e.Timestamp())
 	}
 	return err
 }
 
-// syncHold takes the removal of the hold label as that person's /unhold. GitHub lets people with
-// the triage role remove labels, and they may not lift a writer's hold.
+// syncHold finds out who took off the label of a hold, which stands until then.
 func (p pull) syncHold() error {
 	if p.Hold == nil || p.HasLabel(queue.LabelHold) {
 		return nil
@@ -29,20 +31,8 @@ func (p pull) syncHold() error {
 	if err != nil {
 		return err
 	}
-	if last.Kind == queue.ActivityUnlabeled && !last.By.Is(p.facts.Bot) {
-		who, err := p.actor(last.By)
-		if err != nil {
-			return err
-		}
-		who.OwnsHold = p.Hold.By.Is(last.By)
-		refusal := command.AuthorizeLabel(command.Command{Name: command.NameHold, Cancel: true}, who, p.Conditions.Rules)
-		if refusal != "" && p.Hold.Writer && !state.IsBot(last.By) {
-			p.SetLabel(queue.LabelHold, true)
-			p.Comment("unhold-"+strconv.FormatInt(last.At.Unix(), 10), message.Reply(last.By, []string{message.LabelRestored(queue.LabelHold, refusal)}))
-			return nil
-		}
-		approval.SupersedeHold(p.Pull.Pull, who.Role, state.Timestamp{At: last.At})
+	if last.Kind == queue.ActivityUnlabeled && last.By.Is(p.facts.Bot) && p.forgotRemoval(queue.LabelHold) {
+		approval.SetHold(p.Pull.Pull, queue.Hold{Writer: true}, false, state.Timestamp{At: last.At})
 	}
-	p.Hold = nil
-	return nil
+	return command.HearHoldLabel(p.Pull.Pull, p.Conditions.Rules, p.facts)
 }

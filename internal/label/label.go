@@ -35,15 +35,23 @@ func Hear(pr *state.Pull, b *state.Branch, e state.Event, facts *state.Facts, fx
 		pr.NoNote = e.Kind == state.EventLabeled
 	}
 	switch {
-	case e.Kind != state.EventLabeled || !pr.HasLabel(label):
+	case e.Kind != state.EventLabeled:
 		return nil
 	case label == queue.LabelHold:
 		return p.claimHold(e)
-	case isPriority(label):
+	case isPriority(label) && pr.HasLabel(label):
 		return p.claimPriority(label, e.Actor, e.At)
 	default:
 		return nil
 	}
+}
+
+// HearWhileClosed applies a stop by label to a closed pull request, which its author can reopen.
+func HearWhileClosed(pr *state.Pull, b *state.Branch, e state.Event, facts *state.Facts, fx *state.Effects) error {
+	if e.Kind == state.EventUnlabeled || e.Kind == state.EventLabeled && strings.EqualFold(e.Label, queue.LabelHold) {
+		return Hear(pr, b, e, facts, fx)
+	}
+	return nil
 }
 
 // Sync makes the labels that we manage agree with the record.

@@ -24,6 +24,12 @@ func (p pull) hearApproval(e state.Event) error {
 	case e.Kind == state.EventUnlabeled:
 		p.Unlabelled(e.Label, e.At)
 	case e.Kind == state.EventLabeled:
+		// Someone took it off before, and the approvals that went with it must not back it again.
+		if len(p.Approvals.For(e.Label)) > 0 {
+			if err := p.NoteRemovals(time.Time{}, p.facts); err != nil {
+				return err
+			}
+		}
 		// Within the second of a cancel, only the label's being on shows which came last.
 		if taken := p.LastTaken(e.Label, e.Actor); e.At.Before(taken) || e.At.Equal(taken) && !p.HasLabel(e.Label) {
 			return nil
@@ -133,7 +139,7 @@ func (p pull) lapse() error {
 
 // syncMissing handles a label that is off although approvals stand behind it.
 func (p pull) syncMissing(label string, last queue.Activity) {
-	if last.Kind == queue.ActivityLabeled {
+	if last.Kind == queue.ActivityLabeled && !p.OwesLabel(label) {
 		return // GitHub's two answers disagree, so one of them lags
 	}
 	if last.Kind == queue.ActivityUnlabeled && (!last.By.Is(p.facts.Bot) || p.forgotRemoval(label)) {

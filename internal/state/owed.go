@@ -26,12 +26,19 @@ func (p *Pull) SetLabel(name string, on bool) {
 		return
 	}
 	p.Labels = WithLabel(p.Labels, name, on)
-	p.Outbox = slices.DeleteFunc(p.Outbox, func(w Write) bool { return w.Labels() && strings.EqualFold(w.Text, name) })
+	p.Outbox = slices.DeleteFunc(p.Outbox, changesLabel(name))
 	kind := WriteUnlabel
 	if on {
 		kind = WriteLabel
 	}
 	p.Owe(Write{Kind: kind, Text: name, After: p.UpdatedAt})
+}
+
+// OwesLabel reports whether a change of this label waits in the outbox.
+func (p *Pull) OwesLabel(name string) bool { return slices.ContainsFunc(p.Outbox, changesLabel(name)) }
+
+func changesLabel(name string) func(Write) bool {
+	return func(w Write) bool { return w.Labels() && strings.EqualFold(w.Text, name) }
 }
 
 // WithLabel gives the labels with or without one.

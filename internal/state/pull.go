@@ -61,6 +61,10 @@ type Pull struct {
 	NoImplicit bool `json:"no_implicit,omitempty"`
 	// EarlierHeads bound what the approvals that have outlived a push cover.
 	EarlierHeads []EarlierHead `json:"earlier_heads,omitempty"`
+	// OthersHold is the hold of someone without write access, while Hold is a writer's.
+	OthersHold *queue.Hold `json:"others_hold,omitempty"`
+	// HoldLabellings counts the changes of the hold label in GitHub's log that have been taken in.
+	HoldLabellings int `json:"hold_labellings,omitempty"`
 	// Heard names the comments and reviews whose commands have been obeyed.
 	Heard []string `json:"heard,omitempty"`
 	// LastWritten holds when each topic was last written on, so that a late delivery cannot undo a newer one.

@@ -14,7 +14,7 @@ type Topic string
 // The topics that take no argument.
 const (
 	TopicHold Topic = "hold"
-	// TopicOwnHold is the hold of an author without write access.
+	// TopicOwnHold is the hold of someone without write access.
 	TopicOwnHold  Topic = "own hold"
 	TopicPriority Topic = "priority"
 )
