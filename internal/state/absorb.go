@@ -13,20 +13,23 @@ func (p *Pull) Absorb(live queue.PullRequest, facts *Facts, fx *Effects) {
 	p.PullRequest, p.Stale.Pull = p.withOwedLabels(live), false
 	facts.Read[p.Number] = fx.Now
 	delete(facts.Logs, p.Number)
+	pushed, retargeted := live.Head != was.Head, live.Base != was.Base
+	if pushed || retargeted { // even if it has closed since, for it may be reopened
+		p.Try = nil
+		p.Retry()
+	}
 	if live.State != queue.PullOpen {
 		return
 	}
-	pushed, retargeted := live.Head != was.Head, live.Base != was.Base
 	if n := len(p.Sightings); n == 0 || p.Sightings[n-1].Head != live.Head || p.Sightings[n-1].Base != live.Base || pushed {
 		p.Sightings = p.Sightings.With(queue.Sighting{Head: live.Head, Base: live.Base, At: live.UpdatedAt})
 	}
-	if pushed {
+	if pushed || p.Receipt != nil && p.Receipt.Head != live.Head {
 		p.Checks, p.Vetting, p.Receipt = nil, queue.Vetting{}, nil
 	}
 	if pushed || retargeted {
 		p.Leave("changed", fx)
-		p.Try, p.Stage = nil, StageWaiting
-		p.Retry()
+		p.Stage = StageWaiting
 	}
 	if pushed || retargeted || was.State != queue.PullOpen {
 		p.Stale = PullStale{Change: true, Checks: true, Reviews: true, Dependencies: true}
