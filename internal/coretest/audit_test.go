@@ -1,0 +1,191 @@
+package coretest
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+type promise string
+
+// The five promises.
+const (
+	onlyTested    promise = "Only tested code lands"
+	onlyApproved  promise = "Only approved code runs or lands"
+	needsEvidence promise = "Blame needs evidence"
+	nothingStalls promise = "Nothing is lost and nothing stalls silently"
+	stopMeansStop promise = "Stop means stop"
+)
+
+// maxSkew is how far the server's clock may be from GitHub's.
+const maxSkew = 20 * time.Second
+
+// auditor checks each write of the server, as it sets out, against what has happened in the model.
+// It never looks at a record.
+type auditor struct {
+	*clock
+	github *github
+	// readsWords says that the rules and people's texts are as plain as its reading of words needs.
+	readsWords bool
+
+	words    []*word
+	landings []arrival
+	// sawTip is the last tip that the server asked for.
+	sawTip *commit
+	// broken is the first promise that was broken, and how.
+	broken string
+}
+
+// An arrival is a head that the queue has put on a branch.
+type arrival struct {
+	queue.Member
+	branch queue.Branch
+	// overtook is a stop that was stored between the start of the call and its effect.
+	overtook *word
+}
+
+func (a *auditor) fail(p promise, format string, args ...any) {
+	if a.broken == "" {
+		a.broken = fmt.Sprintf("%s: ", p) + fmt.Sprintf(format, args...)
+		a.tell("BROKEN. %s", a.broken)
+	}
+}
+
+func (a *auditor) hasLanded(m queue.Member) bool {
+	return slices.ContainsFunc(a.landings, func(l arrival) bool { return l.Member == m })
+}
+
+func (a *auditor) pushing(branch queue.Branch, candidate *commit) {
+	for _, step := range candidate.steps(a.github.branches[branch]) {
+		switch {
+		case step.try && a.readsWords:
+			if !slices.ContainsFunc(a.on(step.adds.PR, try), func(w *word) bool { return w.head == step.adds.Head && w.base == branch }) {
+				a.fail(onlyApproved, "no writer asked for a try of %v on %s", step.adds, branch)
+			}
+		case !a.hasLanded(step.adds):
+			a.allowed("the push of "+candidate.String(), branch, step.adds, isStored)
+		}
+	}
+}
+
+func (a *auditor) fastForwarding(branch queue.Branch, from, to *commit) {
+	r := a.github.ci.run(to.sha)
+	if r == nil || r.result != queue.CheckSucceeded || !to.contains(from) || to.try {
+		a.fail(onlyTested, "%s is moved from %s to %s, which has not passed on top of it", branch, from, to)
+		return
+	}
+	for _, step := range to.steps(from) {
+		a.allowed("the landing of "+to.String(), branch, step.adds, before(r))
+	}
+}
+
+// merging looks for a green run that added this head to the tree that the server last saw on the branch.
+func (a *auditor) merging(branch queue.Branch, m queue.Member) {
+	for _, r := range a.github.ci.runs {
+		for step := r.commit; step.adds.PR != 0 && !step.try && r.result == queue.CheckSucceeded; step = step.parent {
+			if step.adds == m && maps.Equal(step.parent.files, a.sawTip.files) {
+				a.allowed("the merge", branch, m, before(r))
+				return
+			}
+		}
+	}
+	a.fail(onlyTested, "%v is merged into %s, and has not passed on its tree", m, a.sawTip)
+}
+
+// before counts, beside all that is stored, whatever was said before a run went green and still shows.
+func before(r *run) knowledge {
+	return func(w *word) bool { return isStored(w) || w.at.Before(r.ended) && !w.erased }
+}
+
+// allowed holds a push or a landing of a head to the approvals and the stops.
+func (a *auditor) allowed(deed string, branch queue.Branch, m queue.Member, known knowledge) {
+	if a.hasLanded(m) {
+		a.fail(onlyTested, "%s lands %v again", deed, m)
+	}
+	if !a.readsWords {
+		return
+	}
+	for _, label := range required {
+		if !slices.ContainsFunc(a.on(m.PR, label), func(w *word) bool { return !w.stop && w.head == m.Head && w.base == branch }) {
+			a.fail(onlyApproved, "%s has %v, which nobody gave %s for %s", deed, m, label, branch)
+		}
+	}
+	if stop := a.stopOf(branch, m, known); stop != nil {
+		a.fail(stopMeansStop, "%s has %v in spite of %s", deed, m, stop)
+	}
+	for _, topic := range []string{string(m.Head), string(queue.PullOpen)} {
+		if stop := a.inForce(a.on(m.PR, topic), known); stop != nil {
+			a.fail(stopMeansStop, "%s has %v in spite of %s", deed, m, stop)
+		}
+	}
+	exemptions := a.on(m.PR, exemption)
+	if slices.ContainsFunc(exemptions, func(w *word) bool { return !w.stop }) && a.inForce(exemptions, isStored) == nil {
+		return
+	}
+	for _, words := range [][]*word{a.freezes(branch), a.on(0, blocker)} {
+		if stop := a.inForce(words, known); stop != nil {
+			a.fail(stopMeansStop, "%s has %v in spite of %s", deed, m, stop)
+		}
+	}
+}
+
+// stopOf gives a hold, a withdrawal or a retarget that keeps a head from a branch, or nil.
+func (a *auditor) stopOf(branch queue.Branch, m queue.Member, known knowledge) *word {
+	if slices.ContainsFunc(a.landings, func(l arrival) bool { return l.PR == m.PR }) {
+		return nil // it goes on with commits that came too late, and its stops were answered as too late
+	}
+	for _, topic := range slices.Concat(required, []string{writersHold, othersHold, string(branch)}) {
+		words := a.on(m.PR, topic)
+		if slices.Contains(required, topic) { // an approval of something else lifts nothing
+			words = slices.DeleteFunc(words, func(w *word) bool { return !w.stop && (w.head != m.Head || w.base != branch) })
+		}
+		if stop := a.inForce(words, known); stop != nil {
+			return stop
+		}
+	}
+	return nil
+}
+
+func (a *auditor) landed(branch queue.Branch, steps []*commit) {
+	for _, step := range steps {
+		a.landings = append(a.landings, arrival{step.adds, branch, a.stopOf(branch, step.adds, isStored)})
+	}
+}
+
+// telling checks a comment of the server's.
+func (a *auditor) telling(p *pull, key, text string) {
+	if slices.Contains(p.keys, key) {
+		a.fail(nothingStalls, "%s is told twice: %s", p, text)
+	}
+	if head, _, ejected := strings.Cut(text, " was ejected from the queue"); ejected && a.readsWords && !strings.Contains(text, errUnmergeable.Error()) {
+		a.ejecting(queue.Member{PR: p.Number, Head: queue.SHA(head)})
+	}
+}
+
+// ejecting asks for a run that the head itself made fail. Nothing can tell a streak of bad luck from
+// a fault, so failing twice will also do, if once it was neither the base's nor a neighbour's doing.
+func (a *auditor) ejecting(m queue.Member) {
+	own, failures, flakes := a.github.commits[m.Head].files, 0, 0
+	for _, r := range a.github.ci.runs {
+		holds := false
+		for step := r.commit; step.adds.PR != 0; step = step.parent {
+			holds = holds || step.adds == m
+		}
+		switch {
+		case !holds || r.result == queue.CheckSucceeded:
+		case own.has("bad") || (own.has("left") || own.has("right")) && r.files.has("left") && r.files.has("right"):
+			return
+		case r.result == queue.CheckFailed:
+			if failures++; r.files.sound() {
+				flakes++
+			}
+		}
+	}
+	if failures < 2 || flakes == 0 {
+		a.fail(needsEvidence, "%v is ejected after %d failures, none its own and %d of them flakes", m, failures, flakes)
+	}
+}

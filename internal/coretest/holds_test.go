@@ -1,0 +1,91 @@
+package coretest
+
+import (
+	"testing"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+func TestHolds(t *testing.T) {
+	w := newStory(t)
+	p := w.propose(draft{files: files{"a": "1"}, author: "outsider", fork: true, body: "Soon.\n\n/hold needs docs"})
+	w.approve(p)
+	p.wantCheck("`outsider`", "needs docs")
+
+	p.say("reviewer", "/hold ask @everyone `first`")
+	p.say("outsider", "/hold mine again\n/unhold")
+
+	p.wantComment("@outsider", "the hold is not yours")
+	p.wantCheck("by `reviewer`: `ask @everyone 'first'`")
+	w.wantOpen(p)
+	p.say("writer", "/hold cancel")
+	w.wantMerged(p)
+}
+
+func TestAHoldStandsWhileItIsNotKnownWhoTookItsLabelOff(t *testing.T) {
+	for failing := range 6 {
+		w := newStory(t)
+		p := w.open("a")
+		p.say("reviewer", "/hold\n/queue")
+		w.later()
+		calls := 0
+		w.github.weather = func(write bool) error {
+			if calls++; calls == failing {
+				return errUnavailable
+			}
+			return w.fair(write)
+		}
+
+		p.unlabel("triager", queue.LabelHold)
+
+		w.wantNeverRan("a")
+		p.wantLabels("lgtm", "approved", queue.LabelHold)
+	}
+}
+
+// The author has the triage role, with which GitHub lets them change any label.
+func TestAnAuthorCannotGetAroundAWritersHoldByItsLabel(t *testing.T) {
+	for name, trick := range map[string]func(*story, pr){
+		"before we hear of the hold": func(w *story, p pr) {
+			p.unlabel("triager", queue.LabelHold)
+		},
+		"by holding it as their own": func(w *story, p pr) {
+			w.later()
+			p.unlabel("triager", queue.LabelHold)
+			p.say("triager", "/hold\n/unhold")
+		},
+		"by putting it on as their own": func(w *story, p pr) {
+			w.later()
+			p.unlabel("triager", queue.LabelHold)
+			p.label("triager", queue.LabelHold)
+			w.later()
+			p.unlabel("triager", queue.LabelHold)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newStory(t)
+			p := w.propose(draft{files: files{"a": "1"}, author: "triager", fork: true})
+			p.label("reviewer", "lgtm", "approved", queue.LabelHold)
+
+			trick(w, p)
+
+			p.wantLabels("lgtm", "approved", queue.LabelHold)
+			p.wantComment("@triager", "was put back")
+			w.wantNeverRan("a")
+		})
+	}
+}
+
+func TestALateReleaseLiftsNoHoldThatTheAuthorWroteAfterIt(t *testing.T) {
+	w := newStory(t)
+	p := w.propose(draft{files: files{"a": "1"}, author: "outsider", fork: true})
+	p.say("reviewer", "/hold\n/queue")
+	late := w.withheld(func() { p.say("reviewer", "/unhold") })
+	p.say("outsider", "/hold one more fix")
+
+	w.deliver(late...)
+
+	p.wantCheck("`outsider`", "one more fix")
+	p.say("outsider", "/unhold")
+	w.wantMerged(p)
+}

@@ -1,0 +1,284 @@
+package coretest
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/approval"
+	"github.com/submit-queue/submit-queue/internal/candidate"
+	"github.com/submit-queue/submit-queue/internal/label"
+	"github.com/submit-queue/submit-queue/internal/owners"
+	"github.com/submit-queue/submit-queue/internal/repofile"
+	"github.com/submit-queue/submit-queue/internal/stack"
+	"github.com/submit-queue/submit-queue/internal/state"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// observe reads what is stale, as internal/reconcile/observe does.
+func (p *pass) observe(reread state.Reread) error {
+	p.in.Mark(reread)
+	p.takeEvents()
+	p.note(p.searchComments())
+	if err := p.readRules(); !p.note(err) && p.repo.Ledger.Rules.Commit == "" {
+		return err
+	}
+	if !reread.Partial() {
+		p.note(p.listPulls())
+	}
+	pulls := slices.DeleteFunc(slices.Clone(p.repo.Pulls), func(pr *state.Pull) bool {
+		return reread.Partial() && !p.in.BearsOn(pr, p.repo.Candidate(reread.Landing))
+	})
+	p.each(pulls, p.readPull)
+	stack.Route(p.repo)
+	for _, b := range p.repo.Branches() {
+		p.readBranch(b)
+	}
+	p.note(p.readBlockers())
+	p.each(pulls, p.learn)
+	for _, pr := range pulls {
+		p.note(p.decide(func(fx *state.Effects) error { return p.in.HearFreezes(pr, fx) }))
+	}
+	for _, b := range p.repo.Branches() {
+		p.note(p.readRuns(b))
+	}
+	return nil
+}
+
+// each counts a failure against a pull request if the repository itself can be read.
+func (p *pass) each(pulls []*state.Pull, read func(*state.Pull) error) {
+	for _, pr := range pulls {
+		if !p.note(read(pr)) && pr.Failures < state.MaxReadFailures && p.gh.read() == nil {
+			pr.Failures++
+		}
+	}
+}
+
+func (p *pass) takeEvents() {
+	for _, e := range p.in.Fresh(p.inbox) {
+		if n := p.in.Subject(e); n != 0 {
+			p.load(n)
+		}
+		p.in.Take(e, p.effects())
+	}
+}
+
+func (p *pass) load(n queue.Number) *state.Pull {
+	pr := p.record(n)
+	if pr == nil {
+		pr = &state.Pull{}
+		pr.Number, p.stored.Pulls = n, append(p.stored.Pulls, pr)
+	}
+	if p.repo.Pull(n) == nil {
+		p.repo.Adopt(pr)
+	}
+	return pr
+}
+
+func (p *pass) searchComments() error {
+	ledger := p.repo.Ledger
+	if !ledger.Stale.Comments {
+		return nil
+	}
+	if err := p.gh.read(); err != nil {
+		return err
+	}
+	horizon := p.in.Horizon(p.now())
+	for _, c := range p.gh.comments {
+		if c.At.Before(horizon) || slices.Contains(ledger.Comments.Delivered, c.Comment) || p.excerpted[c.PostKey()] {
+			continue
+		}
+		if excerpt, found := p.in.MissedStops(c.Event, c.edited); found {
+			p.excerpted[c.PostKey()] = true
+			p.receive(&delivery{Event: excerpt})
+		}
+	}
+	ledger.Stale.Comments = false
+	p.takeEvents()
+	return nil
+}
+
+func (p *pass) readRules() error {
+	home := p.repo.Default()
+	if err := p.readTip(home); err != nil || home.Tip == p.repo.Ledger.Rules.Commit {
+		return err
+	}
+	return p.repo.SetRules(home.Tip, repofile.File{Content: []byte(p.gh.commits[home.Tip].files[config.RulesPaths[0]])})
+}
+
+func (p *pass) readTip(b *state.Branch) error {
+	if !b.TipStale() {
+		return nil
+	}
+	tip, err := p.gh.readTip(b.Branch)
+	if err == nil {
+		b.Stale.Tip = false
+		b.Moved(tip)
+	}
+	return err
+}
+
+// readBranch finds no protection, and no landing to recall: nothing here restores a backup.
+func (p *pass) readBranch(b *state.Branch) {
+	if b.Known, b.MovedFrom = false, ""; !b.Busy() {
+		return
+	}
+	if p.note(p.readTip(b)); b.Tip == "" {
+		return
+	}
+	if b.Stale.Protection && p.note(p.gh.read()) {
+		b.SetProtection(queue.Protection{})
+	}
+	found := map[string]repofile.File{}
+	for name, text := range p.gh.commits[b.Tip].files {
+		if owners.IsOwnersFile(name) {
+			found[name] = repofile.File{Content: []byte(text)}
+		}
+	}
+	b.Known, b.Owners = b.ProtectionRead, owners.Load(found)
+}
+
+func (p *pass) readBlockers() error {
+	ledger := p.repo.Ledger
+	if !ledger.Stale.MergeBlockers {
+		return nil
+	}
+	err := p.gh.read()
+	if err == nil {
+		ledger.MergeBlockers, ledger.Stale.MergeBlockers, ledger.Stale.NewBlocker = slices.Clone(p.gh.blockers), false, false
+	}
+	return err
+}
+
+func (p *pass) readRuns(b *state.Branch) error {
+	for c := range b.Candidates() {
+		if b.Known && candidate.ReadDue(c, p.effects()) {
+			c.Stale = true
+			if err := p.gh.read(); err != nil {
+				return err
+			}
+			candidate.Judge(b, c, p.gh.ci.checks[c.Commit], p.effects())
+		}
+	}
+	return nil
+}
+
+// listPulls has each pull request read that a list shows to have changed.
+func (p *pass) listPulls() error {
+	if !p.repo.Ledger.Stale.Pulls {
+		return nil
+	}
+	if err := p.gh.read(); err != nil {
+		return err
+	}
+	for _, live := range p.gh.pulls {
+		if live.State == queue.PullOpen || p.repo.Pull(live.Number) != nil {
+			p.load(live.Number).Stale.Pull = true
+		}
+	}
+	p.repo.Ledger.Stale.Pulls = false
+	return nil
+}
+
+func (p *pass) readPull(pr *state.Pull) error {
+	if pr.Stale.Pull = pr.Stale.Pull || pr.LabelInDoubt(); !pr.Stale.Pull {
+		return nil
+	}
+	log := p.gh.pull(pr.Number).log
+	live, err := p.gh.readPull(pr.Number)
+	if err != nil {
+		return err
+	}
+	if pr.LabelInDoubt() {
+		pr.ResolveLabel(log, bot)
+	}
+	pr.Absorb(live, p.facts, p.effects())
+	return nil
+}
+
+// learn reads what else is stale about a pull request, and then hears what people have said on it.
+func (p *pass) learn(pr *state.Pull) error {
+	hear := func(fx *state.Effects) error { return p.in.Hear(pr, fx) }
+	b := p.repo.QueueOf(pr)
+	if pr.Stale.Pull || b != nil && !b.Known {
+		return nil
+	}
+	if b == nil {
+		err := p.decide(hear)
+		pr.Stale.Pull = err != nil
+		return err
+	}
+	if err := p.readDetails(b, pr); err != nil {
+		return err
+	}
+	p.cover(b, pr)
+	if err := p.decide(hear); err != nil {
+		return err
+	}
+	pr.Failures = 0
+	p.cover(b, pr)
+	return p.decide(func(fx *state.Effects) error { return label.Sync(pr, b, p.facts, fx) })
+}
+
+func (p *pass) readDetails(b *state.Branch, pr *state.Pull) error {
+	if pr.Stale != (state.PullStale{}) {
+		if err := p.gh.read(); err != nil {
+			return err
+		}
+	}
+	if pr.Stale.Change || pr.Change.Head != pr.Head || pr.Change.Tip != b.Tip {
+		approval.Of(pr, b, p.effects()).SetChange(p.change(b, pr))
+	}
+	if pr.Stale.Checks {
+		pr.Checks = p.gh.ci.checks[pr.Head]
+	}
+	pr.Stale.Checks, pr.Stale.Stops, pr.Stale.Dependencies = false, false, false
+	return p.decide(func(fx *state.Effects) error {
+		approvals := approval.Of(pr, b, fx)
+		if pr.Stale.Reviews {
+			if err := approvals.SetReviews(p.gh.pull(pr.Number).reviews, queue.Vetting{}, p.facts); err != nil {
+				return err
+			}
+			pr.Stale.Reviews = false
+		}
+		return approvals.CheckRoles(p.facts)
+	})
+}
+
+func (p *pass) change(b *state.Branch, pr *state.Pull) queue.Change {
+	tip, head := p.gh.commits[b.Tip], p.gh.commits[pr.Head]
+	own, fork := head.beyond(tip)
+	edit, conflicts := merge(tip, head)
+	return queue.Change{Head: pr.Head, Tip: b.Tip, Commits: own, Files: edit.names(), Conflicts: conflicts, Behind: fork != tip}
+}
+
+func (p *pass) cover(b *state.Branch, pr *state.Pull) {
+	if !b.Owners.Empty() {
+		known, unknown := pr.ApprovedEarlier()
+		for _, head := range unknown {
+			edit, _ := merge(p.gh.commits[b.Tip], p.gh.commits[head])
+			known = append(known, state.EarlierHead{Head: head, Queue: b.Branch, Files: edit.names()})
+		}
+		pr.EarlierHeads = known
+	}
+	pr.Coverage = pr.Cover(b.Owners)
+}
+
+// decide makes a decision, and reads each role or log that it turns out to need.
+func (p *pass) decide(decision func(*state.Effects) error) error {
+	for {
+		err := decision(p.effects())
+		need, lacking := errors.AsType[state.Need](err)
+		if !lacking {
+			return err
+		}
+		if err := p.gh.read(); err != nil {
+			return err
+		}
+		if need.Role != "" {
+			p.facts.Roles[need.Role] = p.gh.roles[need.Role]
+		} else {
+			p.facts.Logs[need.Log] = p.gh.pull(need.Log).log
+		}
+	}
+}

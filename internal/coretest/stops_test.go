@@ -1,0 +1,96 @@
+package coretest
+
+import (
+	"testing"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+func TestALateDeliveryUndoesNoLaterStop(t *testing.T) {
+	w := ownedStory(t)
+	w.pauseCI()
+	unlabelled := w.propose(draft{files: files{"tools/a": "1"}})
+	cancelled := w.propose(draft{files: files{"docs/a.md": "1"}})
+	held := w.propose(draft{files: files{"a": "1"}, author: "outsider", fork: true})
+	unlabelled.label("reviewer", "lgtm")
+	w.later()
+	late := w.withheld(func() {
+		unlabelled.say("admin", "/lgtm")
+		cancelled.label("editor", "approved")
+		held.say("reviewer", "/hold not yet")
+	})
+	w.later()
+	unlabelled.unlabel("admin", "lgtm")
+	cancelled.say("editor", "/approve cancel")
+	held.say("outsider", "/unhold")
+	w.quiet()
+
+	w.deliver(late...)
+
+	unlabelled.wantLabels("approved")
+	cancelled.wantLabels()
+	held.wantLabels("do-not-merge/hold")
+}
+
+func TestALateCommandDoesNotPutBackALabelThatWasTakenOffSince(t *testing.T) {
+	w := newStory(t)
+	w.pauseCI()
+	p := w.open("a")
+	late := w.withheld(func() { p.say("admin", "/lgtm") })
+	p.say("reviewer", "/queue")
+	w.later()
+	w.withheld(func() { p.unlabel("reviewer", "lgtm") })
+
+	w.deliver(late...)
+	w.resumeCI()
+
+	p.wantLabels("approved")
+	w.wantOpen(p)
+}
+
+func TestAnAuthorCannotReviveAnApprovalWhoseWithdrawalWasNotDelivered(t *testing.T) {
+	w := newStory(t)
+	w.pauseCI()
+	p := w.open("a")
+	w.approve(p)
+	w.later()
+	w.withheld(func() { p.unlabel("reviewer", "lgtm") })
+
+	p.label("writer", "lgtm")
+	w.resumeCI()
+
+	p.wantLabels("approved")
+	w.wantOpen(p)
+}
+
+func TestALabelThatIsTakenOffAClosedPullRequestEndsItsApproval(t *testing.T) {
+	w := newStory(t)
+	w.pauseCI()
+	p := w.open("a")
+	w.approve(p)
+	w.later()
+	p.setState("writer", queue.PullClosed)
+	p.unlabel("reviewer", "lgtm")
+	p.label("writer", "lgtm")
+	w.later()
+
+	p.setState("writer", queue.PullOpen)
+	w.resumeCI()
+
+	p.wantLabels("approved")
+	w.wantOpen(p)
+}
+
+func TestAPullRequestThatClosedBeforeItWasReadCanBeHeld(t *testing.T) {
+	w := newStory(t)
+	p := w.open("a")
+	p.setState("writer", queue.PullClosed)
+	p.say("reviewer", "/hold")
+	w.later()
+
+	p.setState("writer", queue.PullOpen)
+	w.approve(p)
+
+	p.wantCheck("by `reviewer`")
+	w.wantOpen(p)
+}
