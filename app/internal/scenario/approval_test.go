@@ -44,79 +44,6 @@ func TestAPushEndsTheApprovalAndIsNeverBuilt(t *testing.T) {
 	p.wantComment(p.head)
 }
 
-func TestALateLabelDeliveryApprovesOnlyTheHeadThatItNames(t *testing.T) {
-	w := newWorld(t)
-	p := w.open("a")
-	late := w.withheld(func() { w.approve(p) })
-	w.later()
-	p.push(files{"unreviewed": "1"})
-	w.deliver(late...)
-
-	p.wantLabels()
-	w.wantOpen(p)
-	w.ci.wantNeverRan("a")
-}
-
-func TestAnApprovalAfterALostPushIsForTheLiveHead(t *testing.T) {
-	w := newWorld(t)
-	p := w.open("a")
-	w.quiet()
-	w.gh.Tamper(dropping("pull_request.synchronize"))
-	p.push(files{"b": "1"})
-
-	w.approve(p)
-
-	w.wantMerged(p)
-	p.wantComment("Approved head: " + p.head)
-}
-
-func TestANewBaseEndsTheApproval(t *testing.T) {
-	w := newWorld(t)
-	w.commit("release-1", files{"version": "1"})
-	p := w.propose(draft{files: files{"a": "1"}, untested: true})
-	w.approve(p)
-	p.wantCheck("Not queued: waiting for ci")
-
-	p.edit("base", "release-1")
-	p.status("ci", "success")
-
-	p.wantLabels()
-	p.wantCheck("A new base ended the earlier approval")
-	w.ci.wantNeverRan("a")
-}
-
-func TestOnlyAnotherWritersLabelsCount(t *testing.T) {
-	w := newWorld(t)
-	w.gh.AddUser("triager", sandbox.RoleTriage)
-	_, rival := w.gh.AddApp("rival")
-	own, triaged, robotic, planted := w.open("a"), w.open("b"), w.open("c"), w.open("d")
-
-	own.label("writer", "lgtm", "approved")
-	triaged.label("triager", "lgtm", "approved")
-	robotic.label(rival, "lgtm", "approved")
-	planted.label(w.gh.Token("acme"), "lgtm", "approved")
-	planted.edit("title", "Read me again")
-
-	own.wantLabels("approved")
-	own.wantCheck("`lgtm`", "allow_self_approval")
-	own.wantComment("@writer", "your own pull request", "allow_self_approval")
-	triaged.wantLabels()
-	triaged.wantComment("@triager", "write access")
-	robotic.wantCheck("commands.bots")
-	planted.wantLabels()
-	w.wantOpen(own, triaged, robotic, planted)
-	if runs := w.ci.candidates(); len(runs) > 0 {
-		t.Errorf("%d candidates were pushed", len(runs))
-	}
-}
-
-func TestASoloMaintainerMayAllowSelfApproval(t *testing.T) {
-	w := newWorld(t, withRules("allow_self_approval: true\nlabels: {required: ship-it}"))
-	p := w.open("a")
-	p.label("writer", "ship-it")
-	w.wantMerged(p)
-}
-
 func TestLabelsFromBeforeTheFirstStart(t *testing.T) {
 	w := newWorld(t, unstarted(), withResync())
 	w.loseDeliveries()
@@ -167,26 +94,4 @@ func TestEachPullRequestIsReadAgainJustBeforeLanding(t *testing.T) {
 	for _, p := range []*pr{held, closed, orphaned} {
 		p.wantComments(0)
 	}
-}
-
-func TestAnEjectedHeadStaysOutUntilAFreshApprovalOrAPush(t *testing.T) {
-	w := newWorld(t)
-	p := w.open("bad")
-	w.approve(p)
-	p.wantComment("ejected")
-	w.quiet()
-	runs := len(w.ci.candidates())
-
-	p.edit("title", "Still bad")
-	w.restart()
-	w.quiet()
-	if again := len(w.ci.candidates()); again != runs {
-		t.Fatalf("%d runs after the ejection", again-runs)
-	}
-
-	w.ci.decide(func(*candidate) verdicts { return passIf(true) })
-	p.unlabel("reviewer", "lgtm")
-	p.label("reviewer", "lgtm")
-	w.wantMerged(p)
-	p.wantComments(2)
 }

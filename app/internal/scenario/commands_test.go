@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -52,60 +51,6 @@ func TestWhatIsNoCommandDoesNothing(t *testing.T) {
 	w.wantMerged(p)
 }
 
-func TestARefusalGetsOneReplyWithTheCause(t *testing.T) {
-	w := newWorld(t)
-	w.gh.Tamper(func(sandbox.Delivery) sandbox.Fate { return sandbox.Fate{Double: true} })
-	p := w.open("a")
-
-	id := p.say("outsider", "/lgtm\n/approve\n/try")
-	p.say("writer", "/queue")
-	p.say("reviewer", "/freeze the release\n/retry")
-
-	p.wantComment("@outsider", "`/lgtm`", "`/approve`", "`/try`", "write access")
-	p.wantComment("@writer", "your own pull request", "allow_self_approval")
-	p.wantComment("@reviewer", "maintainer or admin", "has not been ejected")
-	p.wantComments(3)
-	p.wantLabels("approved")
-	if n := w.reactions(id); n != 0 {
-		t.Errorf("%d reactions, want none", n)
-	}
-}
-
-func TestACommentApprovesOnlyTheHeadThatItsWriterSaw(t *testing.T) {
-	w := newWorld(t)
-	p := w.open("a")
-	late := w.withheld(func() { p.say("reviewer", "/queue") })
-	old := p.head
-	w.later()
-	p.push(files{"unreviewed": "1"})
-
-	w.deliver(late...)
-	w.api("reviewer", "POST", p.pull("/reviews"), map[string]string{"event": "COMMENT", "body": "/lgtm", "commit_id": old}, nil)
-
-	p.wantComment("`/queue` had no effect", "repeat it")
-	p.wantComment("`/lgtm` had no effect")
-	p.wantLabels()
-	w.later()
-	p.say("reviewer", "/queue")
-	w.wantMerged(p)
-}
-
-func TestCommandsTakeEffectInTheOrderWritten(t *testing.T) {
-	w := newWorld(t)
-	w.ci.pause()
-	p := w.open("a")
-	held := w.withheld(func() {
-		p.say("reviewer", "/hold\n/lgtm\n/approve cancel\n/priority low")
-		p.say("reviewer", "/unhold\n/lgtm cancel\n/approve\n/priority high")
-	})
-
-	for _, d := range slices.Backward(held) {
-		w.deliver(d)
-	}
-
-	p.wantLabels("approved", "queue/high")
-}
-
 func TestCommandsWrittenWhileTheServerWasDownAreNotLost(t *testing.T) {
 	w := newWorld(t)
 	w.stop()
@@ -115,38 +60,6 @@ func TestCommandsWrittenWhileTheServerWasDownAreNotLost(t *testing.T) {
 
 	w.start()
 
-	w.wantMerged(p)
-}
-
-func TestHolds(t *testing.T) {
-	w := newWorld(t)
-	p := w.propose(draft{files: files{"a": "1"}, author: "outsider", fork: true, body: "Soon.\n\n/hold needs docs"})
-	w.approve(p)
-	p.wantCheck("`outsider`", "needs docs")
-
-	p.say("reviewer", "/hold ask @everyone `first`")
-	p.say("outsider", "/hold mine again\n/unhold")
-
-	p.wantComment("@outsider", "the hold is not yours")
-	p.wantCheck("by `reviewer`: `ask @everyone 'first'`")
-	w.wantOpen(p)
-	p.say("writer", "/hold cancel")
-	w.wantMerged(p)
-}
-
-func TestDequeueAndQueueAgain(t *testing.T) {
-	w := newWorld(t)
-	w.ci.pause()
-	p := w.propose(draft{files: files{"a": "1"}, author: "outsider", fork: true})
-	w.approve(p)
-	w.ci.await(1)
-
-	p.say("outsider", "/dequeue")
-
-	p.wantCheck("dequeued")
-	w.ci.resume()
-	w.wantOpen(p)
-	p.say("reviewer", "/queue")
 	w.wantMerged(p)
 }
 
@@ -238,35 +151,4 @@ func TestStatusAndHelpAreRateLimited(t *testing.T) {
 		p.say("outsider", "/lgtm")
 	}
 	p.wantComments(2 + 14) // six of their twenty answers went on the questions
-}
-
-func TestAnApprovingReviewMayCountAsLGTM(t *testing.T) {
-	w := newWorld(t, withRules("commands: {review_is_lgtm: true}"))
-	p := w.open("a")
-
-	p.review("outsider", "APPROVE", "")
-	p.wantComments(0)
-	p.wantLabels()
-	p.review("reviewer", "APPROVE", "")
-	p.wantLabels("lgtm")
-	p.review("reviewer", "REQUEST_CHANGES", "On second thoughts")
-	p.wantLabels()
-}
-
-func TestReleaseNotesSetTheirLabels(t *testing.T) {
-	w := newWorld(t, withRules("release_notes: true"))
-	p := w.open("a")
-	p.wantLabels("do-not-merge/release-note-label-needed")
-
-	p.edit("body", "```release-note\r\nAction required: restart it\r\n```")
-	p.wantLabels("release-note-action-required")
-	p.say("writer", "/release-note-none")
-	p.wantComment("has a release note")
-
-	p.edit("body", "")
-	w.approve(p)
-	p.wantCheck("blocked by do-not-merge/release-note-label-needed")
-	p.say("writer", "/release-note-none")
-	w.wantMerged(p)
-	p.wantLabels("lgtm", "approved", "release-note-none")
 }

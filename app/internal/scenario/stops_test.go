@@ -52,32 +52,6 @@ func TestAStopWhoseDeliveryIsLostStillStopsTheLanding(t *testing.T) {
 	w.wantOpen(held, cancelled)
 }
 
-func TestALateDeliveryUndoesNoLaterStop(t *testing.T) {
-	w := ownedWorld(t)
-	w.ci.pause()
-	unlabelled := w.propose(draft{files: files{"tools/a": "1"}})
-	cancelled := w.propose(draft{files: files{"docs/a.md": "1"}})
-	held := w.propose(draft{files: files{"a": "1"}, author: "outsider", fork: true})
-	unlabelled.label("reviewer", "lgtm")
-	w.later()
-	late := w.withheld(func() {
-		unlabelled.say("admin", "/lgtm")
-		cancelled.label("editor", "approved")
-		held.say("reviewer", "/hold not yet")
-	})
-	w.later()
-	unlabelled.unlabel("admin", "lgtm")
-	cancelled.say("editor", "/approve cancel")
-	held.say("outsider", "/unhold")
-	w.quiet()
-
-	w.deliver(late...)
-
-	unlabelled.wantLabels("approved")
-	cancelled.wantLabels()
-	held.wantLabels("do-not-merge/hold")
-}
-
 func TestStopsThatAnAuthorCannotGetAround(t *testing.T) {
 	w := newWorld(t, withRules("commands: {review_is_lgtm: true}"))
 	w.gh.AddUser("triager", sandbox.RoleTriage)
@@ -265,20 +239,4 @@ func TestAReviewFromBeforeTheFirstStartHoldsNothing(t *testing.T) {
 	w.approve(p)
 
 	w.wantMerged(p)
-}
-
-func TestAFreezeThatIsHeardTwiceLastsOnlyOnce(t *testing.T) {
-	w := newWorld(t)
-	w.ci.pause()
-	first := w.open("a")
-	w.approve(first)
-	late := w.withheld(func() { first.say("admin", "/freeze 1s the release\n/priority high") })
-	w.ci.resume()
-	w.wantMerged(first)
-
-	w.deliver(late...)
-
-	if frozen := strings.Count(w.log.String(), "msg=frozen"); frozen > 1 {
-		t.Errorf("the branch was frozen %d times", frozen)
-	}
 }

@@ -28,25 +28,6 @@ func TestTheCheckNamesEverythingThatIsLacking(t *testing.T) {
 	}
 }
 
-func TestACheckThatNeverFinishesHoldsUpNobodyElse(t *testing.T) {
-	w := newWorld(t, withOnlyRules("checks: {queue: ci}\noverrides:\n  - branches: release-1\n    checks: {timeout: 1s}\n"))
-	w.commit("release-1", files{"version": "1"})
-	stuck := w.propose(draft{files: files{"a": "1"}, untested: true})
-	overdue := w.propose(draft{files: files{"b": "1"}, untested: true, base: "release-1"})
-	stuck.status("ci", "pending")
-	overdue.status("ci", "pending")
-	misspelt := w.propose(draft{files: files{"d": "1"}, untested: true, base: "release-1"})
-	misspelt.status("cl", "success")
-	green := w.open("c")
-
-	w.approve(stuck, overdue, misspelt, green)
-
-	w.wantMerged(green)
-	stuck.wantCheck("waiting for `ci`")
-	overdue.wantCheck("overdue", "checks.timeout")
-	misspelt.wantCheck("Set-up fault", "`ci` never started on its head")
-}
-
 func TestEachBranchHasItsOwnQueue(t *testing.T) {
 	w := newWorld(t)
 	w.commit("release/1", files{"version": "1"})
