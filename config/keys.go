@@ -34,6 +34,8 @@ var keys = []key{
 	single("merge.landing", oneOf(LandingAuto, LandingFastForward, LandingAPI), func(r *Rules) *Landing { return &r.Merge.Landing }),
 	single("merge.cherry_pick_url", (*parser).link, func(r *Rules) *string { return &r.Merge.CherryPickURL }),
 	single("merge.delete_branch", (*parser).boolean, func(r *Rules) *bool { return &r.Merge.DeleteBranch }),
+	single("merge.message.subject", (*parser).subject, func(r *Rules) *string { return &r.Merge.Message.Subject }),
+	{"merge.message.body", messageBody},
 	single("milestone.required", (*parser).boolean, func(r *Rules) *bool { return &r.Milestone.Required }),
 	list("milestone.titles", (*parser).names, func(r *Rules) *[]string { return &r.Milestone.Titles }),
 	list("commands.disabled", (*parser).commands, func(r *Rules) *[]string { return &r.Commands.Disabled }),

@@ -133,8 +133,8 @@ func (p *parser) unknownKey(field yamlfile.Field, known, elsewhere []string) {
 		fix = fmt.Sprintf("did you mean %q?", near)
 	} else if len(elsewhere) > 0 {
 		for i, path := range elsewhere {
-			if section, name, nested := strings.Cut(path, "."); nested {
-				elsewhere[i] = fmt.Sprintf("%q indented under %q", name, section)
+			if dot := strings.LastIndex(path, "."); dot >= 0 {
+				elsewhere[i] = fmt.Sprintf("%q indented under %q", path[dot+1:], path[:dot])
 			} else {
 				elsewhere[i] = fmt.Sprintf("%q at the top level", path)
 			}

@@ -43,9 +43,11 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 		Checks:            Checks{[]string{"build", "test (ubuntu, 1.26)"}, []string{"lint"}, 90 * time.Minute, time.Second},
 		Slots:             8,
 		MaxBatch:          10,
-		Merge:             Merge{MethodSquash, LandingAPI, "https://queue.example.com/help/cherry-picks", true},
-		Milestone:         Milestone{true, []string{"1.10", "v2.*"}},
-		Commands:          Commands{[]string{"assign", "cc"}, []string{"renovate[bot]"}, true},
+		Merge: Merge{MethodSquash, LandingAPI, "https://queue.example.com/help/cherry-picks", true, Message{
+			"{title} (#{number})", new("{description}\n\nApproved-by: {approvers}\n{trailers}"),
+		}},
+		Milestone: Milestone{true, []string{"1.10", "v2.*"}},
+		Commands:  Commands{[]string{"assign", "cc"}, []string{"renovate[bot]"}, true},
 		Freeze: Freeze{
 			[]Window{{From: "Fri 16:00", To: "Mon 08:00", Timezone: "Europe/Berlin", Reason: "Nobody is on call"}},
 			[]string{"outage"},

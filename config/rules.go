@@ -103,6 +103,8 @@ type Merge struct {
 	CherryPickURL string `yaml:"cherry_pick_url"`
 	// DeleteBranch deletes a pull request's head branch once it has merged.
 	DeleteBranch bool `yaml:"delete_branch"`
+	// Message shapes the message of a merge commit or a squash.
+	Message Message `yaml:"message,omitempty"`
 }
 
 // Milestone says which milestones may merge.

@@ -72,7 +72,10 @@ func leaves(s *jsonschema.Schema, path string) map[string]*jsonschema.Schema {
 
 // fileWith writes a file that gives one key a value.
 func fileWith(path, value string) string {
-	return strings.Replace(path, ".", ":\n  ", 1) + ": " + value
+	for indent := "  "; strings.Contains(path, "."); indent += "  " {
+		path = strings.Replace(path, ".", ":\n"+indent, 1)
+	}
+	return path + ": " + value
 }
 
 func TestSchemaHasTheParsersKeysAndDefaults(t *testing.T) {
@@ -103,7 +106,8 @@ func TestSchemaAndParserAgreeOnEveryKey(t *testing.T) {
 	values := append([]string{
 		"true", "0", "1", "100", "101", "1000", "1001", "1.9", "-1", "90s", "1h30m", "word", "[word]", "[one, two]", "[]", "['']",
 		"[[a]]", "{a: b}", "merge", "squash", "rebase", "auto", "fast-forward", "api", "https://example.com/x", `""`, "[Submit Queue]",
-		"[{from: Fri 16:00, to: Mon}]", "[{from: Fri}]", "[{from: 18:00, to: 8:00}]", "[{from: Fri 25:00, to: Mon}]", "[{from: Sat, to: Sun, timezone: EST}]",
+		"[{from: Fri 16:00, to: Mon}]", `"{title}!"`, `"{trailers}"`, `"{titel}"`, `"{{title}}"`,
+		"[{from: Fri}]", "[{from: 18:00, to: 8:00}]", "[{from: Fri 25:00, to: Mon}]", "[{from: Sat, to: Sun, timezone: EST}]",
 	}, commandNames...)
 	schema := compileSchema(t)
 	for path := range leaves(schema, "") {

@@ -27,13 +27,23 @@ type Message struct {
 	Commits []Commit
 	// Way is how it lands, which decides who the author of a squash is.
 	Way config.Landing
+	// Template shapes it, and may name the Approvers.
+	Template  config.Message
+	Approvers []Login
+	// Note is a release note's block to open the body with, where the template would lose the note.
+	Note string
 }
 
 // String returns the whole message, without a final newline.
 func (m Message) String() string { return paragraphs(m.Subject(), m.Body()) }
 
-// Subject returns the message's first line, in the form that GitHub gives it for the method.
+// Subject returns the message's first line.
 func (m Message) Subject() string {
+	return cmp.Or(oneLine(fill(m.Template.Subject, m.values())), m.standardSubject())
+}
+
+// standardSubject has the form that GitHub gives it for the method.
+func (m Message) standardSubject() string {
 	if m.Method == config.MethodSquash {
 		return oneLine(fmt.Sprintf("%s (%s)", oneLine(m.PR.Title), m.PR.Number))
 	}
@@ -44,10 +54,20 @@ func (m Message) Subject() string {
 
 // Body returns all that follows the subject and its blank line.
 func (m Message) Body() string {
-	if m.Method == config.MethodSquash {
-		return Defuse(paragraphs(m.Sentence(), m.squashBody()))
+	body := m.standardBody()
+	if m.Template.Body != nil {
+		body = m.templatedBody(*m.Template.Body)
 	}
-	return Defuse(paragraphs(m.Sentence(), oneLine(m.PR.Title), description(m.PR.Body)))
+	// It is defused as a whole, since two harmless parts could join up to a marker.
+	return m.numbered(Defuse(paragraphs(disown(m.Note, ownKeys(m.Template)), body)))
+}
+
+func (m Message) standardBody() string {
+	text := paragraphs(oneLine(m.PR.Title), description(m.PR.Body))
+	if m.Method == config.MethodSquash {
+		text = m.squashBody()
+	}
+	return paragraphs(m.Sentence(), disown(text, ownKeys(m.Template)))
 }
 
 // Sentence returns the line that says who merged it, with what, and how to cherry-pick it.

@@ -83,10 +83,13 @@ func (m Message) squashBody() string {
 	prose, _ := splitTrailers(Defuse(description(m.PR.Body)))
 	trailers := m.Trailers()
 	if trailers != "" {
-		prose = divider.ReplaceAllString(prose, " $0") // which Markdown reads as before
+		prose = undivided(prose)
 	}
 	return paragraphs(prose, trailers)
 }
+
+// undivided indents the dividers, which Markdown reads as before, so that git finds what follows.
+func undivided(text string) string { return divider.ReplaceAllString(text, " $0") }
 
 // identity is equal for two trailers that say the same. A person is known by their address.
 func (t trailer) identity() trailer {
@@ -105,19 +108,25 @@ func address(person string) string {
 func splitTrailers(text string) (prose string, trailers []trailer) {
 	prose, credits := splitCredits(text)
 	start := strings.LastIndex("\n\n"+prose, "\n\n")
-	if inCode(markdown.Fences(prose), start) {
+	trailers, ok := parseTrailers(prose[start:])
+	if !ok || inCode(markdown.Fences(prose), start) {
 		return prose, credits
 	}
-	for line := range strings.SplitSeq(prose[start:], "\n") {
+	return strings.TrimSpace(prose[:start]), append(trailers, credits...)
+}
+
+// parseTrailers reads a paragraph, and reports whether it holds nothing but trailers.
+func parseTrailers(paragraph string) (trailers []trailer, ok bool) {
+	for line := range strings.SplitSeq(paragraph, "\n") {
 		if match := trailerLine.FindStringSubmatch(line); match != nil {
 			trailers = append(trailers, trailer{match[1], strings.TrimSpace(match[2])})
 		} else if len(trailers) > 0 && strings.HasPrefix(line, " ") && strings.TrimSpace(line) != "" {
 			trailers[len(trailers)-1].value += "\n" + line
 		} else {
-			return prose, credits
+			return nil, false
 		}
 	}
-	return strings.TrimSpace(prose[:start]), append(trailers, credits...)
+	return trailers, true
 }
 
 // splitCredits takes the co-authors and sign-offs out of a text. They may stand anywhere but in

@@ -28,6 +28,13 @@ merge:
   landing: api
   cherry_pick_url: https://queue.example.com/help/cherry-picks
   delete_branch: true
+  message:
+    subject: "{title} (#{number})"
+    body: |
+      {description}
+
+      Approved-by: {approvers}
+      {trailers}
 milestone:
   required: true
   titles: [1.10, "v2.*"]

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/releasenotes"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -27,6 +28,7 @@ func New(b *state.Branch, s queue.Start, now time.Time) (c *state.Candidate, ont
 // Message gives the merge message of a pull request in a candidate's chain, without its commits' trailers.
 func Message(b *state.Branch, c *state.Candidate, pr *state.Pull) queue.Message {
 	m := queue.Message{PR: pr.PullRequest, Method: pr.Method, Way: pr.Way, CherryPickURL: b.Rules.Merge.CherryPickURL, DefaultBranch: b.IsDefault()}
+	m.Template, m.Approvers = b.Rules.Merge.Message, pr.Approvals.People()
 	if c.Landing != nil {
 		m.Way = c.Landing.Way // a neighbour may have drawn it into the API
 	}
@@ -37,7 +39,7 @@ func Message(b *state.Branch, c *state.Candidate, pr *state.Pull) queue.Message 
 			}
 		}
 	}
-	return m
+	return releasenotes.Keep(m)
 }
 
 // Ahead gives the live pull requests that a candidate's chain adds before this one.

@@ -10,13 +10,13 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// MergeRequest says how to merge a pull request. An empty Title or Message is left to the
-// repository's settings, and a rebase uses neither.
+// MergeRequest says how to merge a pull request. An empty Title is left to the repository's settings,
+// an empty Message stays empty, and a rebase uses neither.
 type MergeRequest struct {
 	Head    queue.SHA     `json:"sha"` // required; nothing pins the base
 	Method  config.Method `json:"merge_method,omitempty"`
 	Title   string        `json:"commit_title,omitempty"`
-	Message string        `json:"commit_message,omitempty"`
+	Message string        `json:"commit_message"`
 	// Failures counts the attempts at this merge that have failed, each followed by a pause.
 	Failures int `json:"-"`
 }

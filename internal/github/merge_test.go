@@ -69,7 +69,7 @@ func TestNotMergeableIsDoubtedAtFirst(t *testing.T) {
 		s.get("/pulls/1", `{"head":{"sha":"abc"},`+pull+`}`)
 		_, err := s.repo.Merge(t.Context(), 1, MergeRequest{Head: "abc"})
 		equal(t, class(err), want)
-		equal(t, s.takeCalls(), []string{"PUT " + widgets + `/pulls/1/merge {"sha":"abc"}`, "GET " + widgets + "/pulls/1"})
+		equal(t, s.takeCalls(), []string{"PUT " + widgets + `/pulls/1/merge {"sha":"abc","commit_message":""}`, "GET " + widgets + "/pulls/1"})
 	}
 }
 

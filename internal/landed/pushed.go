@@ -5,9 +5,9 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/submit-queue/submit-queue/internal/git"
+	"github.com/submit-queue/submit-queue/internal/releasenotes"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -79,8 +79,8 @@ func (p Pushed) Landings(ctx context.Context, heads []queue.Member) (map[queue.N
 // isMadeFrom reports whether a commit claims to be the merge or the squash of a pull request, or a
 // copy of one of its own commits.
 func isMadeFrom(c git.Commit, m queue.Member, own []git.Commit) bool {
-	subject, _, _ := strings.Cut(c.Message, "\n")
-	return merges(c, m.Head) || strings.HasSuffix(subject, "("+m.PR.String()+")") ||
+	entry, named := releasenotes.FromMessage(c.SHA, c.Message)
+	return merges(c, m.Head) || named && entry.Number == m.PR ||
 		slices.ContainsFunc(own, func(original git.Commit) bool { return isCopy(c, original) })
 }
 

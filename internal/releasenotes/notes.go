@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -26,6 +27,8 @@ type Entry struct {
 var (
 	mergeSubject  = regexp.MustCompile(`^Merge pull request #(\d{1,9}) from \S`)
 	squashSubject = regexp.MustCompile(`^(?:(.*) )?\(#(\d{1,9})\)$`)
+	// numberTrailer names the pull request where a template has changed the subject.
+	numberTrailer = regexp.MustCompile(`(?m)^Submit-Queue-PR: #(\d{1,9})$`)
 	// sentence matches ours and each of the original's, whatever follows its first words.
 	sentence = regexp.MustCompile(`^(?:Automatic merge from submit-queue|Auto commit by PR queue bot).*`)
 	// pickedFrom matches what "git cherry-pick -x" adds, and git's list of conflicts if that was left in.
@@ -40,12 +43,17 @@ func FromMessage(commit queue.SHA, message string) (Entry, bool) {
 	body = strings.TrimSpace(sentence.ReplaceAllString(strings.TrimSpace(body), ""))
 
 	var number, title string
-	if match := mergeSubject.FindStringSubmatch(subject); match != nil {
-		number = match[1]
-		title, body, _ = strings.Cut(body, "\n")
+	if match := numberTrailer.FindStringSubmatch(body); match != nil {
+		title, number = subject, match[1]
+		body = trailers.ReplaceAllString(body, "")
 	} else if match := squashSubject.FindStringSubmatch(subject); match != nil {
 		title, number = match[1], match[2]
 		body = trailers.ReplaceAllString(body, "")
+	} else if match := mergeSubject.FindStringSubmatch(subject); match != nil {
+		number = match[1]
+		if !strings.HasPrefix(body, "```") { // a template may leave the title out
+			title, body, _ = strings.Cut(body, "\n")
+		}
 	}
 	n, err := strconv.Atoi(number)
 	if err != nil {
@@ -57,6 +65,24 @@ func FromMessage(commit queue.SHA, message string) (Entry, bool) {
 		e.Note, e.ActionRequired = note, label == LabelActionRequired
 	}
 	return e, true
+}
+
+// Keep makes sure that a message which a template shapes gives the description's note, and no other.
+func Keep(m queue.Message) queue.Message {
+	if m.Template == (config.Message{}) {
+		return m
+	}
+	standard := m
+	standard.Template = config.Message{}
+	want, _ := FromMessage("", standard.String())
+	if got, _ := FromMessage("", m.String()); got.Note != want.Note {
+		fence := "```"
+		for strings.Contains(want.Note, fence) {
+			fence += "`"
+		}
+		m.Note = fence + "release-note\n" + cmp.Or(want.Note, "NONE") + "\n" + fence
+	}
+	return m
 }
 
 // trailers matches those that end a squash, which a block left open would take in.
