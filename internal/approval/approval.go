@@ -44,6 +44,7 @@ func (p Pull) Approve(a queue.Approval, heard time.Time) {
 		p.fx.RecordOf(p.Pull, state.Moment{Kind: state.MomentApproved, Actor: a.By, Subject: a.Label, Commit: a.Head})
 	}
 	if fresh && a.Binds(p.PullRequest) {
+		p.Follow()
 		p.Retry()
 		if heard.After(p.Approved) {
 			p.Approved = heard

@@ -2,7 +2,6 @@ package command
 
 import (
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -45,6 +44,7 @@ func Apply(repo *state.Repo, pr *state.Pull, r Request, fx *state.Effects) Answe
 	case NameStatus:
 		// The answer is worded when it is sent, by which time the rest of this comment has taken effect.
 		if !r.Muted && mayAsk(pr, r, fx.Now) {
+			pr.Follow()
 			pr.Owe(state.Write{Kind: state.WriteStatus, Text: string(r.Who.Login), Key: "status-" + r.Event.Key()})
 		}
 	case NameAssign, NameCC:
@@ -78,7 +78,7 @@ func Futile(c Command, pr *state.Pull) (refusal string) {
 		return message.RefusedNoQueue
 	case c.Name == NameRetry && pr.Ejected == nil && pr.Fault == nil:
 		return message.RefusedNotEjected
-	case c.Name == NameRetry && !slices.ContainsFunc(pr.Approvals, func(a queue.Approval) bool { return a.Binds(pr.PullRequest) }):
+	case c.Name == NameRetry && !pr.HasApproval():
 		return message.RefusedUnapproved
 	default:
 		return ""
@@ -178,6 +178,7 @@ func try(pr approval.Pull, r Request) Answer {
 	case len(pr.Conditions.QueueChecks()) == 0:
 		return Answer{Remarks: []string{message.NoTryComment(queue.Blocker{Kind: queue.FaultNoChecks})}}
 	}
+	pr.Follow()
 	pr.Try = &state.Try{Head: pr.Head, By: r.Who.Login}
 	return Answer{}
 }

@@ -41,7 +41,7 @@ func Hear(repo *state.Repo, pr *state.Pull, e state.Event, facts *state.Facts, f
 	}
 	if r.Who.Role >= queue.RoleWrite && repo.QueueOf(pr) != nil && slices.ContainsFunc(slices.Concat(implied, written), Command.bindsHead) {
 		witness, err := saw(pr, e, facts)
-		if err != nil || witness == queue.WitnessDoubt && !fx.Due(e.Received.Add(facts.DeliveryGrace)) {
+		if err != nil || witness == queue.WitnessDoubt && (!fx.Due(e.Received.Add(facts.DeliveryGrace)) || pr.Due().Checks) {
 			return false, err
 		}
 		r.Saw = witness == queue.WitnessYes
@@ -157,5 +157,5 @@ func saw(pr *state.Pull, e state.Event, facts *state.Facts) (queue.Witness, erro
 	if err != nil {
 		return queue.WitnessDoubt, err
 	}
-	return pr.Sightings.Saw(&pr.Record, log, cmp.Or(e.Drafted, e.At)), nil
+	return pr.Saw(log, cmp.Or(e.Drafted, e.At)), nil
 }

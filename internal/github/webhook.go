@@ -168,11 +168,13 @@ func readComment(p *payload, e *state.Event) {
 
 func readStatus(p *payload, e *state.Event) {
 	e.Kind, e.Head, e.Check, e.Pending = state.EventChecked, p.SHA, p.Context, p.State == "pending"
+	e.Passed = p.State == "success"
 }
 
 func readRun(p *payload, e *state.Event) {
 	if p.Action != "requested_action" {
 		e.Kind, e.Head, e.Check, e.App, e.Pending = state.EventChecked, p.Run.Head, p.Run.Name, p.Run.App.ID, !p.Run.completed()
+		e.Passed = p.Run.state() == queue.CheckSucceeded
 	}
 }
 

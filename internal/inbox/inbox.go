@@ -52,10 +52,14 @@ func (in *Inbox) Subject(e state.Event) queue.Number {
 // Inert reports whether an event can change no pull request and no decision, so that it can be
 // taken in with no pull request loaded. A busy repository sends mostly these.
 func (in *Inbox) Inert(e state.Event) bool {
-	if e.Kind == state.EventChecked {
-		return e.Check != "" && !slices.ContainsFunc(in.repo.Branches(), func(b *state.Branch) bool { return in.watches(b, e, nil) })
+	switch e.Kind {
+	case state.EventChecked:
+		return in.inertCheck(e)
+	case state.EventBranchPushed:
+		return in.repo.Branch(e.Base) == nil && !strings.HasPrefix(string(e.Base), state.CandidatePrefix)
+	default:
+		return e.PR != 0 && e.Kind != state.EventIssueChanged && in.Subject(e) == 0
 	}
-	return e.PR != 0 && e.Kind != state.EventIssueChanged && in.Subject(e) == 0
 }
 
 // Take takes an event in. One in which someone said something waits with its pull request for [Hear].
@@ -77,7 +81,7 @@ func (in *Inbox) Take(e state.Event, fx *state.Effects) {
 
 // takeForPull reports whether the event has to be heard.
 func (in *Inbox) takeForPull(pr *state.Pull, e state.Event) bool {
-	pr.Stale.Pull = true
+	pr.Stale.Pull, pr.Dormant = true, false
 	if e.Kind == state.EventReviewed || e.Kind == state.EventPullChanged {
 		pr.Stale.Reviews = true
 	} else if e.Head != "" {
@@ -122,32 +126,4 @@ func (in *Inbox) takeForRepository(e state.Event, fx *state.Effects) {
 			}
 		}
 	}
-}
-
-// takeCheck marks only the checks that can change a verdict: a big CI reports hundreds.
-func (in *Inbox) takeCheck(e state.Event) {
-	if in.ownCheck(e) {
-		return
-	}
-	if c := in.repo.CandidateAt(e.Head); c != nil && c.Alive() {
-		c.LastActivity = e.Received
-		c.Stale = c.Stale || in.watches(in.repo.Branch(c.Queue), e, c.Checks)
-	}
-	for _, pr := range in.repo.Pulls {
-		if pr.Head == e.Head && pr.Live() && in.watches(in.repo.Branch(pr.Queue), e, pr.Checks) {
-			pr.Stale.Checks = true
-		}
-	}
-}
-
-func (in *Inbox) ownCheck(e state.Event) bool {
-	return e.App != 0 && e.App == in.facts.App || strings.EqualFold(e.Check, queue.CheckName)
-}
-
-// watches reports whether a check's event can change the verdict on a commit with these known checks.
-func (in *Inbox) watches(b *state.Branch, e state.Event, known []queue.Check) bool {
-	if e.Check == "" { // a suite has finished, which is what a skipped check or a pattern waits for
-		return slices.ContainsFunc(known, func(c queue.Check) bool { return c.Suite != "" || c.Workflows == queue.CheckPending })
-	}
-	return b != nil && !in.ownCheck(e) && b.Conditions(e.Received).Watches(e.Check)
 }

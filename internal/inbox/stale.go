@@ -17,19 +17,14 @@ func (in *Inbox) Resync(first bool) {
 		c.Stale = c.Stale || c.State == queue.CandidateRunning
 	}
 	for _, pr := range in.repo.Pulls {
-		if len(pr.Approvals) == 0 && !first {
+		if !pr.Followed() && !first {
 			continue
 		}
 		for _, b := range pr.Blockers {
-			switch b.Kind {
-			case queue.BlockedCheckPending, queue.BlockedCheckOverdue, queue.BlockedCheckFailed, queue.FaultHeadNotStarted:
-				pr.Stale.Checks = true
-			case queue.BlockedConversations, queue.BlockedCodeOwners, queue.BlockedLastPush, queue.BlockedDecision,
-				queue.BlockedReviews, queue.BlockedChangesRequested:
-				pr.Stale.Reviews = true
-			case queue.BlockedDependency, queue.BlockedDeadDependency:
-				pr.Stale.Dependencies = true
-			}
+			source := state.SourceOf(b)
+			pr.Stale.Checks = pr.Stale.Checks || source.Checks
+			pr.Stale.Reviews = pr.Stale.Reviews || source.Reviews
+			pr.Stale.Dependencies = pr.Stale.Dependencies || source.Dependencies
 		}
 	}
 }

@@ -98,6 +98,7 @@ func (p pull) syncApprovals() error {
 		if err != nil {
 			return err
 		}
+		waits = waits || witness == queue.WitnessDoubt && p.Due().Checks
 		// A delivery that comes later still puts the label back.
 		if witness == queue.WitnessDoubt && !wait() {
 			p.SetLabel(label, false)
@@ -159,7 +160,7 @@ func (p pull) syncUnbacked(label string, last queue.Activity) (queue.Witness, er
 		p.SetLabel(label, false)
 		return queue.WitnessNo, nil
 	}
-	witness := p.Sightings.Saw(&p.Record, p.facts.Logs[p.Number], last.At)
+	witness := p.Saw(p.facts.Logs[p.Number], last.At)
 	switch witness {
 	case queue.WitnessYes:
 		if err := p.claim(queue.Approval{Label: label, Head: p.Head, Base: p.Base, By: last.By, At: last.At}, last.At); err != nil {

@@ -69,7 +69,33 @@ func StatusOf(ledger state.Ledger, q *state.Queue, p *state.Pull) Status {
 			s.Title = "Queued: " + s.Notes[0].Brief
 		}
 	}
-	s.Notes = append(s.Notes, RulesNotes(ledger)...)
+	s.Notes = append(append(s.Notes, attentionNotes(p)...), RulesNotes(ledger)...)
+	return s
+}
+
+// attentionNotes tells what has not been read, and so may be missing from the reasons.
+func attentionNotes(p *state.Pull) []Reason {
+	switch {
+	case p.Dormant:
+		return []Reason{{
+			Kind: "dormant", Brief: "untouched since the queue came",
+			Text: "Nobody has touched it since the queue came to this repository, so its change, its own checks and its reviews have not been looked at. Comment `/status` to have that done.",
+		}}
+	case p.Queue != "" && !p.Followed():
+		return []Reason{{
+			Kind: "not_followed", Brief: "its checks are not followed yet",
+			Text: "Its own checks and its reviews are looked at once it is approved, or when someone comments `/status`.",
+		}}
+	default:
+		return nil
+	}
+}
+
+const kindInvalidRules = "invalid_rules"
+
+// WithoutRulesNotes gives the status as it would be if the rules file were valid.
+func (s Status) WithoutRulesNotes() Status {
+	s.Notes = slices.DeleteFunc(slices.Clone(s.Notes), func(r Reason) bool { return r.Kind == kindInvalidRules })
 	return s
 }
 
@@ -122,7 +148,7 @@ func RulesNotes(ledger state.Ledger) []Reason {
 	if ledger.Rules.Valid {
 		text += ", so the last good rules hold"
 	}
-	return []Reason{{Kind: "invalid_rules", Brief: "the rules file is invalid", Text: text + ": " + Code(ledger.Rules.Error) + "."}}
+	return []Reason{{Kind: kindInvalidRules, Brief: "the rules file is invalid", Text: text + ": " + Code(ledger.Rules.Error) + "."}}
 }
 
 // troubleNotes leaves out the cause, which may name the server's hosts and paths: anyone may read a check.

@@ -73,14 +73,22 @@ func (s *Checks) Owes(pr *state.Pull) bool {
 func (s *Checks) owed(pr *state.Pull) (github.CheckReport, bool) {
 	shown := pr.Report.Head == pr.Head && (pr.Report.ID != 0 || pr.Report.Tried)
 	// Pull requests into a branch that has no queue are left alone until someone asks for one.
-	concerned := pr.Live() && (pr.Queue != "" && pr.Parent == 0 || slices.ContainsFunc(s.repo.RulesOf(pr).Labels.Required, pr.HasLabel))
+	concerned := pr.Live() && !pr.Dormant && (pr.Queue != "" && pr.Parent == 0 || slices.ContainsFunc(s.repo.RulesOf(pr).Labels.Required, pr.HasLabel))
 	// A doubt is resolved within seconds, so it is not worth a write.
 	assessed := pr.Stage != "" && (pr.Stage != state.StageWaiting || len(pr.Blockers) > 0 && pr.Doubted.IsZero())
 	if !assessed || s.repo.IsLanding(pr) || !shown && !concerned && pr.Receipt == nil {
 		return github.CheckReport{}, false
 	}
-	report := reportOf(s.status(pr), s.page(pr))
-	return report, pr.Report.Head != pr.Head || pr.Report.Tried || pr.Report.Digest != digest(report)
+	status := s.status(pr)
+	report := reportOf(status, s.page(pr))
+	if pr.Report.Head != pr.Head || pr.Report.Tried {
+		return report, true
+	}
+	// A typo in the rules is worth telling with other news, but not a write to every pull request.
+	if s.repo.Ledger.Rules.Error != "" && !pr.Followed() && pr.Report.Digest == digest(reportOf(status.WithoutRulesNotes(), s.page(pr))) {
+		return report, false
+	}
+	return report, pr.Report.Digest != digest(report)
 }
 
 // Update brings a pull request's check up to date. A dry run logs what it would say.
@@ -171,7 +179,7 @@ func (s *Checks) overshadow(pr *state.Pull, created, succeeded bool) {
 		}
 		other.Report.ID = 0
 		if succeeded {
-			other.Report.Digest = ""
+			other.Report.Digest, other.Dormant = "", false
 		}
 	}
 }

@@ -11,8 +11,12 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// CreateLabels makes each label that the rules call for once, so that deleting one is respected.
+// CreateLabels makes each label that the rules call for once, so that deleting one is respected. It
+// waits for a pull request that someone may want to put one on, since an idle repository needs none.
 func (o *Outbox) CreateLabels(ctx context.Context, repo *state.Repo) error {
+	if !slices.ContainsFunc(repo.Pulls, func(pr *state.Pull) bool { return repo.QueueOf(pr) != nil && !pr.Dormant }) {
+		return nil
+	}
 	var wanted []message.Label
 	for _, b := range repo.Branches() {
 		wanted = append(wanted, message.Labels(queue.Gate{Rules: b.Rules, DefaultBranch: b.IsDefault()})...)

@@ -90,6 +90,7 @@ func (r *Reconciler) Repository(ctx context.Context, lease *store.Lease) (time.T
 		fx.WakeAt(fx.Now)
 	}
 	p.repo.Ledger.End(p.journal.Failures(), p.facts, fx)
+	p.repo.NoteRest()
 	p.journal.Note(p.journal.Save(ctx))
 	if err := errors.Join(p.journal.Failures()...); err != nil {
 		return r.afterFailure(ctx, fx, fmt.Errorf("%s: %w", p.repo.Repository.FullName(), err))

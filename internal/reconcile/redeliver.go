@@ -12,6 +12,7 @@ import (
 
 const (
 	searchedCheckpoint = "deliveries"
+	beganCheckpoint    = "began"
 	// clockSlack allows for the difference between GitHub's clock and ours.
 	clockSlack      = time.Minute
 	maxRedeliveries = 200 // in one resync
@@ -37,13 +38,14 @@ func (r *Reconciler) redeliver(ctx context.Context) error {
 		return err
 	}
 	now := time.Now()
-	if searched.IsZero() { // nothing was meant for us before our first start
-		searched = now
-		if err := r.Store.SetCheckpoint(ctx, searchedCheckpoint, now); err != nil {
-			return err
-		}
+	if searched.IsZero() {
+		return errors.Join(r.Store.SetCheckpoint(ctx, beganCheckpoint, now), r.Store.SetCheckpoint(ctx, searchedCheckpoint, now))
 	}
-	failed, cut, err := r.GitHub.FailedDeliveries(ctx, now.Add(-min(now.Sub(searched)+clockSlack, inbox.RedeliveryWindow)))
+	began, err := r.Store.Checkpoint(ctx, beganCheckpoint) // nothing was meant for us before our first start
+	if err != nil {
+		return err
+	}
+	failed, cut, err := r.GitHub.FailedDeliveries(ctx, now.Add(-min(now.Sub(searched)+clockSlack, now.Sub(began), inbox.RedeliveryWindow)))
 	if err != nil {
 		return fmt.Errorf("list the missed deliveries: %w", err)
 	}

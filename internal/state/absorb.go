@@ -11,6 +11,7 @@ import (
 func (p *Pull) Absorb(live queue.PullRequest, facts *Facts, fx *Effects) {
 	was := p.PullRequest
 	p.PullRequest, p.Stale.Pull = p.withOwedLabels(live), false
+	p.Dormant = p.Dormant && !live.UpdatedAt.After(was.UpdatedAt)
 	facts.Read[p.Number] = fx.Now
 	delete(facts.Logs, p.Number)
 	pushed, retargeted := live.Head != was.Head, live.Base != was.Base
@@ -25,7 +26,7 @@ func (p *Pull) Absorb(live queue.PullRequest, facts *Facts, fx *Effects) {
 		p.Sightings = p.Sightings.With(queue.Sighting{Head: live.Head, Base: live.Base, At: live.UpdatedAt})
 	}
 	if pushed || p.Receipt != nil && p.Receipt.Head != live.Head {
-		p.Checks, p.Vetting, p.Receipt = nil, queue.Vetting{}, nil
+		p.Checks, p.Passed, p.Vetting, p.Receipt = nil, nil, queue.Vetting{}, nil
 	}
 	if pushed || retargeted {
 		p.Leave("changed", fx)

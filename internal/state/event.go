@@ -70,6 +70,7 @@ type Event struct {
 	Check   string      `json:"check,omitempty"`
 	App     queue.AppID `json:"app,omitempty"`
 	Pending bool        `json:"pending,omitempty"`
+	Passed  bool        `json:"passed,omitempty"`
 	// At is by GitHub's clock: when the comment or review was published, or else when the pull
 	// request was last updated.
 	At time.Time `json:"at,omitzero"`

@@ -41,6 +41,13 @@ type Pull struct {
 	// AwaitsProbe says that it failed, and that its verdict waits for a run of the bare branch.
 	AwaitsProbe bool `json:"awaits_probe,omitempty"`
 
+	// Dormant says that it was open before we came, and that nobody has touched it since.
+	Dormant bool `json:"dormant,omitempty"`
+	// FollowedHead is the last head that someone approved or asked about.
+	FollowedHead queue.SHA `json:"followed,omitempty"`
+	// Passed names the checks that deliveries say have passed on the head.
+	Passed []string `json:"passed,omitempty"`
+
 	Stale PullStale `json:"stale,omitzero"`
 	// AuthorRole is read only where the author may count as an owner.
 	AuthorRole queue.Role `json:"author_role,omitempty"`

@@ -1,11 +1,36 @@
 package state
 
-import "time"
+import (
+	"slices"
+	"time"
+
+	"github.com/submit-queue/submit-queue/queue"
+)
 
 // Rest says that no decision changes before a time, unless an event brings news.
 type Rest struct {
 	// Until is zero if no timer is running.
 	Until time.Time `json:"until,omitzero"`
+	// Heads are those of the followed pull requests, shortened. The checks of any other are no news.
+	Heads []string `json:"heads,omitempty"`
+}
+
+// Follows reports whether a commit may be the head of a followed pull request.
+func (r *Rest) Follows(head queue.SHA) bool {
+	return r == nil || slices.Contains(r.Heads, head.Short())
+}
+
+// NoteRest adds to a rest what the next pass needs to know of the pull requests without loading them.
+func (r *Repo) NoteRest() {
+	rest := r.Ledger.Rest
+	if rest == nil {
+		return
+	}
+	for _, pr := range r.Pulls {
+		if pr.Followed() {
+			rest.Heads = append(rest.Heads, pr.Head.Short())
+		}
+	}
 }
 
 // Lasts reports whether there is a rest, and it has not ended.

@@ -38,9 +38,11 @@ func (b *Branch) Assess(fx *Effects) {
 	for i, pr := range pulls {
 		v := verdicts[pr.Number]
 		pr.Method, pr.Way = v.Method, v.Way
-		fx.WakeAt(v.Deadline)
+		if pr.Followed() {
+			fx.WakeAt(v.Deadline)
+		}
 		if len(v.Blockers) > 0 {
-			pr.Block(v.Blockers, fx)
+			pr.Block(b.knownBlockers(pr, v.Blockers), fx)
 			continue
 		}
 		anyReady = true

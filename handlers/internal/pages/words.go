@@ -49,7 +49,7 @@ func symbolOf(name string) string {
 		return "ring"
 	case "closed", "cancelled", "void", "skipped", "neutral", "left", "lapsed":
 		return "dash"
-	case "dry_run", "unverified", "awaits_probe":
+	case "dry_run", "unverified", "awaits_probe", "dormant", "not_followed":
 		return "info"
 	case "branch", "lock", "logo", "out":
 		return name

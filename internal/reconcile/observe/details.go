@@ -27,7 +27,7 @@ func (s pulls) fetchDetails(ctx context.Context, pr *state.Pull) (d details, err
 	if b == nil {
 		return d, nil
 	}
-	d.read = pr.Stale
+	d.read = pr.Due()
 	if d.read.Checks {
 		if d.checks, err = s.github.Checks(ctx, pr.Head); err != nil {
 			return d, err

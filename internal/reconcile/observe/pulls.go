@@ -51,6 +51,10 @@ func (s pulls) list(ctx context.Context) error {
 		if known && pr.Stale.Pull || !known && pr.State != "" || live.UpdatedAt.Before(pr.UpdatedAt) {
 			continue
 		}
+		if !known {
+			s.repo.Discover(pr, live, s.facts, s.journal.Effects())
+			continue
+		}
 		pr.Stale.Reviews = pr.Stale.Reviews || live.UpdatedAt.After(pr.UpdatedAt)
 		pr.Absorb(live, s.facts, s.journal.Effects())
 	}
@@ -128,22 +132,33 @@ func (s pulls) route(ctx context.Context) {
 // learn reads what else is stale about the pull requests, and then, in that light, hears what people
 // have said on them.
 func (s pulls) learn(ctx context.Context, all []*state.Pull) {
+	all = slices.DeleteFunc(slices.Clone(all), func(pr *state.Pull) bool { return pr.Dormant })
 	s.inspector.Prefetch(ctx, all)
 	readable := slices.DeleteFunc(slices.Clone(all), func(pr *state.Pull) bool {
 		b := s.repo.QueueOf(pr)
 		return pr.Stale.Pull || b != nil && !b.Known
 	})
+	var followed []*state.Pull // on what has just been heard, so that their checks are still to be read
 	together(ctx, s, readable, s.fetchDetails, func(pr *state.Pull, d details) error {
-		if b := s.repo.QueueOf(pr); b != nil {
-			return s.learnQueued(ctx, b, pr, d)
+		err := s.learnOne(ctx, pr, d)
+		if err == nil && pr.Due().Checks {
+			followed = append(followed, pr)
 		}
-		err := s.decide(ctx, func(fx *state.Effects) error { return s.inbox.Hear(pr, fx) })
-		pr.Stale.Pull = err != nil // or a closed one would be settled, and never looked at again
 		return err
 	})
+	together(ctx, s, followed, s.fetchDetails, func(pr *state.Pull, d details) error { return s.learnOne(ctx, pr, d) })
 	for _, pr := range all {
 		s.journal.Note(s.decide(ctx, func(fx *state.Effects) error { return s.inbox.HearFreezes(pr, fx) }))
 	}
+}
+
+func (s pulls) learnOne(ctx context.Context, pr *state.Pull, d details) error {
+	if b := s.repo.QueueOf(pr); b != nil {
+		return s.learnQueued(ctx, b, pr, d)
+	}
+	err := s.decide(ctx, func(fx *state.Effects) error { return s.inbox.Hear(pr, fx) })
+	pr.Stale.Pull = err != nil // or a closed one would be settled, and never looked at again
+	return err
 }
 
 func (s pulls) learnQueued(ctx context.Context, b *state.Branch, pr *state.Pull, d details) error {
