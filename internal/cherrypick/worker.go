@@ -62,6 +62,7 @@ func (w Worker) Repository(ctx context.Context, lease *store.Lease) (time.Time, 
 	if err != nil {
 		return time.Time{}, err
 	}
+	ctx = github.WithWorth(ctx, github.WorthAnswer)
 	repo := w.GitHub.Repo(repository)
 	mirror := w.Mirrors.Open(git.NameOf(repository.ID), git.RemoteOf(repo))
 	log := w.Log.With("repository", repository.FullName())

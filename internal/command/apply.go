@@ -86,7 +86,7 @@ func Futile(c Command, pr *state.Pull) (refusal string) {
 }
 
 func applyInQueue(pr approval.Pull, r Request) Answer {
-	if r.bindsHead() && !r.Saw {
+	if r.BindsHead() && !r.Saw {
 		return Answer{Refusal: message.RefusedUnseen}
 	}
 	switch r.Name {
@@ -113,7 +113,9 @@ func applyInQueue(pr approval.Pull, r Request) Answer {
 		pr.Retry()
 	case NameRetest:
 		pr.Retry()
-		pr.Owe(state.Write{Kind: state.WriteRerun, Text: string(pr.Head)})
+		if !r.Muted {
+			pr.Owe(state.Write{Kind: state.WriteRerun, Text: string(pr.Head)})
+		}
 	case NameTry:
 		return try(pr, r)
 	case NameReleaseNoteNone:

@@ -3,20 +3,12 @@ package command
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/approval"
 	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
-)
-
-// GitHub allows 500 comments an hour in all, and people without write access must not be able to
-// spend them. These are for an hour and a repository.
-const (
-	maxRepliesToOne = 20
-	maxRepliesToAll = 120
 )
 
 // Hear carries out the commands in a comment, a review or a description, and answers them. It reports
@@ -39,7 +31,7 @@ func Hear(repo *state.Repo, pr *state.Pull, e state.Event, facts *state.Facts, f
 	if r.Who, err = ActorOf(pr, e.Actor, rules, facts); err != nil {
 		return false, err
 	}
-	if r.Who.Role >= queue.RoleWrite && repo.QueueOf(pr) != nil && slices.ContainsFunc(slices.Concat(implied, written), Command.bindsHead) {
+	if r.Who.Role >= queue.RoleWrite && repo.QueueOf(pr) != nil && slices.ContainsFunc(slices.Concat(implied, written), Command.BindsHead) {
 		witness, err := saw(pr, e, facts)
 		if err != nil || witness == queue.WitnessDoubt && (!fx.Due(e.Received.Add(facts.DeliveryGrace)) || pr.Due().Checks) {
 			return false, err
@@ -50,13 +42,18 @@ func Hear(repo *state.Repo, pr *state.Pull, e state.Event, facts *state.Facts, f
 			return false, err
 		}
 	}
-	if pr.Live() && slices.ContainsFunc(written, func(c Command) bool { return c.Name == NameHold }) {
+	outsider := r.Who.Role < queue.RoleWrite
+	limited := outsider && repo.Ledger.HadTheirShare(e.Actor, fx.Now)
+	if limited {
+		written = slices.DeleteFunc(written, func(c Command) bool { return !c.Stops() })
+	}
+	if pr.Live() && !limited && slices.ContainsFunc(written, func(c Command) bool { return c.Name == NameHold }) {
 		if err := HearHoldLabel(pr, rules, facts); err != nil {
 			return false, err
 		}
 	}
 	pr.FirstHearing(e.Key())
-	r.Muted = r.Who.Role < queue.RoleWrite && len(written) > 0 && !mayAnswerOutsider(repo.Ledger, e.Actor, fx.Now)
+	r.Muted = outsider && len(written) > 0 && !repo.Ledger.CountOutsider(e.Actor, fx.Now)
 
 	for _, r.Command = range implied {
 		if AuthorizeLabel(r.Command, r.Who, rules) == "" {
@@ -118,17 +115,6 @@ func (r *reply) send(pr *state.Pull, e state.Event) {
 	if len(r.answers) > 0 {
 		pr.Comment("reply-"+e.Key(), message.Reply(e.Actor, slices.Compact(r.answers)))
 	}
-}
-
-func mayAnswerOutsider(ledger *state.Ledger, login queue.Login, now time.Time) bool {
-	replies := slices.DeleteFunc(ledger.Replies, func(r state.Reply) bool { return now.Sub(r.At) > time.Hour })
-	theirs := slices.DeleteFunc(slices.Clone(replies), func(r state.Reply) bool { return !r.To.Is(login) })
-	may := len(theirs) < maxRepliesToOne && len(replies) < maxRepliesToAll
-	if may {
-		replies = append(replies, state.Reply{To: login, At: now})
-	}
-	ledger.Replies = replies
-	return may
 }
 
 func impliedByReview(e state.Event, rules config.Rules) []Command {

@@ -24,8 +24,8 @@ func (c Command) Freezes() bool { return c.Name == NameFreeze && !c.Cancel && c.
 // ConcernsStops reports whether the command is a stop, or lifts one.
 func (c Command) ConcernsStops() bool { return c.Stops() || c.Name == NameHold || c.Name == NameFreeze }
 
-// bindsHead reports whether the command lets the head that its writer saw run.
-func (c Command) bindsHead() bool {
+// BindsHead reports whether the command lets the head that its writer saw run.
+func (c Command) BindsHead() bool {
 	return !c.Cancel && (c.Name == NameLGTM || c.Name == NameApprove || c.Name == NameQueue || c.Name == NameTry)
 }
 

@@ -58,7 +58,7 @@ func (a *auditor) explained(p *pull, status message.Status) {
 func (a *auditor) isTrue(p *pull, r message.Reason) bool {
 	_, conflicts := merge(a.github.branches[p.Base], a.github.commits[p.Head])
 	switch queue.BlockerKind(r.Kind) {
-	case queue.BlockedMissingLabel:
+	case queue.BlockedMissingLabel, "not_followed":
 		return slices.ContainsFunc(required, func(label string) bool { return !p.HasLabel(label) && !a.surelyGiven(p, label) })
 	case queue.BlockedHold:
 		return p.HasLabel(queue.LabelHold) && a.mayBeHeld(p)

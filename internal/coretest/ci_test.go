@@ -74,5 +74,5 @@ func (c *ci) report(sha queue.SHA, name string, is queue.CheckState) {
 		check.Started, checks = checks[i].Started, slices.Delete(checks, i, i+1)
 	}
 	c.checks[sha] = append(checks, check)
-	c.gh.announce(state.Event{Kind: state.EventChecked, Head: sha, Check: name, Pending: is == queue.CheckPending})
+	c.gh.announce(state.Event{Kind: state.EventChecked, Head: sha, Check: name, Pending: is == queue.CheckPending, Passed: is == queue.CheckSucceeded})
 }

@@ -36,6 +36,7 @@ func (p *pass) observe(reread state.Reread) error {
 	}
 	p.note(p.readBlockers())
 	p.each(pulls, p.learn)
+	p.each(slices.DeleteFunc(slices.Clone(pulls), func(pr *state.Pull) bool { return !pr.Due().Checks }), p.learn)
 	for _, pr := range pulls {
 		p.note(p.decide(func(fx *state.Effects) error { return p.in.HearFreezes(pr, fx) }))
 	}
@@ -221,7 +222,8 @@ func (p *pass) learn(pr *state.Pull) error {
 }
 
 func (p *pass) readDetails(b *state.Branch, pr *state.Pull) error {
-	if pr.Stale != (state.PullStale{}) {
+	due := pr.Due()
+	if due != (state.PullStale{}) {
 		if err := p.gh.read(); err != nil {
 			return err
 		}
@@ -229,13 +231,13 @@ func (p *pass) readDetails(b *state.Branch, pr *state.Pull) error {
 	if pr.Stale.Change || pr.Change.Head != pr.Head || pr.Change.Tip != b.Tip {
 		approval.Of(pr, b, p.effects()).SetChange(p.change(b, pr))
 	}
-	if pr.Stale.Checks {
-		pr.Checks = p.gh.ci.checks[pr.Head]
+	if due.Checks {
+		pr.Checks, pr.Stale.Checks = p.gh.ci.checks[pr.Head], false
 	}
-	pr.Stale.Checks, pr.Stale.Stops, pr.Stale.Dependencies = false, false, false
+	pr.Stale.Stops, pr.Stale.Dependencies = false, false
 	return p.decide(func(fx *state.Effects) error {
 		approvals := approval.Of(pr, b, fx)
-		if pr.Stale.Reviews {
+		if due.Reviews {
 			if err := approvals.SetReviews(p.gh.pull(pr.Number).reviews, queue.Vetting{}, p.facts); err != nil {
 				return err
 			}

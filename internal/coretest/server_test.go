@@ -149,7 +149,7 @@ func (s *server) pass() {
 	}
 	p.repo.Begin(s.loadPulls(), s.now())
 	if p.facts.Resync {
-		p.in.Resync(first)
+		p.in.Resync(first, false)
 	}
 	if p.note(p.run()) {
 		p.flush()
@@ -159,6 +159,7 @@ func (s *server) pass() {
 		fx.WakeAt(fx.Now)
 	}
 	p.repo.Ledger.End(p.failures, p.facts, fx)
+	p.repo.NoteRest()
 	p.save()
 	s.wake = fx.Wake
 }

@@ -53,7 +53,7 @@ func NewApp(opts Options) (*App, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the private key must be the .pem file from the App's settings page: %w", err)
 	}
-	answers, anonymous := newCache(cacheBytes), h.user("").client
+	answers, anonymous := newCache(), h.user("").client
 	anonymous.cache = answers
 	return &App{
 		id:            opts.AppID,

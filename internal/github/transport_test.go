@@ -255,7 +255,7 @@ func TestACachedAnswerIsNeverServedUnconfirmed(t *testing.T) {
 }
 
 func TestTheCacheKeepsWithinItsBytes(t *testing.T) {
-	c := newCache(10_000)
+	c := newShelf(10_000)
 	key := func(i int) cacheKey { return cacheKey{path: strconv.Itoa(i)} }
 	for i := range 100 {
 		c.put(key(i), cached{value: make([]byte, 1000)})
@@ -274,6 +274,21 @@ func TestTheCacheKeepsWithinItsBytes(t *testing.T) {
 	}
 	if c.size != size || size > c.limit {
 		t.Errorf("holds %d bytes and counts %d, with a limit of %d", size, c.size, c.limit)
+	}
+}
+
+func TestLargeAnswersPushOutNoSmallOne(t *testing.T) {
+	c, small, grown := newCache(), cacheKey{path: "small"}, cacheKey{path: "grown"}
+	large := make([]byte, largeBytes/4)
+	c.put(small, cached{etag: "kept"})
+	c.put(grown, cached{etag: "old"})
+	for i := range 10 {
+		c.put(cacheKey{path: strconv.Itoa(i)}, cached{value: large})
+	}
+	c.put(grown, cached{etag: "new", value: large})
+	for key, want := range map[cacheKey]string{small: "kept", grown: "new"} {
+		got, _ := c.get(key)
+		equal(t, got.etag, want)
 	}
 }
 

@@ -1,6 +1,9 @@
 package github
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // Worth says what a call is for. An installation's allowances are spent in this order: as one runs
 // low, the calls that are worth least are the first to wait.
@@ -29,6 +32,12 @@ func WithWorth(ctx context.Context, worth Worth) context.Context {
 func WorthOf(ctx context.Context) Worth {
 	worth, _ := ctx.Value(worthKey{}).(Worth)
 	return worth
+}
+
+// Deferred reports whether a call was not made because it has to wait for the budget.
+func Deferred(err error) bool {
+	_, limited := errors.AsType[*RateLimitError](err)
+	return limited
 }
 
 // reserve is how much of an allowance a call must leave for those that are worth more.

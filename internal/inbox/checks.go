@@ -44,7 +44,11 @@ func decisive(e state.Event, awaited []string, known []queue.Check, passed *[]st
 	if !containsFold(*passed, e.Check) {
 		*passed = append(*passed, e.Check)
 	}
-	return !slices.ContainsFunc(awaited, func(name string) bool { return !containsFold(*passed, name) })
+	return !slices.ContainsFunc(awaited, func(name string) bool {
+		// One that was read as passed is awaited only for what may follow it.
+		return !containsFold(*passed, name) &&
+			!slices.ContainsFunc(known, func(c queue.Check) bool { return strings.EqualFold(c.Name, name) && c.State != queue.CheckPending })
+	})
 }
 
 func awaitedOnCandidate(c *state.Candidate) (names []string) {

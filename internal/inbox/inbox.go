@@ -42,11 +42,17 @@ func (in *Inbox) Subject(e state.Event) queue.Number {
 			return 0
 		}
 	case state.EventCommented:
-		if ours || len(command.Parse(e.Body)) == 0 {
+		commands := command.Parse(e.Body)
+		if ours || len(commands) == 0 || in.overShare(e) && !slices.ContainsFunc(commands, command.Command.Stops) {
 			return 0
 		}
 	}
 	return e.PR
+}
+
+// overShare reports whether an event is a comment by an outsider who has had their share of our calls.
+func (in *Inbox) overShare(e state.Event) bool {
+	return e.Kind == state.EventCommented && in.repo.Ledger.HadTheirShare(e.Actor, e.Received)
 }
 
 // Inert reports whether an event can change no pull request and no decision, so that it can be
@@ -81,7 +87,7 @@ func (in *Inbox) Take(e state.Event, fx *state.Effects) {
 
 // takeForPull reports whether the event has to be heard.
 func (in *Inbox) takeForPull(pr *state.Pull, e state.Event) bool {
-	pr.Stale.Pull, pr.Dormant = true, false
+	pr.Stale.Pull, pr.Dormant = pr.Stale.Pull || !in.overShare(e), false // a stop can be obeyed from the record alone
 	if e.Kind == state.EventReviewed || e.Kind == state.EventPullChanged {
 		pr.Stale.Reviews = true
 	} else if e.Head != "" {
@@ -114,6 +120,7 @@ func (in *Inbox) takeForRepository(e state.Event, fx *state.Effects) {
 			}
 		}
 	case state.EventSettingsChanged:
+		repo.Ledger.Replies = nil // an outsider may have been given access
 		for _, b := range repo.Branches() {
 			b.Stale.Protection = true
 			b.ForgiveFaults()

@@ -6,10 +6,11 @@ import (
 )
 
 // Resync marks everything whose delivery may have been lost and that could be holding something up.
-// First says that this process has not worked on the repository before.
-func (in *Inbox) Resync(first bool) {
+// First says that this process has not worked on the repository before, and steady that the
+// repository's pulse tells of nothing new.
+func (in *Inbox) Resync(first, steady bool) {
 	stale := &in.repo.Ledger.Stale
-	stale.Pulls, stale.MergeBlockers, stale.Branches = true, true, stale.Branches || first
+	stale.Pulls, stale.MergeBlockers, stale.Branches = stale.Pulls || !steady, true, stale.Branches || first
 	for _, q := range in.repo.Queues {
 		q.Stale = state.QueueStale{Tip: true, Protection: true}
 	}

@@ -1,6 +1,7 @@
 package message
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -62,7 +63,7 @@ func StatusOf(ledger state.Ledger, q *state.Queue, p *state.Pull) Status {
 	}
 	// Only those who are waiting on the queue hear of its troubles, or each would be a write to every pull request.
 	if q != nil && !slices.ContainsFunc(p.Blockers, func(b queue.Blocker) bool { return !b.KeepsPlace() }) {
-		s.Notes = append(QueueNotes(q), troubleNotes(ledger)...)
+		s.Notes = append(QueueNotes(q), troubleNotes(cmp.Or(p.Trouble, ledger.Trouble))...)
 	}
 	if len(p.Blockers) == 0 {
 		if s.Notes = append(s.Notes, runNotes(p)...); len(s.Notes) > 0 {
@@ -152,8 +153,7 @@ func RulesNotes(ledger state.Ledger) []Reason {
 }
 
 // troubleNotes leaves out the cause, which may name the server's hosts and paths: anyone may read a check.
-func troubleNotes(ledger state.Ledger) []Reason {
-	t := ledger.Trouble
+func troubleNotes(t *state.Trouble) []Reason {
 	if t == nil || !t.Lasting {
 		return nil
 	}

@@ -75,7 +75,7 @@ func (s *Checks) owed(pr *state.Pull) (github.CheckReport, bool) {
 	// Pull requests into a branch that has no queue are left alone until someone asks for one.
 	concerned := pr.Live() && !pr.Dormant && (pr.Queue != "" && pr.Parent == 0 || slices.ContainsFunc(s.repo.RulesOf(pr).Labels.Required, pr.HasLabel))
 	// A doubt is resolved within seconds, so it is not worth a write.
-	assessed := pr.Stage != "" && (pr.Stage != state.StageWaiting || len(pr.Blockers) > 0 && pr.Doubted.IsZero())
+	assessed := pr.Stage != "" && (pr.Stage != state.StageWaiting || len(pr.Blockers) > 0 && (pr.Doubted.IsZero() || pr.Unreadable))
 	if !assessed || s.repo.IsLanding(pr) || !shown && !concerned && pr.Receipt == nil {
 		return github.CheckReport{}, false
 	}
@@ -94,10 +94,10 @@ func (s *Checks) owed(pr *state.Pull) (github.CheckReport, bool) {
 // Update brings a pull request's check up to date. A dry run logs what it would say.
 func (s *Checks) Update(ctx context.Context, pr *state.Pull) error {
 	report, owed := s.owed(pr)
-	if !owed {
+	if !owed || s.out.Waits(worthOfCheck(pr)) {
 		return nil
 	}
-	err := s.out.do(func() error { return s.write(ctx, pr, report) })
+	err := s.out.spend(ctx, worthOfCheck(pr), func(ctx context.Context) error { return s.write(ctx, pr, report) })
 	refused, isRefused := errors.AsType[*github.RefusedError](err)
 	switch {
 	case errors.Is(err, github.ErrReadOnly):
@@ -132,7 +132,7 @@ func (o *Outbox) mark(ctx context.Context, c *state.Candidate, status message.St
 func (s *Checks) write(ctx context.Context, pr *state.Pull, report github.CheckReport) error {
 	gh, r := s.out.github, &pr.Report
 	if r.Head != pr.Head {
-		*r = state.Report{Head: pr.Head}
+		*r = state.Report{Head: pr.Head, Overshadowed: r.Overshadowed}
 	}
 	if r.Tried {
 		own, _, err := gh.OwnCheck(ctx, pr.Head)
@@ -162,6 +162,7 @@ func (s *Checks) write(ctx context.Context, pr *state.Pull, report github.CheckR
 		return s.write(ctx, pr, report)
 	}
 	if err != nil {
+		r.Tried, r.Digest = !github.Deferred(err), ""
 		return fmt.Errorf("write our check: %w", err)
 	}
 	*r = state.Report{Head: pr.Head, ID: id, Digest: digest(report), Completed: completes}
@@ -179,7 +180,7 @@ func (s *Checks) overshadow(pr *state.Pull, created, succeeded bool) {
 		}
 		other.Report.ID = 0
 		if succeeded {
-			other.Report.Digest, other.Dormant = "", false
+			other.Report.Digest, other.Report.Overshadowed, other.Dormant = "", true, false
 		}
 	}
 }

@@ -21,6 +21,8 @@ type Outbox struct {
 	mirror *git.Mirror
 	log    *slog.Logger
 	dryRun bool
+	// waiting holds each worth of which a write has had to wait for the budget.
+	waiting []github.Worth
 }
 
 // New returns an Outbox.

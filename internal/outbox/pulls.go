@@ -29,20 +29,19 @@ func (o *Outbox) Owes(pr *state.Pull) bool {
 // Drain makes the writes in a pull request's record, in order. It reports whether one may have changed
 // its base or its state, which must then be read in case the delivery is lost.
 func (o *Outbox) Drain(ctx context.Context, pr *state.Pull, checks *Checks) (changed bool, err error) {
-	for o.Owes(pr) {
+	for o.Owes(pr) && !o.Waits(worthOfWrites(pr)) {
 		w := pr.Outbox[0]
-		changed = changed || w.Kind == state.WriteRetarget || w.Kind == state.WriteClose
 		if w.Kind == state.WriteStatus {
 			w.Text = message.StatusReply(queue.Login(w.Text), checks.status(pr), checks.page(pr))
 		}
-		err := o.do(func() error { return o.write(ctx, pr, w) })
-		_, limited := errors.AsType[*github.RateLimitError](err)
+		err := o.spend(ctx, worthOfWrites(pr), func(ctx context.Context) error { return o.write(ctx, pr, w) })
+		changed = changed || (w.Kind == state.WriteRetarget || w.Kind == state.WriteClose) && !github.Deferred(err)
 		if errors.Is(err, github.ErrNotFound) && pr.State != queue.PullOpen {
 			err = nil // it has been deleted
 		}
 		switch err = o.optional(fmt.Sprintf("%s on pull request %d", w.Kind, pr.Number), err); {
 		case err == nil:
-		case limited:
+		case github.Deferred(err):
 			return changed, err
 		case w.Failures < maxWriteFailures:
 			pr.Outbox[0].Failures++
@@ -115,6 +114,7 @@ func (o *Outbox) post(ctx context.Context, pr *state.Pull, w state.Write) error 
 	}
 	text := strings.ToValidUTF8(w.Text[:min(len(w.Text), maxCommentBytes)], "")
 	_, err := o.github.Comment(ctx, pr.Number, strings.TrimSpace(text)+"\n\n"+marker)
+	pr.Outbox[0].Tried = !github.Deferred(err)
 	return err
 }
 

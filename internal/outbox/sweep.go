@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
@@ -14,6 +15,7 @@ import (
 // Sweep cancels the runs that have ended for us, and deletes the branches of dropped candidates.
 // Deleting a branch alone would leave its run going.
 func (o *Outbox) Sweep(ctx context.Context, candidates []*state.Candidate) error {
+	ctx = github.WithWorth(ctx, github.WorthCandidate)
 	var errs []error
 	var dropped []*state.Candidate
 	var branches []queue.Branch
@@ -46,7 +48,7 @@ func (o *Outbox) silence(ctx context.Context, c *state.Candidate) error {
 		c.Cancel = false
 	}
 	if c.FalselyPassed() {
-		if err := o.optional("take back our check", o.mark(ctx, c, message.NotLanded())); err != nil {
+		if err := o.optional("take back our check", o.mark(github.WithWorth(ctx, github.WorthLanding), c, message.NotLanded())); err != nil {
 			return err
 		}
 		c.MarkedPassed = false

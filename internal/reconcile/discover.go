@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/git"
+	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -27,14 +28,21 @@ func (r *Reconciler) App(ctx context.Context, lease *store.Lease) (time.Time, er
 	for _, e := range events {
 		heard.Consumed = append(heard.Consumed, e.ID)
 	}
-	err = errors.Join(r.discover(ctx), lease.Save(ctx, heard))
-	if err == nil && lease.Resync {
+	var wake time.Time
+	err = r.discover(ctx)
+	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
+		wake, err = limit.Until, nil
+	}
+	err = errors.Join(err, lease.Save(ctx, heard))
+	// One installation that cannot be listed must not cost the others their missed deliveries.
+	if lease.Resync {
+		lease.Resync = false
 		// Neither is urgent, and both take up where they left off.
 		if err := errors.Join(r.redeliver(ctx), r.prune(ctx)); err != nil && ctx.Err() == nil {
 			r.Log.Warn("left for the next resync", "error", err)
 		}
 	}
-	return time.Time{}, err
+	return wake, err
 }
 
 // discover makes the served repositories those that the allowed installations cover.

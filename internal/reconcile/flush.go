@@ -2,13 +2,14 @@ package reconcile
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/landing"
+	"github.com/submit-queue/submit-queue/internal/outbox"
 	"github.com/submit-queue/submit-queue/internal/state"
 )
 
@@ -19,12 +20,13 @@ const (
 	maxFailures = 3
 )
 
-// flush makes the writes that the pass's decisions have left owing.
+// flush makes the writes that the pass's decisions have left owing, in order of worth.
 func (p *pass) flush(ctx context.Context) {
 	p.journal.Note(p.sweep(ctx))
-	p.journal.Note(p.outbox.SweepStrays(ctx, p.repo))
 	p.journal.Note(p.tell(ctx))
-	p.journal.Note(p.outbox.CreateLabels(ctx, p.repo))
+	idle := github.WithWorth(ctx, github.WorthIdle)
+	p.journal.Note(p.outbox.SweepStrays(idle, p.repo))
+	p.journal.Note(p.outbox.CreateLabels(idle, p.repo))
 }
 
 func (p *pass) sweep(ctx context.Context) error {
@@ -56,34 +58,44 @@ func (p *pass) tell(ctx context.Context) error {
 	if p.repo.Ledger.Trouble != nil { // a few that always fail must not always come first
 		rand.Shuffle(len(owed), func(i, j int) { owed[i], owed[j] = owed[j], owed[i] })
 	}
+	slices.SortStableFunc(owed, outbox.Compare)
 	// Writes get as long as the rest of the pass took, or a busy queue would never get round to them.
 	deadline := time.Now().Add(max(flushTime, time.Since(p.began)))
-	var errs []error
+	failures := 0
 	for _, pr := range owed {
-		if time.Now().After(deadline) || len(errs) == maxFailures {
+		if time.Now().After(deadline) || failures == maxFailures {
 			p.journal.Effects().WakeAt(deadline)
 			break
 		}
-		if err := p.tellPull(ctx, pr); err != nil {
-			errs = append(errs, fmt.Errorf("pull request %d: %w", pr.Number, err))
+		if !p.tellPull(ctx, pr) {
+			failures++
 		}
 	}
 	// A success on one pull request has made its head's check pass for others that share that head.
-	if slices.ContainsFunc(p.repo.Pulls, func(pr *state.Pull) bool { return pr.Report.Digest == "" && p.checks.Owes(pr) }) {
+	overshadowed := func(pr *state.Pull) bool { return pr.Report.Overshadowed && p.checks.Owes(pr) }
+	if !p.outbox.Waits(github.WorthLanding) && slices.ContainsFunc(p.repo.Pulls, overshadowed) {
 		p.journal.Effects().WakeAt(time.Now())
 	}
-	return errors.Join(errs...)
+	return nil
 }
 
-func (p *pass) tellPull(ctx context.Context, pr *state.Pull) error {
+// tellPull reports false if a write failed. One that waits for the budget has not.
+func (p *pass) tellPull(ctx context.Context, pr *state.Pull) (ok bool) {
 	// Neither waits on the other, or a check that GitHub refuses would keep every comment back.
 	checkErr := p.checks.Update(ctx, pr)
-	changed, err := p.outbox.Drain(ctx, pr, p.checks)
+	changed, drainErr := p.outbox.Drain(ctx, pr, p.checks)
 	if changed {
 		fx := p.journal.Effects()
 		fx.Reread.Pulls = append(fx.Reread.Pulls, pr.Number)
 	} else if !p.checks.Owes(pr) {
 		landing.Settle(p.repo, pr)
 	}
-	return errors.Join(checkErr, err)
+	ok = true
+	for _, err := range []error{checkErr, drainErr} {
+		if err != nil {
+			p.journal.Note(fmt.Errorf("pull request %d: %w", pr.Number, err))
+			ok = ok && github.Deferred(err)
+		}
+	}
+	return ok
 }

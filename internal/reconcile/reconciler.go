@@ -66,10 +66,22 @@ func (r *Reconciler) Repository(ctx context.Context, lease *store.Lease) (time.T
 	if err != nil {
 		return time.Time{}, err
 	}
-	// A plain comment or an unwatched status must not cost more as pull requests pile up.
-	if rest := p.repo.Ledger.Rest; !lease.Resync && rest.Lasts(time.Now()) {
-		if inert, err := p.observer.Skim(ctx); err != nil || inert {
-			return rest.Until, errors.Join(err, p.journal.Save(ctx))
+	rest, steady := p.repo.Ledger.Rest, false
+	resting := rest.Lasts(time.Now())
+	if lease.Resync {
+		steady = r.steady(ctx, p, resting && rest.Quiet)
+		resting = resting && rest.Quiet && steady
+	}
+	// A plain comment, an unwatched status or a quiet resync must not cost more as pull requests pile up.
+	if resting {
+		if inert, err := p.observer.Skim(ctx); err != nil {
+			return rest.Until, err
+		} else if inert {
+			if lease.Resync {
+				in.Resync(false, steady) // for the next full pass to read
+				lease.Quiet = true
+			}
+			return rest.Until, p.journal.Save(ctx)
 		}
 	}
 	pulls, err := lease.LoadPulls(ctx)
@@ -79,7 +91,7 @@ func (r *Reconciler) Repository(ctx context.Context, lease *store.Lease) (time.T
 	p.repo.Begin(pulls, time.Now())
 	if lease.Resync {
 		_, visited := r.visited.LoadOrStore(lease.Repo, true)
-		in.Resync(!visited)
+		in.Resync(!visited, steady)
 	}
 
 	if p.journal.Note(p.run(ctx)) {
@@ -91,11 +103,24 @@ func (r *Reconciler) Repository(ctx context.Context, lease *store.Lease) (time.T
 	}
 	p.repo.Ledger.End(p.journal.Failures(), p.facts, fx)
 	p.repo.NoteRest()
-	p.journal.Note(p.journal.Save(ctx))
+	if p.journal.Note(p.journal.Save(ctx)) {
+		lease.Resync = false // what could not be read is stored as stale, so only that is tried again
+	}
 	if err := errors.Join(p.journal.Failures()...); err != nil {
 		return r.afterFailure(ctx, fx, fmt.Errorf("%s: %w", p.repo.Repository.FullName(), err))
 	}
 	return fx.Wake, nil
+}
+
+// steady reports whether a resync finds a repository as it was. A quiet one that has to wait for the
+// budget counts as it last stood, since reading all of it would cost more.
+func (r *Reconciler) steady(ctx context.Context, p *pass, quiet bool) bool {
+	worth := github.WorthCandidate
+	if quiet {
+		worth = github.WorthIdle
+	}
+	steady, err := p.observer.Steady(github.WithWorth(ctx, worth))
+	return steady || github.Deferred(err) && quiet && p.repo.Ledger.Pulse.Covered // the list meets any other error again
 }
 
 func (r *Reconciler) afterFailure(ctx context.Context, fx *state.Effects, err error) (time.Time, error) {

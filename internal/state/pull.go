@@ -58,6 +58,9 @@ type Pull struct {
 	Conflicted bool `json:"conflicted,omitempty"`
 	// Failures counts the passes in a row that could not read it, though they could its repository.
 	Failures int `json:"failures,omitempty"`
+	// Trouble says why it has been set aside for those failures, and RetryAt when it is read again.
+	Trouble *Trouble  `json:"trouble,omitempty"`
+	RetryAt time.Time `json:"retry_at,omitzero"`
 	// NoNote says that someone has declared that it needs no release note.
 	NoNote bool `json:"no_note,omitempty"`
 
@@ -234,6 +237,8 @@ type Report struct {
 	ID        queue.CheckRunID `json:"id,omitempty"`
 	Digest    string           `json:"digest,omitempty"`
 	Completed bool             `json:"completed,omitempty"`
+	// Overshadowed says that another pull request's success on the same head shows in its place.
+	Overshadowed bool `json:"overshadowed,omitempty"`
 	// Tried says that a newer report may have been made, so the next attempt must look first.
 	Tried bool `json:"tried,omitempty"`
 }

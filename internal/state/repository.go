@@ -30,9 +30,10 @@ type Ledger struct {
 	LineComments  Comments       `json:"line_comments,omitzero"`
 	// Began is when the repository was first served.
 	Began time.Time `json:"began,omitzero"`
+	Pulse Pulse     `json:"pulse,omitzero"`
 	// Stale says what must be read again.
 	Stale LedgerStale `json:"stale,omitzero"`
-	// Replies are our recent answers to people who lack write access.
+	// Replies count the recent commands of people who lack write access.
 	Replies []Reply `json:"replies,omitempty"`
 	// Trouble is why the last reconcile failed, and is empty after one that did not.
 	Trouble *Trouble `json:"trouble,omitempty"`
@@ -79,12 +80,6 @@ type Comments struct {
 	Since time.Time `json:"since"`
 	// Delivered are the latest that need no searching for.
 	Delivered []queue.CommentID `json:"delivered,omitempty"`
-}
-
-// Reply is an answer to someone's comment.
-type Reply struct {
-	To queue.Login `json:"to"`
-	At time.Time   `json:"at"`
 }
 
 // Trouble is a failure to reach GitHub or git that has not yet passed.

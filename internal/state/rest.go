@@ -13,6 +13,8 @@ type Rest struct {
 	Until time.Time `json:"until,omitzero"`
 	// Heads are those of the followed pull requests, shortened. The checks of any other are no news.
 	Heads []string `json:"heads,omitempty"`
+	// Quiet says that nothing can come closer to merging without a change in the repository's [Pulse].
+	Quiet bool `json:"quiet,omitempty"`
 }
 
 // Follows reports whether a commit may be the head of a followed pull request.
@@ -26,10 +28,32 @@ func (r *Repo) NoteRest() {
 	if rest == nil {
 		return
 	}
+	rest.Quiet = !slices.ContainsFunc(r.Candidates, func(c *Candidate) bool { return !c.Settled }) &&
+		!slices.ContainsFunc(r.Queues, (*Queue).InDoubt)
 	for _, pr := range r.Pulls {
+		rest.Quiet = rest.Quiet && pr.quiet()
 		if pr.Followed() {
 			rest.Heads = append(rest.Heads, pr.Head.Short())
 		}
+	}
+}
+
+// quiet reports whether it needs nothing until someone updates it or pushes.
+func (p *Pull) quiet() bool {
+	blocked := func(kinds ...queue.BlockerKind) bool {
+		return slices.ContainsFunc(p.Blockers, func(b queue.Blocker) bool { return slices.Contains(kinds, b.Kind) })
+	}
+	switch {
+	case !p.Live():
+		return p.Settled
+	case p.Stale.Pull, p.Try != nil, blocked(queue.BlockedUnread):
+		return false
+	case !p.HasApproval():
+		return true
+	default:
+		return !blocked(queue.BlockedCheckPending) && (p.Ejected != nil || blocked(
+			queue.BlockedMissingLabel, queue.BlockedUncovered, queue.BlockedSelfApproval, queue.BlockedHold, queue.BlockedLabel,
+			queue.BlockedDraft, queue.BlockedWIP, queue.BlockedMilestone, queue.BlockedConflict, queue.BlockedParent))
 	}
 }
 

@@ -11,6 +11,20 @@ import (
 // MaxReadFailures is how many passes in a row may fail to read a pull request before it is set aside.
 const MaxReadFailures = 5
 
+// FailedAlone counts a failed read that was the pull request's own, and reports whether it is set aside.
+// From then on it is no trouble of its repository's, and is tried less and less often, down to once a period.
+func (p *Pull) FailedAlone(cause error, facts *Facts, fx *Effects) (setAside bool) {
+	const maxDoublings = 20
+	p.Failures = min(p.Failures+1, MaxReadFailures+maxDoublings)
+	if p.Failures < MaxReadFailures {
+		return false
+	}
+	p.Trouble = cmp.Or(p.Trouble, &Trouble{Since: fx.Now, Cause: cause.Error(), Lasting: true})
+	p.RetryAt = fx.Now.Add(min(time.Second<<(p.Failures-MaxReadFailures), facts.Period))
+	fx.WakeAt(p.RetryAt)
+	return true
+}
+
 // Assess gives each of the queue's pull requests its verdict and its stage.
 func (b *Branch) Assess(fx *Effects) {
 	b.UpdateFreeze(fx)

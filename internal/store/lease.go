@@ -17,8 +17,11 @@ var ErrLeaseLost = errors.New("the lease on the repository was lost")
 type Lease struct {
 	Repo queue.RepoID
 	// Resync says that a resync is due: on the first run after a start or after a lease expired,
-	// then once a period. It stays due until a run that had it succeeds.
+	// then once a period. It stays due until a run that had it succeeds, or clears this to say that it
+	// has stored what is left to do.
 	Resync bool
+	// Quiet is for the run to set. It puts the next resync off by up to ten periods, unless the lane runs before.
+	Quiet bool
 
 	store *Store
 	key   laneKey

@@ -9,6 +9,8 @@ const (
 	firstRetry = 200 * time.Millisecond
 	// maxDoublings keeps the back-off from overflowing.
 	maxDoublings = 30
+	// quietPeriods is how many resync periods a quiet lane rests for.
+	quietPeriods = 10
 )
 
 // outcome is how a run ended.
@@ -18,6 +20,8 @@ type outcome struct {
 	failed bool
 	// resync says that the run was to resync.
 	resync bool
+	// quiet says that it found nothing going on.
+	quiet bool
 	// unconsumed says that it left events in the lane.
 	unconsumed bool
 }
@@ -26,11 +30,16 @@ type outcome struct {
 func (r *laneRow) finish(o outcome, now time.Time, period time.Duration) (next time.Time, ok bool) {
 	if o.failed {
 		r.failures++
-		if o.resync {
-			r.resyncAt = time.Time{}
-		}
 	} else {
 		r.failures = 0
+	}
+	switch {
+	case o.failed && o.resync, r.resyncAt.IsZero(): // it is still due, or has been asked for meanwhile
+		r.resyncAt = time.Time{}
+	case o.quiet:
+		r.resyncAt = r.nextResync(now, quietPeriods*period)
+	case r.resyncAt.Sub(now) > period: // it was quiet until this run
+		r.resyncAt = r.nextResync(now, period)
 	}
 	switch {
 	case r.dirty:

@@ -41,6 +41,23 @@ func TestWhenALaneRunsNext(t *testing.T) {
 	}
 }
 
+func TestAQuietLaneRestsForTenPeriodsOrUntilItRuns(t *testing.T) {
+	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	lane := laneRow{laneKey: laneKey{LaneQueue, widgets}, resyncAt: now.Add(time.Second)}
+	first, _ := lane.finish(outcome{quiet: true}, now, time.Minute)
+	second, _ := lane.finish(outcome{quiet: true}, first, time.Minute)
+	if first.Sub(now) > 10*time.Minute || second.Sub(first) != 10*time.Minute {
+		t.Errorf("its resyncs come after %s and %s more", first.Sub(now), second.Sub(first))
+	}
+	if next, _ := lane.finish(outcome{}, first, time.Minute); next.Sub(first) > time.Minute {
+		t.Errorf("after other work, its resync comes in %s", next.Sub(first))
+	}
+	lane.resyncAt = time.Time{} // asked for during the run
+	if next, _ := lane.finish(outcome{quiet: true}, first, time.Minute); next.After(first) {
+		t.Errorf("a resync that was asked for is put off until %s", next)
+	}
+}
+
 func TestResyncsAreSpreadOverThePeriod(t *testing.T) {
 	now := time.Now()
 	perSecond := map[time.Duration]int{}

@@ -34,7 +34,8 @@ type Worker func(ctx context.Context, l *Lease) (wake time.Time, err error)
 
 // Work runs the workers, for served repositories only, until ctx ends and they have returned.
 //
-// A lane runs when it is woken, when its worker asked to, and once in each resync period.
+// A lane runs when it is woken, when its worker asked to, and once in each resync period, or
+// in every tenth while its runs call it quiet.
 // LanePicks takes part in the resync only while it has unfinished business.
 //
 // Work outlasts an outage of the database, but stops with an error if its files are deleted.
@@ -110,7 +111,7 @@ func (r *runner) run(ctx context.Context, key laneKey, job int64) error {
 	wake, err := r.call(ctx, lease)
 	end()
 
-	result := outcome{wake: wake, failed: err != nil, resync: lease.Resync}
+	result := outcome{wake: wake, failed: err != nil, resync: lease.Resync, quiet: lease.Quiet}
 	if err != nil && ctx.Err() == nil {
 		r.log.Error("run failed", "lane", key.Lane, "repo_id", key.Repo, "error", err)
 	}

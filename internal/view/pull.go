@@ -83,7 +83,7 @@ func (s *Source) Pull(ctx context.Context, p *state.Pull) (Pull, error) {
 	status := l.status(p)
 	pull := Pull{
 		Repository: s.Repository(), Entry: l.entry(p), Now: s.now, Branch: branch, Depth: len(l.order),
-		Lead: status.Lead, Notes: status.Notes, Banners: s.repositoryBanners(),
+		Lead: status.Lead, Notes: status.Notes, Banners: s.bannersWith(cmp.Or(p.Trouble, s.outline.Repository.Ledger.Trouble)),
 		Timeline: events(newestFirst(moments)), Runs: []Run{}, Receipt: receiptOf(p.Receipt),
 	}
 	if p.Ready() {

@@ -162,8 +162,13 @@ func (r Reader) Banners() []message.Reason {
 
 // repositoryBanners tells what affects the repository and is not part of a pull request's Status.
 func (s *Source) repositoryBanners() []message.Reason {
+	return s.bannersWith(s.outline.Repository.Ledger.Trouble)
+}
+
+// bannersWith gives the server's banners, and one for the trouble if there is any.
+func (s *Source) bannersWith(t *state.Trouble) []message.Reason {
 	banners := s.reader.Banners()
-	if t := s.outline.Repository.Ledger.Trouble; t != nil {
+	if t != nil {
 		text := "Calls to GitHub or git have been failing since " + message.Clock(t.Since) + ", so this may be out of date. The queue keeps trying."
 		if s.role >= queue.RoleWrite { // the cause may name the server's hosts and paths
 			text += " The last failure: " + message.Code(t.Cause) + "."

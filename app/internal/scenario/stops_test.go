@@ -233,7 +233,7 @@ func TestAReviewFromBeforeTheFirstStartHoldsNothing(t *testing.T) {
 	second := w.gh.Now().Unix()
 	w.until("that second is over", func() bool { return time.Now().Unix() > second })
 	w.start()
-	p.wantCheck("Not queued")
+	w.awaitQuietResync()
 	w.later()
 
 	w.approve(p)

@@ -131,7 +131,9 @@ func TestAnEditOfTheRulesCostsNothingForEachPullRequest(t *testing.T) {
 	w.protect(`"required_pull_request_reviews": {"required_approving_review_count": 1}`)
 	prs := w.openEach(numbered("f", 12)...)
 	w.quiet()
+	from := len(w.gh.Calls())
 	w.restart() // so that nothing is answered from the cache
+	w.until("it has resynced", func() bool { return slices.ContainsFunc(w.callsSince(from), isPulse) })
 
 	for _, edit := range []struct{ what, text string }{
 		{"a comment", basicRules + "# A comment.\n"},

@@ -66,18 +66,21 @@ func New(o Options) *Observer {
 // go to the journal. The error that it returns means that nothing can be decided.
 func (o *Observer) Observe(ctx context.Context, reread state.Reread) error {
 	o.inbox.Mark(reread)
+	// Each call is worth what it is about, but all that a landing needs is worth that landing.
+	ctx = github.WithWorth(ctx, github.WorthIdle)
 	if reread.Landing != 0 {
 		ctx = github.WithWorth(ctx, github.WorthLanding)
 	}
 	if err := o.events.read(ctx); err != nil {
 		return err
 	}
-	o.journal.Note(o.events.searchComments(ctx))
-	if err := o.branches.readRules(ctx); err != nil {
+	shared := raise(ctx, worthOfRepository(o.repo))
+	o.journal.Note(o.events.searchComments(shared))
+	if err := o.branches.readRules(shared); err != nil {
 		return err
 	}
 	if !reread.Partial() {
-		o.journal.Note(o.pulls.list(ctx))
+		o.journal.Note(o.pulls.list(shared))
 	}
 	pulls := slices.DeleteFunc(slices.Clone(o.repo.Pulls), func(pr *state.Pull) bool {
 		return reread.Partial() && !o.inbox.BearsOn(pr, o.repo.Candidate(reread.Landing))
@@ -85,10 +88,11 @@ func (o *Observer) Observe(ctx context.Context, reread state.Reread) error {
 	if o.repo.Ledger.Trouble != nil { // a few that always fail must not always come first
 		rand.Shuffle(len(pulls), func(i, j int) { pulls[i], pulls[j] = pulls[j], pulls[i] })
 	}
+	byWorth(pulls)
 
 	o.pulls.read(ctx, pulls)
-	o.pulls.route(ctx)
-	o.branches.read(ctx)
+	o.pulls.route(shared)
+	o.branches.read(shared)
 	o.pulls.learn(ctx, pulls)
 	o.branches.readRuns(github.WithWorth(ctx, github.WorthLanding))
 	return nil
@@ -101,6 +105,15 @@ func (o *Observer) Skim(ctx context.Context) (inert bool, err error) {
 		return false, err
 	}
 	return true, o.events.take(ctx, events)
+}
+
+// Steady reads the repository's pulse, and reports whether it tells of nothing new.
+func (o *Observer) Steady(ctx context.Context) (bool, error) {
+	digest, err := o.pulls.github.Pulse(ctx)
+	if err != nil {
+		return false, fmt.Errorf("look for activity: %w", err)
+	}
+	return o.repo.Ledger.Pulse.Take(digest, o.journal.Effects().Now), nil
 }
 
 // supply makes a decision, and reads each role or log that it turns out to need.

@@ -79,7 +79,7 @@ func (s pulls) read(ctx context.Context, all []*state.Pull) {
 		pr.Stale.Pull = pr.Stale.Pull || pr.LabelInDoubt()
 	}
 	stale := slices.DeleteFunc(slices.Clone(all), func(pr *state.Pull) bool { return !pr.Stale.Pull })
-	together(ctx, s, stale, s.fetch, func(pr *state.Pull, r reading) error {
+	together(ctx, s, stale, s.fetch, func(_ context.Context, pr *state.Pull, r reading) error {
 		if pr.LabelInDoubt() {
 			pr.ResolveLabel(r.log, s.facts.Bot)
 		}
@@ -139,16 +139,16 @@ func (s pulls) learn(ctx context.Context, all []*state.Pull) {
 		return pr.Stale.Pull || b != nil && !b.Known
 	})
 	var followed []*state.Pull // on what has just been heard, so that their checks are still to be read
-	together(ctx, s, readable, s.fetchDetails, func(pr *state.Pull, d details) error {
+	together(ctx, s, readable, s.fetchDetails, func(ctx context.Context, pr *state.Pull, d details) error {
 		err := s.learnOne(ctx, pr, d)
 		if err == nil && pr.Due().Checks {
 			followed = append(followed, pr)
 		}
 		return err
 	})
-	together(ctx, s, followed, s.fetchDetails, func(pr *state.Pull, d details) error { return s.learnOne(ctx, pr, d) })
+	together(ctx, s, followed, s.fetchDetails, s.learnOne)
 	for _, pr := range all {
-		s.journal.Note(s.decide(ctx, func(fx *state.Effects) error { return s.inbox.HearFreezes(pr, fx) }))
+		s.journal.Note(s.decide(raise(ctx, github.WorthLanding), func(fx *state.Effects) error { return s.inbox.HearFreezes(pr, fx) }))
 	}
 }
 
@@ -174,7 +174,7 @@ func (s pulls) learnQueued(ctx context.Context, b *state.Branch, pr *state.Pull,
 	if err := s.decide(ctx, func(fx *state.Effects) error { return s.inbox.Hear(pr, fx) }); err != nil {
 		return err
 	}
-	pr.Failures = 0
+	pr.Failures, pr.Trouble, pr.RetryAt = 0, nil, time.Time{}
 	stack.CarryApprovals(pr)
 	if err := s.cover(ctx, b, pr); err != nil { // a late label may name an earlier head
 		return err

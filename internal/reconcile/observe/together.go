@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/state"
 )
 
@@ -20,25 +21,27 @@ const (
 // together fetches something for many pull requests at once, and absorbs the answers one at a time.
 // Fetch must change no record.
 func together[T any](ctx context.Context, s pulls, all []*state.Pull,
-	fetch func(context.Context, *state.Pull) (T, error), absorb func(*state.Pull, T) error,
+	fetch func(context.Context, *state.Pull) (T, error), absorb func(context.Context, *state.Pull, T) error,
 ) {
+	all = slices.DeleteFunc(slices.Clone(all), func(pr *state.Pull) bool { return !s.journal.Effects().Due(pr.RetryAt) })
 	failures := 0
 	for some := range slices.Chunk(all, atOnce) {
 		answers, errs := make([]T, len(some)), make([]error, len(some))
 		var fetching sync.WaitGroup
 		for i, pr := range some {
-			if pr.Stale != (state.PullStale{}) {
-				fetching.Go(func() { answers[i], errs[i] = fetch(ctx, pr) })
+			if pr.Due() != (state.PullStale{}) {
+				fetching.Go(func() { answers[i], errs[i] = fetch(raise(ctx, worthOfPull(pr)), pr) })
 			}
 		}
 		fetching.Wait()
+		reachable := sync.OnceValue(func() bool { return s.reachable(raise(ctx, worthOfPull(some[0]))) == nil })
 		for i, pr := range some {
 			if errs[i] == nil {
-				errs[i] = absorb(pr, answers[i])
+				errs[i] = absorb(raise(ctx, worthOfPull(pr)), pr, answers[i])
 			}
-			if errs[i] != nil && failures < maxFailures {
+			if errs[i] != nil && !s.setAside(pr, errs[i], reachable) && failures < maxFailures {
 				failures++
-				s.fail(ctx, pr, errs[i])
+				s.journal.Note(fmt.Errorf("pull request %d: %w", pr.Number, errs[i]))
 			}
 		}
 		if failures == maxFailures {
@@ -47,11 +50,12 @@ func together[T any](ctx context.Context, s pulls, all []*state.Pull,
 	}
 }
 
-// fail counts a failure against a pull request if the repository itself can be read. One that keeps
+// setAside counts a failure against a pull request if the repository itself can be read. One that keeps
 // failing is set aside, so that it holds up no other; an outage sets none aside.
-func (s pulls) fail(ctx context.Context, pr *state.Pull, err error) {
-	s.journal.Note(fmt.Errorf("pull request %d: %w", pr.Number, err))
-	if pr.Failures < state.MaxReadFailures && s.reachable(ctx) == nil {
-		pr.Failures++
+func (s pulls) setAside(pr *state.Pull, err error, reachable func() bool) bool {
+	if github.Deferred(err) || !reachable() || !pr.FailedAlone(err, s.facts, s.journal.Effects()) {
+		return false
 	}
+	s.events.log.Warn("a pull request cannot be read, and is set aside until it can", "pr", int(pr.Number), "error", err)
+	return true
 }
