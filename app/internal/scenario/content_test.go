@@ -318,3 +318,26 @@ func TestAPickIsPushedAgainWhenGitHubsWorkflowCheckTimesOut(t *testing.T) {
 
 	p.awaitPick("release-1")
 }
+
+func TestAHeadBasedOnGitHubsSquashKeepsItsDeletionOnACandidateThatHasOurs(t *testing.T) {
+	w := newWorld(t, withRules("max_batch: 1\nmerge: {method: squash}"))
+	w.ci.pause()
+	first, second := w.propose(draft{files: files{"a": "a", "debug": "debug"}}), w.open("b")
+	w.approve(first)
+	lower := w.ci.await(1)
+	w.approve(second)
+	w.ci.await(2)
+	w.ci.finish(lower, passIf(true))
+	w.wantMerged(first)
+	tidy := w.open("c")
+	tidy.amend(sandbox.Change{Remove: []string{"debug"}})
+
+	w.approve(tidy)
+
+	if stacked := w.ci.await(3); !stacked.has("b") || !stacked.has("c") || stacked.has("debug") {
+		t.Errorf("the candidate has %q", stacked.files)
+	}
+	w.ci.resume()
+	w.wantMerged(second, tidy)
+	w.wantContent(files{"a": "a", "b": "b\n", "c": "c\n"})
+}
