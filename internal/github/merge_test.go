@@ -52,7 +52,7 @@ func TestAMergeWhoseAnswerWasLostSucceeds(t *testing.T) {
 	s.handle("PUT "+widgets+"/pulls/1/merge", answer(502, ""))
 	s.get("/pulls/1", `{"state":"closed","merged_at":"2026-01-01T00:00:00Z","merge_commit_sha":"def","head":{"sha":"abc"}}`)
 	equal(t, must(s.repo.Merge(t.Context(), 1, MergeRequest{Head: "abc", Method: config.MethodSquash})), queue.SHA("def"))
-	equal(t, s.takeCalls()[0], "PUT "+widgets+`/pulls/1/merge {"sha":"abc","merge_method":"squash"}`)
+	equal(t, s.takeCalls()[0], "PUT "+widgets+`/pulls/1/merge {"sha":"abc","merge_method":"squash","commit_message":""}`)
 
 	_, err := s.repo.Merge(t.Context(), 1, MergeRequest{Head: "another"})
 	equal(t, class(err), "transient")
