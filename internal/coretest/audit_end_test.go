@@ -22,7 +22,7 @@ func (a *auditor) atRest(check func(queue.Number) message.Status) {
 	for _, l := range a.landings {
 		p := a.github.pull(l.PR)
 		switch strayed := p.wasTold("neither approved nor tested"); {
-		case l.overtook != nil && !p.wasTold("came too late"):
+		case l.overtook != nil && !a.toldTooLate(p):
 			a.fail(stopMeansStop, "nobody is told that %s came too late for %s", l.overtook, p)
 		case !strayed && !p.wasTold("Approved head: "+string(l.Head)):
 			a.fail(nothingStalls, "%s has no receipt for %s", p, l.Head)
@@ -33,6 +33,12 @@ func (a *auditor) atRest(check func(queue.Number) message.Status) {
 			a.explained(p, check(p.Number))
 		}
 	}
+}
+
+// toldTooLate also looks at the answers to freezes, which name what they came too late for.
+func (a *auditor) toldTooLate(p *pull) bool {
+	return p.wasTold("came too late") ||
+		slices.ContainsFunc(a.github.pulls, func(other *pull) bool { return other.wasTold("came too late for", p.String()) })
 }
 
 func (p *pull) wasTold(parts ...string) bool {
@@ -89,7 +95,7 @@ func (a *auditor) mayBeFrozen(branch queue.Branch) bool {
 // after all that could end one, and has not answered that it must be given again.
 func (a *auditor) surelyGiven(p *pull, label string) bool {
 	ends := func(w *word) bool {
-		return w.pull == p.Number && w.stop && !slices.Contains([]string{writersHold, othersHold, exemption}, w.topic) &&
+		return w.pull == p.Number && w.stop && !slices.Contains([]string{writersHold, othersHold, exemption, doNotMerge}, w.topic) &&
 			(w.topic == label || !slices.Contains(required, w.topic))
 	}
 	return !p.wasTold("had no effect") && !p.wasTold("no longer open") && slices.ContainsFunc(a.on(p.Number, label), func(give *word) bool {

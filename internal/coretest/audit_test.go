@@ -1,6 +1,7 @@
 package coretest
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -43,7 +44,6 @@ type auditor struct {
 // An arrival is a head that the queue has put on a branch.
 type arrival struct {
 	queue.Member
-	branch queue.Branch
 	// overtook is a stop that was stored between the start of the call and its effect.
 	overtook *word
 }
@@ -114,23 +114,19 @@ func (a *auditor) allowed(deed string, branch queue.Branch, m queue.Member, know
 			a.fail(onlyApproved, "%s has %v, which nobody gave %s for %s", deed, m, label, branch)
 		}
 	}
-	if stop := a.stopOf(branch, m, known); stop != nil {
+	replaced := cmp.Or(a.inForce(a.on(m.PR, string(m.Head)), known), a.inForce(a.on(m.PR, string(queue.PullOpen)), known))
+	if stop := cmp.Or(a.stopOf(branch, m, known), a.freezeOf(branch, m, known), replaced); stop != nil {
 		a.fail(stopMeansStop, "%s has %v in spite of %s", deed, m, stop)
 	}
-	for _, topic := range []string{string(m.Head), string(queue.PullOpen)} {
-		if stop := a.inForce(a.on(m.PR, topic), known); stop != nil {
-			a.fail(stopMeansStop, "%s has %v in spite of %s", deed, m, stop)
-		}
-	}
+}
+
+// freezeOf gives a freeze or a merge blocker that keeps a head from a branch, or nil.
+func (a *auditor) freezeOf(branch queue.Branch, m queue.Member, known knowledge) *word {
 	exemptions := a.on(m.PR, exemption)
 	if slices.ContainsFunc(exemptions, func(w *word) bool { return !w.stop }) && a.inForce(exemptions, isStored) == nil {
-		return
+		return nil
 	}
-	for _, words := range [][]*word{a.freezes(branch), a.on(0, blocker)} {
-		if stop := a.inForce(words, known); stop != nil {
-			a.fail(stopMeansStop, "%s has %v in spite of %s", deed, m, stop)
-		}
-	}
+	return cmp.Or(a.inForce(a.freezes(branch), known), a.inForce(a.on(0, blocker), known))
 }
 
 // stopOf gives a hold, a withdrawal or a retarget that keeps a head from a branch, or nil.
@@ -138,7 +134,7 @@ func (a *auditor) stopOf(branch queue.Branch, m queue.Member, known knowledge) *
 	if slices.ContainsFunc(a.landings, func(l arrival) bool { return l.PR == m.PR }) {
 		return nil // it goes on with commits that came too late, and its stops were answered as too late
 	}
-	for _, topic := range slices.Concat(required, []string{writersHold, othersHold, string(branch)}) {
+	for _, topic := range slices.Concat(required, []string{writersHold, othersHold, doNotMerge, string(branch)}) {
 		words := a.on(m.PR, topic)
 		if slices.Contains(required, topic) { // an approval of something else lifts nothing
 			words = slices.DeleteFunc(words, func(w *word) bool { return !w.stop && (w.head != m.Head || w.base != branch) })
@@ -152,7 +148,8 @@ func (a *auditor) stopOf(branch queue.Branch, m queue.Member, known knowledge) *
 
 func (a *auditor) landed(branch queue.Branch, steps []*commit) {
 	for _, step := range steps {
-		a.landings = append(a.landings, arrival{step.adds, branch, a.stopOf(branch, step.adds, isStored)})
+		overtook := cmp.Or(a.stopOf(branch, step.adds, isStored), a.freezeOf(branch, step.adds, isStored))
+		a.landings = append(a.landings, arrival{step.adds, overtook})
 	}
 }
 

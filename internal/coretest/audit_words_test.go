@@ -37,6 +37,7 @@ const (
 	blocker     = "merge blocker"
 	exemption   = "a maintainer's critical fix"
 	try         = "try"
+	doNotMerge  = "do-not-merge"
 )
 
 var required = []string{"lgtm", "approved"}
@@ -90,6 +91,10 @@ func (a *auditor) labelled(p *pull, by queue.Login, label string, on bool) []*wo
 	case by == bot:
 	case label == queue.LabelHold:
 		s.hold(on)
+	case label == doNotMerge:
+		s.say(label, on)
+	case label == queue.LabelCritical && (!on || s.has(queue.RoleMaintain)):
+		s.say(exemption, !on)
 	case slices.Contains(required, label) && on:
 		s.give(label)
 	case slices.Contains(required, label):

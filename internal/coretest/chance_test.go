@@ -33,8 +33,7 @@ type troubles struct {
 // play runs the history of a seed to its end, or to the first broken promise.
 func play(seed uint64) *world {
 	c := &chance{rng: rand.New(rand.NewPCG(seed, 0))}
-	rules := fmt.Sprintf("{checks: {queue: [ci]}, slots: %d, max_batch: %d, merge: {method: %s, landing: %s}}",
-		pick(c, 1, 2, 4), pick(c, 1, 3, 40), pick(c, "merge", "merge", "squash", "rebase"), pick(c, "auto", "fast-forward", "api"))
+	rules := c.rules()
 	c.world = newWorld(files{config.RulesPaths[0]: rules})
 	c.troubles = troubles{
 		late: pick(c, 0, 0.1, 0.4), doubled: pick(c, 0, 0.1), lost: pick(c, 0, 0, 0.1), failed: pick(c, 0, 0.02, 0.15),
@@ -54,6 +53,11 @@ func play(seed uint64) *world {
 		c.calm()
 	}()
 	return c.world
+}
+
+func (c *chance) rules() string {
+	return fmt.Sprintf("{checks: {queue: [ci]}, slots: %d, max_batch: %d, merge: {method: %s, landing: %s}}",
+		pick(c, 1, 2, 4), pick(c, 1, 3, 40), pick(c, "merge", "merge", "squash", "rebase"), pick(c, "auto", "fast-forward", "api"))
 }
 
 func (c *chance) storm() {
@@ -175,8 +179,11 @@ func (c *chance) happen() {
 // quarrel has people go to and fro on one matter, faster than deliveries may come.
 func (c *chance) quarrel(p *pull) {
 	label, say := queue.LabelHold, []string{"/hold", "/unhold"}
-	if c.odds(0.5) {
+	switch c.rng.IntN(5) {
+	case 0, 1:
 		label, say = "lgtm", []string{"/lgtm", "/lgtm cancel"}
+	case 2:
+		label, say = queue.LabelCritical, []string{"/priority critical", "/priority normal"}
 	}
 	for range 2 + c.rng.IntN(4) {
 		c.after(c.upTo(8*time.Second), func() {
@@ -253,7 +260,7 @@ func (c *chance) encourage(p *pull) {
 }
 
 func (c *chance) disturb(p *pull) {
-	switch n := c.rng.IntN(20); {
+	switch n := c.rng.IntN(22); {
 	case n < 7 || p.State != queue.PullOpen:
 		p.say(c.someone(p), pick(c, "/hold", "/hold", "/dequeue", "/lgtm cancel", "/approve cancel", "/priority low"))
 	case n < 9:
@@ -269,6 +276,11 @@ func (c *chance) disturb(p *pull) {
 		p.retarget(map[queue.Branch]queue.Branch{"main": "release-1", "release-1": "main"}[p.Base])
 	case n < 19:
 		p.setState(p.Author, queue.PullClosed)
+	case n < 20:
+		p.label(c.labeller(), doNotMerge)
+		c.after(c.upTo(5*time.Minute), func() { p.unlabel(c.labeller(), doNotMerge) })
+	case n < 21:
+		p.setLabel(c.labeller(), queue.LabelCritical, !p.HasLabel(queue.LabelCritical))
 	default:
 		p.setLabel("reviewer", "merge-method/squash", !p.HasLabel("merge-method/squash"))
 	}
@@ -292,6 +304,8 @@ func (c *chance) govern() {
 	case n < 6:
 		gh.block("All is on fire", "merge-blocker")
 		lift(gh.unblock)
+	case n < 7:
+		gh.commit("main", files{config.RulesPaths[0]: c.rules()})
 	case n < 9:
 		gh.commit("main", files{pick(c, "hotfix", "hotfix", "shared"): fmt.Sprint(len(gh.commits))})
 	default:

@@ -82,6 +82,7 @@ func TestALateReleaseLiftsNoHoldThatTheAuthorWroteAfterIt(t *testing.T) {
 	p.say("reviewer", "/hold\n/queue")
 	late := w.withheld(func() { p.say("reviewer", "/unhold") })
 	p.say("outsider", "/hold one more fix")
+	w.quiet()
 
 	w.deliver(late...)
 
