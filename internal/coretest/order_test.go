@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/state"
+	"github.com/submit-queue/submit-queue/queue"
 )
 
 func TestPrioritiesSetTheOrder(t *testing.T) {
@@ -102,4 +103,20 @@ func TestAFreezeThatIsHeardTwiceLastsOnlyOnce(t *testing.T) {
 	if len(frozen) > 1 {
 		t.Errorf("the branch was frozen %d times", len(frozen))
 	}
+}
+
+func TestAMaintainersCriticalLabelIsNotTheWordOfWhoeverPutsItOnAgain(t *testing.T) {
+	w := newStory(t)
+	p := w.open("a")
+	p.say("admin", "/freeze the release")
+	w.whileDown(func() {
+		p.label("admin", queue.LabelCritical)
+		w.later()
+		p.unlabel("admin", queue.LabelCritical)
+		w.withheld(func() { p.label("writer", queue.LabelCritical) })
+		w.approve(p)
+	})
+
+	p.wantCheck("frozen")
+	w.wantNeverRan("a")
 }

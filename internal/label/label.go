@@ -35,12 +35,10 @@ func Hear(pr *state.Pull, b *state.Branch, e state.Event, facts *state.Facts, fx
 		pr.NoNote = e.Kind == state.EventLabeled
 	}
 	switch {
-	case e.Kind != state.EventLabeled:
-		return nil
-	case label == queue.LabelHold:
+	case label == queue.LabelHold && e.Kind == state.EventLabeled:
 		return p.claimHold(e)
-	case isPriority(label) && pr.HasLabel(label):
-		return p.claimPriority(label, e.Actor, e.At)
+	case isPriority(label):
+		return p.hearPriority(label, e)
 	default:
 		return nil
 	}

@@ -30,6 +30,21 @@ func (p pull) claimPriority(label string, by queue.Login, at time.Time) error {
 	return nil
 }
 
+// hearPriority applies a delivery about a priority label. The critical one may be on again by
+// someone else's hand, and must not pass for the word of whoever put it on before.
+func (p pull) hearPriority(label string, e state.Event) error {
+	critical := label == queue.LabelCritical
+	switch {
+	case critical && e.Timestamp().Before(p.LastWritten[state.TopicPriority]):
+	case e.Kind == state.EventLabeled && p.HasLabel(label):
+		return p.claimPriority(label, e.Actor, e.At)
+	case critical && e.Kind == state.EventUnlabeled:
+		p.Supersede(state.TopicPriority, e.Timestamp())
+		p.CriticalBy = queue.RoleNone
+	}
+	return nil
+}
+
 // syncCritical finds out who marked the pull request as critical, where no delivery has said.
 func (p pull) syncCritical() error {
 	if !p.HasLabel(queue.LabelCritical) {
