@@ -123,7 +123,7 @@ func (a *auditor) allowed(deed string, branch queue.Branch, m queue.Member, know
 // freezeOf gives a freeze or a merge blocker that keeps a head from a branch, or nil.
 func (a *auditor) freezeOf(branch queue.Branch, m queue.Member, known knowledge) *word {
 	exemptions := a.on(m.PR, exemption)
-	if slices.ContainsFunc(exemptions, func(w *word) bool { return !w.stop }) && a.inForce(exemptions, isStored) == nil {
+	if slices.ContainsFunc(exemptions, isLift) && a.inForce(exemptions, isStored) == nil {
 		return nil
 	}
 	return cmp.Or(a.inForce(a.freezes(branch), known), a.inForce(a.on(0, blocker), known))

@@ -132,7 +132,7 @@ func (a *auditor) said(p *pull, by queue.Login, text string) []*word {
 			s.hold(line == "/hold")
 		case line == "/try" && writer:
 			s.say(try, false)
-		case line == "/priority critical" && maintainer:
+		case line == "/priority critical" && (maintainer || writer && slices.ContainsFunc(a.on(p.Number, exemption), isLift)):
 			s.say(exemption, false)
 		case strings.HasPrefix(line, "/priority") && line != "/priority critical" && writer:
 			s.say(exemption, true)
@@ -188,6 +188,8 @@ func (a *auditor) freezes(branch queue.Branch) []*word {
 type knowledge func(*word) bool
 
 func isStored(w *word) bool { return !w.stored.IsZero() }
+
+func isLift(w *word) bool { return !w.stop }
 
 // inForce gives a known stop that nothing can have lifted, whether the server has heard of that or not.
 func (a *auditor) inForce(words []*word, known knowledge) *word {

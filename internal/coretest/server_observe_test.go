@@ -3,6 +3,7 @@ package coretest
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/approval"
@@ -49,8 +50,11 @@ func (p *pass) observe(reread state.Reread) error {
 // each counts a failure against a pull request if the repository itself can be read.
 func (p *pass) each(pulls []*state.Pull, read func(*state.Pull) error) {
 	for _, pr := range pulls {
-		if !p.note(read(pr)) && pr.Failures < state.MaxReadFailures && p.gh.read() == nil {
-			pr.Failures++
+		if !p.effects().Due(pr.RetryAt) {
+			continue
+		}
+		if err := read(pr); err != nil && (p.gh.read() != nil || !pr.FailedAlone(err, p.facts, p.effects())) {
+			p.note(err)
 		}
 	}
 }
@@ -216,7 +220,7 @@ func (p *pass) learn(pr *state.Pull) error {
 	if err := p.decide(hear); err != nil {
 		return err
 	}
-	pr.Failures = 0
+	pr.Failures, pr.Trouble, pr.RetryAt = 0, nil, time.Time{}
 	p.cover(b, pr)
 	return p.decide(func(fx *state.Effects) error { return label.Sync(pr, b, p.facts, fx) })
 }
