@@ -70,6 +70,9 @@ func (b *books) isBad(head string) bool {
 func (b *books) checkEjections(d *dossier) {
 	for _, ejection := range d.acts.of(told).saying(" was ejected") {
 		head, _, _ := strings.Cut(ejection.text, " ")
+		if strings.HasPrefix(head, "@") { // the answer to a /status
+			continue
+		}
 		look := d.acts.before(ejection.order).forHead(head).byPeople().last()
 		switch {
 		case look.head == "":

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"regexp"
@@ -59,8 +60,8 @@ func (c *cast) perform() {
 	c.play()
 	if c.ctx.Err() != nil && c.read().State == "open" || c.ctx.Err() != nil && c.sequel != "" {
 		c.count("violations: stuck")
-		c.t.Errorf("%s got stuck in %+v with %+v. Its check says %q, and its history is:\n%s",
-			c.pull, c.story, c.project.charter, c.check(), c.project.auditor.chronicle(c.repo).about(c.number))
+		c.t.Errorf("%s got stuck in %q with %+v. Its check says %q, and its history is:\n%s",
+			c.pull, fmt.Sprintf("%+v", c.story), c.project.charter, c.check(), c.project.auditor.chronicle(c.repo).about(c.number))
 		c.project.keepEvidence()
 	}
 	c.project.finished.Add(1)

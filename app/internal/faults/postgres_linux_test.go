@@ -20,19 +20,20 @@ type postgres struct {
 	t        testing.TB
 	bin, dir string
 	as       *syscall.Credential
+	server   *exec.Cmd
 }
 
 func newPostgres(t testing.TB) *postgres {
 	t.Helper()
-	control, err := exec.LookPath(filepath.Join(os.Getenv("SUBMIT_QUEUE_TEST_PG_BIN"), "pg_ctl"))
+	initdb, err := exec.LookPath(filepath.Join(os.Getenv("SUBMIT_QUEUE_TEST_PG_BIN"), "initdb"))
 	if err != nil {
-		testenv.Missing(t, "put PostgreSQL's initdb and pg_ctl on PATH, or name their folder in SUBMIT_QUEUE_TEST_PG_BIN")
+		testenv.Missing(t, "put PostgreSQL's programs on PATH, or name their folder in SUBMIT_QUEUE_TEST_PG_BIN")
 	}
 	// Another user could not enter t.TempDir, and a socket's path must be short.
 	dir, err := os.MkdirTemp("", "pg-")
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	p := &postgres{t: t, bin: filepath.Dir(control), dir: dir}
+	p := &postgres{t: t, bin: filepath.Dir(initdb), dir: dir}
 	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root
 		account, err := user.Lookup("postgres")
 		must(t, err)
@@ -41,9 +42,11 @@ func newPostgres(t testing.TB) *postgres {
 		must(t, os.Chown(dir, uid, gid))
 		p.as = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 	}
-	p.run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-sync")
+	if out, err := p.command("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-sync").CombinedOutput(); err != nil {
+		t.Fatalf("initdb: %v\n%s", err, out)
+	}
 	p.start()
-	t.Cleanup(func() { _ = p.command("pg_ctl", "stop", "--mode=immediate").Run() }) // it may be down already
+	t.Cleanup(p.crash)
 	return p
 }
 
@@ -51,20 +54,26 @@ func (p *postgres) url() string {
 	return "postgres://postgres@/postgres?host=" + url.QueryEscape(p.dir)
 }
 
+// start runs it as our child, and not through pg_ctl, so that it ends even with a test that times out.
 func (p *postgres) start() {
-	p.run("pg_ctl", "start", "--log=log", "--options=-c listen_addresses= -c fsync=off -k "+p.dir)
+	log, err := os.OpenFile(evidence(p.t, "postgres.log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	must(p.t, err)
+	defer log.Close()
+	p.server = p.command("postgres", "-c", "listen_addresses=", "-c", "fsync=off", "-k", p.dir)
+	p.server.Stderr = log
+	must(p.t, p.server.Start())
+	eventually(p.t, patience, "PostgreSQL is ready", func() bool { return p.command("pg_isready", "--host="+p.dir).Run() == nil })
 }
 
 // crash stops it without a checkpoint or a word to its clients.
-func (p *postgres) crash() { p.run("pg_ctl", "stop", "--mode=immediate") }
+func (p *postgres) crash() {
+	if p.server.Process.Signal(syscall.SIGQUIT) == nil { // it may be down already
+		_ = p.server.Wait()
+	}
+}
 
 // hang stops its processes until the test ends, and leaves their connections open.
 func (p *postgres) hang() {
-	read := func(path string) []string {
-		text, err := os.ReadFile(path)
-		must(p.t, err)
-		return strings.Fields(string(text))
-	}
 	stop := func(id string) {
 		pid, err := strconv.Atoi(id)
 		must(p.t, err)
@@ -72,22 +81,18 @@ func (p *postgres) hang() {
 			p.t.Cleanup(func() { _ = syscall.Kill(pid, syscall.SIGCONT) })
 		}
 	}
-	parent := read(filepath.Join(p.dir, "data", "postmaster.pid"))[0]
+	parent := strconv.Itoa(p.server.Process.Pid)
 	stop(parent)
-	for _, child := range read(filepath.Join("/proc", parent, "task", parent, "children")) {
+	children, err := os.ReadFile(filepath.Join("/proc", parent, "task", parent, "children"))
+	must(p.t, err)
+	for child := range strings.FieldsSeq(string(children)) {
 		stop(child)
 	}
 }
 
 func (p *postgres) command(program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(p.bin, program), append(args, "--pgdata="+filepath.Join(p.dir, "data"))...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = p.dir, []string{"LC_ALL=C"}, &syscall.SysProcAttr{Credential: p.as}
+	cmd := exec.Command(filepath.Join(p.bin, program), args...)
+	cmd.Dir, cmd.Env = p.dir, []string{"LC_ALL=C", "PGDATA=" + filepath.Join(p.dir, "data"), "PGUSER=postgres"}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: p.as, Pdeathsig: syscall.SIGQUIT}
 	return cmd
-}
-
-func (p *postgres) run(program string, args ...string) {
-	p.t.Helper()
-	if out, err := p.command(program, args...).CombinedOutput(); err != nil {
-		p.t.Fatalf("%s %s: %v\n%s", program, args[0], err, out)
-	}
 }

@@ -137,6 +137,9 @@ func (p *project) run(size scale, r *rand.Rand, stories func(*rand.Rand, charter
 	for i := 0; i < size.stories && ctx.Err() == nil; i++ {
 		s, own := stories(r, p.charter), rand.New(rand.NewPCG(r.Uint64(), 0))
 		people.Go(func() error {
+			if ctx.Err() != nil { // it waited for the place of one that got stuck
+				return nil
+			}
 			var stack sync.WaitGroup
 			for _, c := range p.stage(ctx, s, fmt.Sprint("change-", i), own) {
 				stack.Go(c.perform)

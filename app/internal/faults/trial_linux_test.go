@@ -40,6 +40,7 @@ func newTrial(t *testing.T, d deployment) *trial {
 	tr := &trial{hub: h, prompter: newPrompter(h), active: map[string]*project{}}
 	tr.auditor, tr.ci = newAuditor(h), newCI(tr)
 	d.resync, d.answered = cmp.Or(d.resync, trialResync), tr.auditor.acknowledging
+	d.env = append(d.env, "GOGC=400") // a trial is short of processor time, not of memory
 	tr.cluster = newCluster(h, d)
 	tr.cluster.start()
 	return tr
@@ -99,7 +100,7 @@ func TestThePromisesHoldInAStorm(t *testing.T) {
 	var total tally
 	start := time.Now()
 	t.Cleanup(func() {
-		t.Logf("in all, seed %d took %s, and %s of processor time without PostgreSQL's:%s",
+		t.Logf("in all, seed %d took %s, and %s of processor time:%s",
 			*seed, time.Since(start).Round(time.Second), processorTime().Round(time.Second), &total)
 	})
 	for name, postgres := range map[string]bool{"sqlite": false, "postgres": true} {
@@ -136,7 +137,7 @@ func (tr *trial) weather(t *testing.T, size scale) {
 	}
 }
 
-// processorTime is that of this process, and of every server and git that has ended.
+// processorTime is that of this process, and of every child that has ended.
 func processorTime() (spent time.Duration) {
 	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
 		var usage syscall.Rusage
