@@ -43,17 +43,18 @@ type Server struct {
 	Credentials `embed:""`
 	Storage     `embed:""`
 
-	Listen        string        `env:"SUBMIT_QUEUE_LISTEN" placeholder:"ADDR" help:"Address to serve on. Default: the port in the PORT variable, else :8080."`
-	PublicURL     string        `env:"SUBMIT_QUEUE_PUBLIC_URL" placeholder:"URL" help:"Where people reach this server; needed for links to the dashboard and for sign-in."`
-	MetricsListen string        `env:"SUBMIT_QUEUE_METRICS_LISTEN" placeholder:"ADDR" help:"Address to serve /metrics on. Default: off."`
-	Resync        time.Duration `env:"SUBMIT_QUEUE_RESYNC" default:"1m" help:"How often to look for what no delivery announced; at least 1s."`
-	Retention     time.Duration `env:"SUBMIT_QUEUE_RETENTION" default:"2160h" help:"How long to keep history and unused mirrors."`
-	AllowAccounts []string      `env:"SUBMIT_QUEUE_ALLOW_ACCOUNTS" placeholder:"LOGIN" help:"Accounts to serve beside the App's owner, or * for all."`
-	NotifyURL     string        `env:"SUBMIT_QUEUE_NOTIFY_URL" placeholder:"URL" help:"A Slack-compatible webhook that hears of broken branches, stalls and freezes."`
-	OldSecret     string        `env:"SUBMIT_QUEUE_OLD_WEBHOOK_SECRET" name:"old-webhook-secret" placeholder:"SECRET" help:"A second webhook secret to accept while you rotate it."`
-	DryRun        bool          `env:"SUBMIT_QUEUE_DRY_RUN" help:"Show what would be queued and why, and write nothing to GitHub."`
-	LogLevel      string        `env:"SUBMIT_QUEUE_LOG_LEVEL" default:"info" enum:"debug,info,warn,error" help:"One of debug, info, warn and error."`
-	LogFormat     string        `env:"SUBMIT_QUEUE_LOG_FORMAT" default:"text" enum:"text,json" help:"Either text or json."`
+	Listen          string        `env:"SUBMIT_QUEUE_LISTEN" placeholder:"ADDR" help:"Address to serve on. Default: the port in the PORT variable, else :8080."`
+	PublicURL       string        `env:"SUBMIT_QUEUE_PUBLIC_URL" placeholder:"URL" help:"Where people reach this server; needed for links to the dashboard and for sign-in."`
+	MetricsListen   string        `env:"SUBMIT_QUEUE_METRICS_LISTEN" placeholder:"ADDR" help:"Address to serve /metrics on. Default: off."`
+	Resync          time.Duration `env:"SUBMIT_QUEUE_RESYNC" default:"1m" help:"How often to look for what no delivery announced; at least 1s."`
+	WritesPerMinute int           `env:"SUBMIT_QUEUE_WRITES_PER_MINUTE" default:"72" placeholder:"N" help:"Writes to GitHub that all replicas together make for one installation; an hour has 6.25 times as many. 0 switches pacing off. Default: 72."`
+	Retention       time.Duration `env:"SUBMIT_QUEUE_RETENTION" default:"2160h" help:"How long to keep history and unused mirrors."`
+	AllowAccounts   []string      `env:"SUBMIT_QUEUE_ALLOW_ACCOUNTS" placeholder:"LOGIN" help:"Accounts to serve beside the App's owner, or * for all."`
+	NotifyURL       string        `env:"SUBMIT_QUEUE_NOTIFY_URL" placeholder:"URL" help:"A Slack-compatible webhook that hears of broken branches, stalls and freezes."`
+	OldSecret       string        `env:"SUBMIT_QUEUE_OLD_WEBHOOK_SECRET" name:"old-webhook-secret" placeholder:"SECRET" help:"A second webhook secret to accept while you rotate it."`
+	DryRun          bool          `env:"SUBMIT_QUEUE_DRY_RUN" help:"Show what would be queued and why, and write nothing to GitHub."`
+	LogLevel        string        `env:"SUBMIT_QUEUE_LOG_LEVEL" default:"info" enum:"debug,info,warn,error" help:"One of debug, info, warn and error."`
+	LogFormat       string        `env:"SUBMIT_QUEUE_LOG_FORMAT" default:"text" enum:"text,json" help:"Either text or json."`
 }
 
 // Resolve fills in defaults and saved credentials, and reports every setting that is wrong.
@@ -73,6 +74,9 @@ func (s *Server) Resolve() error {
 	}
 	if s.Resync < time.Second {
 		problems = append(problems, fmt.Errorf("SUBMIT_QUEUE_RESYNC is %s; set it to 1s or more", s.Resync))
+	}
+	if s.WritesPerMinute < 0 {
+		problems = append(problems, fmt.Errorf("SUBMIT_QUEUE_WRITES_PER_MINUTE is %d; set it to 1 or more, or to 0 for no pacing", s.WritesPerMinute))
 	}
 	if s.Retention < time.Hour {
 		problems = append(problems, fmt.Errorf("SUBMIT_QUEUE_RETENTION is %s; set it to 1h or more", s.Retention))

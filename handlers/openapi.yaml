@@ -193,7 +193,7 @@ components:
       type: object
       required: [kind, brief, text]
       properties:
-        kind: {type: string, examples: [missing_label, check_failed, ejected_failed, frozen, broken, trouble, invalid_rules, dry_run]}
+        kind: {type: string, examples: [missing_label, check_failed, ejected_failed, frozen, broken, trouble, rate_limit, invalid_rules, dry_run]}
         brief: {$ref: "#/components/schemas/Prose"}
         text: {$ref: "#/components/schemas/Prose"}
         url: {type: string, description: The run that it is about.}

@@ -195,7 +195,7 @@ func (p *pass) attempt(ctx context.Context, log *slog.Logger, retry *state.PickR
 		}
 		next, again := afterAttempt(*retry, err, time.Now())
 		*retry = next
-		if err != nil {
+		if err != nil && !github.Deferred(err) {
 			log.Warn("a step of a pick failed", "error", err, "again", again)
 		}
 		if !again {

@@ -2,13 +2,8 @@ package git
 
 import (
 	"context"
-	"encoding/base64"
-	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,20 +20,23 @@ type Remote struct {
 	// Token gives an installation token. It is called for each request, so it should cache.
 	// Without it, requests are anonymous.
 	Token func(context.Context) (string, error)
-	// Rejected, if set, is told that the token was refused. The request is then tried once more.
-	Rejected func()
+	// Refused, if set, is told of a token that got a 401.
+	Refused func(token string)
+	// Young, if set, reports whether the remote may not have heard of a token yet.
+	Young func(token string) bool
 }
 
 // Hosted is a repository that can be reached with a token.
 type Hosted interface {
 	GitURL() string
 	Token(context.Context) (string, error)
-	DropToken()
+	TokenRefused(token string)
+	TokenIsYoung(token string) bool
 }
 
 // RemoteOf returns the remote of a hosted repository.
 func RemoteOf(repo Hosted) Remote {
-	return Remote{URL: repo.GitURL(), Token: repo.Token, Rejected: repo.DropToken}
+	return Remote{URL: repo.GitURL(), Token: repo.Token, Refused: repo.TokenRefused, Young: repo.TokenIsYoung}
 }
 
 // Mirror is a local copy of one repository. It is safe for concurrent use.
@@ -111,53 +109,6 @@ func (m *Mirror) ask(ctx context.Context, run runner, args ...string) (string, e
 	out, err := run(ctx, command{args: args})
 	if err == nil || saidNo(err) {
 		m.remember(text, answer{out, err})
-	}
-	return out, err
-}
-
-// After a 401 git wants to ask for a password, and says that it cannot.
-var tokenRefused = regexp.MustCompile(`could not read Username|Authentication failed|returned error: 401|HTTP 401`)
-
-// online runs a command that may reach the remote, as "origin", and fetch the blobs that it lacks.
-func (m *Mirror) online(ctx context.Context, c command) (string, error) {
-	out, err := m.authenticated(ctx, c)
-	if tokenRefused.MatchString(stderrOf(err)) && m.remote.Rejected != nil {
-		m.remote.Rejected()
-		out, err = m.authenticated(ctx, c)
-	}
-	if tokenRefused.MatchString(stderrOf(err)) {
-		err = fmt.Errorf("the remote refused the token: %w", err)
-	}
-	return out, err
-}
-
-func (m *Mirror) authenticated(ctx context.Context, c command) (string, error) {
-	address, err := url.Parse(m.remote.URL)
-	if err != nil || address.User != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return "", fmt.Errorf("%w: a remote needs an http or https URL without credentials", ErrInvalid)
-	}
-	c.config = slices.Concat(c.config, []string{
-		"remote.origin.url=" + m.remote.URL,
-		"remote.origin.promisor=true",
-		"remote.origin.partialCloneFilter=blob:none",
-		"protocol.version=2",
-		"http.lowSpeedLimit=1",
-		fmt.Sprint("http.lowSpeedTime=", int(m.stall.Seconds())),
-	})
-	if m.remote.Token == nil {
-		return c.run(ctx, m.clone.dir)
-	}
-	token, err := m.remote.Token(ctx)
-	if err != nil {
-		return "", fmt.Errorf("get a token for git: %w", err)
-	}
-	credentials := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + token))
-	c.config = append(c.config, "http.extraHeader=Authorization: Basic "+credentials)
-	out, err := c.run(ctx, m.clone.dir)
-	// git repeats what the server says, and a server or a proxy may quote the request.
-	if failed, ok := errors.AsType[*commandError](err); ok && token != "" {
-		redact := strings.NewReplacer(credentials, "[token]", token, "[token]")
-		failed.stderr, out = redact.Replace(failed.stderr), redact.Replace(out)
 	}
 	return out, err
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -64,17 +65,16 @@ func TestHungRemoteIsAbandonedAndCostsNoMirror(t *testing.T) {
 	equal(t, o.clone.generation.Load(), generation)
 }
 
-func TestTokenIsRenewedOnceAndNeverShown(t *testing.T) {
+func TestTokenIsRenewedAndNeverShown(t *testing.T) {
 	t.Parallel()
 	o, ctx := newOrigin(t), t.Context()
 	root := o.add("root", nil)
 	tokens := []string{"expired", "revoked", "expired", token}
 	o.remote.Token = func(context.Context) (string, error) { return tokens[0], nil }
-	o.remote.Rejected = func() { tokens = tokens[1:] }
 	wantFault(t, o.Fetch(ctx, root))
-	equal(t, tokens[0], "revoked")
-	tokens = tokens[1:]
+	o.remote.Refused = func(string) { tokens = tokens[1:] }
 	ok(t, o.Fetch(ctx, root))
+	equal(t, tokens, []string{token})
 
 	encoded := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + token))
 	wantNoToken := func(where, text string) {
@@ -199,4 +199,45 @@ func TestCheckVersion(t *testing.T) {
 	if err := CheckVersion(t.Context()); err == nil || !strings.Contains(err.Error(), "install git 2.39") {
 		t.Errorf("without git, got %v", err)
 	}
+}
+
+// failOnce fails the next request whose address ends so.
+func failOnce(suffix string, fail interceptor) interceptor {
+	var failed atomic.Bool
+	return func(w http.ResponseWriter, r *http.Request) bool {
+		return strings.HasSuffix(r.URL.Path, suffix) && !failed.Swap(true) && fail(w, r)
+	}
+}
+
+func TestAFailedFetchIsRepeatedAndAFailedPushIsNot(t *testing.T) {
+	t.Parallel()
+	o, ctx := newOrigin(t), t.Context()
+	hangUp := func(http.ResponseWriter, *http.Request) bool { panic(http.ErrAbortHandler) }
+	for _, fail := range []interceptor{answerWith(http.StatusBadGateway, ""), hangUp} {
+		for _, step := range []string{"/info/refs", "/git-upload-pack"} {
+			o.serve(failOnce(step, fail))
+			ok(t, o.Fetch(ctx, o.add("root", nil)))
+		}
+	}
+	root := o.add("root", nil)
+	next := o.add("next", nil, root)
+	o.set("main", root)
+	o.serve(failOnce("/git-receive-pack", answerWith(http.StatusBadGateway, "")))
+	wantFault(t, o.Advance(ctx, "main", root, next))
+	equal(t, o.tip("main"), root)
+}
+
+func TestARefusalOfAYoungTokenDoesNotLast(t *testing.T) {
+	t.Parallel()
+	o, ctx := newOrigin(t), t.Context()
+	root := o.add("root", nil)
+	young := true
+	o.remote.Refused, o.remote.Young = func(string) { t.Error("the token was given up") }, func(string) bool { return young }
+	o.serve(failOnce("/info/refs", answerWith(http.StatusNotFound, "Repository not found.")))
+	ok(t, o.Fetch(ctx, root))
+
+	o.serve(answerWith(http.StatusForbidden, "Write access to repository not granted."))
+	wantFault(t, o.Push(ctx, Update{"topic", root}))
+	young = false
+	_ = as[*RefusedError](t, o.Push(ctx, Update{"topic", root}))
 }

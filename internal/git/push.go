@@ -43,7 +43,7 @@ func (m *Mirror) Push(ctx context.Context, updates ...Update) error {
 		commits = append(commits, update.SHA)
 		refspecs = append(refspecs, "+"+string(update.SHA)+":"+name)
 	}
-	return m.do(ctx, commits, func() error { return m.pushAll(ctx, refspecs, negotiate) })
+	return m.do(ctx, commits, func() error { return pushAll(ctx, m.onlineOnce, refspecs, negotiate) })
 }
 
 // PushEach is [Mirror.Push], but tells which of the branches the remote refuses.
@@ -78,7 +78,7 @@ func (m *Mirror) Delete(ctx context.Context, branches ...queue.Branch) error {
 		refspecs = append(refspecs, ":"+name)
 	}
 	return m.do(ctx, nil, func() error {
-		err := m.pushAll(ctx, refspecs)
+		err := pushAll(ctx, m.online, refspecs)
 		if !rejected(err) {
 			return err
 		}
@@ -93,7 +93,7 @@ func (m *Mirror) Delete(ctx context.Context, branches ...queue.Branch) error {
 		if len(left) == len(refspecs) {
 			return err
 		}
-		return m.pushAll(ctx, left)
+		return pushAll(ctx, m.online, left)
 	})
 }
 
@@ -131,7 +131,7 @@ func (m *Mirror) Create(ctx context.Context, branch queue.Branch, sha queue.SHA)
 // swap moves a ref only if it is at from, where empty means absent.
 func (m *Mirror) swap(ctx context.Context, name string, from, to queue.SHA, config ...string) error {
 	// A "+" on the refspec would override the lease.
-	err := m.push(ctx, []string{"--force-with-lease=" + name + ":" + string(from), string(to) + ":" + name}, config)
+	err := push(ctx, m.onlineOnce, []string{"--force-with-lease=" + name + ":" + string(from), string(to) + ":" + name}, config)
 	if errors.Is(err, ErrMoved) || !rejected(err) {
 		return err
 	}
@@ -149,17 +149,17 @@ func (m *Mirror) swap(ctx context.Context, name string, from, to queue.SHA, conf
 }
 
 // pushAll pushes everything at once, or else a few refs at a time in case their number is the obstacle.
-func (m *Mirror) pushAll(ctx context.Context, refspecs []string, config ...string) error {
+func pushAll(ctx context.Context, run runner, refspecs []string, config ...string) error {
 	if len(refspecs) == 0 {
 		return nil
 	}
-	err := m.push(ctx, refspecs, config)
+	err := push(ctx, run, refspecs, config)
 	if len(refspecs) <= lowestRefCap || !rejected(err) {
 		return err
 	}
 	var first error
 	for few := range slices.Chunk(refspecs, lowestRefCap) {
-		err := m.push(ctx, few, config)
+		err := push(ctx, run, few, config)
 		if err != nil && !rejected(err) {
 			return err
 		}
@@ -168,10 +168,11 @@ func (m *Mirror) pushAll(ctx context.Context, refspecs []string, config ...strin
 	return first
 }
 
-func (m *Mirror) push(ctx context.Context, args, config []string) error {
+// push runs with [Mirror.onlineOnce] when it sends commits: its caller must decide anew before each try.
+func push(ctx context.Context, run runner, args, config []string) error {
 	// A thin pack is made against the remote's blobs, which we would have to download.
 	args = slices.Concat([]string{"push", "--porcelain", "--no-thin", "origin"}, args)
-	out, err := m.online(ctx, command{args: args, config: config, timeout: pushTimeout})
+	out, err := run(ctx, command{args: args, config: config, timeout: pushTimeout})
 	if err != nil {
 		return explainPush(out, err)
 	}

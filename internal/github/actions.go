@@ -57,7 +57,7 @@ func (r *Repo) CancelRuns(ctx context.Context, branch queue.Branch, sha queue.SH
 		if run.completed() || run.Branch != branch {
 			continue
 		}
-		failure := r.client.send(ctx, http.MethodPost, r.path("/actions/runs/%d/cancel", run.ID), nil, nil)
+		failure := r.client.ensure(ctx, http.MethodPost, r.path("/actions/runs/%d/cancel", run.ID), nil, nil)
 		if refusal(failure, http.StatusConflict) == nil { // a conflict means that it has just ended
 			err = errors.Join(err, ignoreNotFound(failure))
 		}

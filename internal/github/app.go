@@ -21,6 +21,8 @@ type Options struct {
 	PrivateKey []byte // PEM
 	// ReadOnly makes every write fail with [ErrReadOnly].
 	ReadOnly bool
+	// WritesPerMinute paces each installation's calls. Zero leaves it to GitHub to object.
+	WritesPerMinute int
 	// Observe, if set, is told of every request. It is called concurrently.
 	Observe func(Call)
 }
@@ -47,7 +49,7 @@ func NewApp(opts Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.readOnly, h.observe = opts.ReadOnly, opts.Observe
+	h.readOnly, h.observe, h.writesPerMinute = opts.ReadOnly, opts.Observe, opts.WritesPerMinute
 	t := h.newTransport()
 	signed, err := ghinstallation.NewAppsTransport(t, int64(opts.AppID), opts.PrivateKey)
 	if err != nil {
@@ -77,6 +79,9 @@ func (a *App) installation(id InstallationID) *client {
 		t := a.host.newTransport()
 		t.installation = id
 		t.tokens = &tokens{app: a.client, installation: id, minting: semaphore.NewWeighted(1)}
+		if a.host.writesPerMinute > 0 {
+			t.pace = &pace{perMinute: a.host.writesPerMinute}
+		}
 		c = newClient(t, t, a.client.cache)
 		a.installations[id] = c
 	}

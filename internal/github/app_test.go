@@ -88,6 +88,7 @@ func TestAnInstallationComesAndGoes(t *testing.T) {
 		return class(err)
 	}
 	w.ExpireTokens()
+	age(w.repo, time.Minute)
 	equal(t, read(), "ok")
 	w.Suspend("acme")
 	equal(t, read(), "gone")
@@ -95,6 +96,7 @@ func TestAnInstallationComesAndGoes(t *testing.T) {
 	w.Unsuspend("acme")
 	equal(t, read(), "ok")
 	w.Uninstall("acme")
+	age(w.repo, time.Minute)
 	equal(t, read(), "gone")
 	again := InstallationID(w.Install("acme"))
 	equal(t, must(w.app.Repositories(ctx, again))[0].ID, w.repo.Repository().ID)

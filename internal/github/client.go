@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	gh "github.com/google/go-github/v62/github"
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -28,7 +29,14 @@ type host struct {
 	readOnly bool
 	observe  func(Call)
 	bots     *lru.Cache[queue.Login, queue.AppID]
+
+	retries         retries
+	writesPerMinute int
+	replicas        *atomic.Int64
 }
+
+// running is how many replicas share the installations' allowances.
+func (h *host) running() int { return max(int(h.replicas.Load()), 1) }
 
 // network is shared so that short-lived callers, such as a [User], reuse connections.
 var network = func() *http.Transport {
@@ -45,7 +53,7 @@ func newHost(address string) (*host, error) {
 		return nil, errors.New("the GitHub URL must look like https://github.com or https://github.example.com")
 	}
 	name := strings.ToLower(web.Host)
-	h := &host{web: web.String(), dotCom: name == "github.com", network: network}
+	h := &host{web: web.String(), dotCom: name == "github.com", network: network, retries: defaultRetries, replicas: new(atomic.Int64)}
 	rest := h.web + "/api/v3/"
 	h.graphQL = h.web + "/api/graphql"
 	if h.dotCom || strings.HasSuffix(name, ".ghe.com") {
@@ -65,6 +73,7 @@ type client struct {
 	*gh.Client
 	transport *transport
 	cache     *cache // nil for a person, whose answers are not kept
+	repo      RepoID // whose share of the allowances it spends, or zero
 }
 
 // newClient returns a client that sends through outer, which ends in t.
@@ -75,13 +84,22 @@ func newClient(t *transport, outer http.RoundTripper, cache *cache) *client {
 }
 
 // do sends body, if any, as JSON and decodes the answer into out, if any.
-func (c *client) do(ctx context.Context, method, path string, body, out any, opts ...gh.RequestOption) (*gh.Response, error) {
+func (c *client) do(ctx context.Context, policy repeat, method, path string, body, out any, opts ...gh.RequestOption) (resp *gh.Response, err error) {
+	err = c.transport.retry(ctx, policy, func() error {
+		resp, err = c.try(ctx, method, path, body, out, opts...)
+		return err
+	})
+	return resp, err
+}
+
+// try is do without the retries.
+func (c *client) try(ctx context.Context, method, path string, body, out any, opts ...gh.RequestOption) (*gh.Response, error) {
 	req, err := c.NewRequest(method, path, body, opts...)
 	if err != nil {
 		return nil, err
 	}
 	var answer bytes.Buffer // it stays empty after a 202, which says that the work is yet to be done
-	resp, err := c.Do(ctx, req, &answer)
+	resp, err := c.Do(context.WithValue(ctx, repoKey{}, c.repo), req, &answer)
 	if _, accepted := errors.AsType[*gh.AcceptedError](err); accepted {
 		err = nil
 	}
@@ -90,14 +108,24 @@ func (c *client) do(ctx context.Context, method, path string, body, out any, opt
 	}
 	// Left to go-github, these would read as an empty list or an unprotected branch.
 	if text := bytes.TrimSpace(answer.Bytes()); len(text) == 0 || string(text) == "null" {
-		return resp, fmt.Errorf("GitHub answered %d without the data that was asked for; a proxy may have dropped it", resp.StatusCode)
+		return resp, &faultError{error: fmt.Errorf("GitHub answered %d without the data that was asked for; a proxy may have dropped it", resp.StatusCode)}
 	}
-	return resp, json.Unmarshal(answer.Bytes(), out)
+	err = json.Unmarshal(answer.Bytes(), out)
+	if _, garbled := errors.AsType[*json.SyntaxError](err); garbled {
+		err = &faultError{error: err}
+	}
+	return resp, err
 }
 
-// send is do for callers that need nothing from the response's headers.
+// send makes a write that must not happen twice.
 func (c *client) send(ctx context.Context, method, path string, body, out any) error {
-	_, err := c.do(ctx, method, path, body, out)
+	_, err := c.do(ctx, repeatUnheard, method, path, body, out)
+	return err
+}
+
+// ensure makes a write that is as good twice as once.
+func (c *client) ensure(ctx context.Context, method, path string, body, out any) error {
+	_, err := c.do(ctx, repeatAlways, method, path, body, out)
 	return err
 }
 
@@ -119,7 +147,7 @@ func getPage[T any](ctx context.Context, c *client, path string) (value T, next 
 	if c.cache != nil {
 		old, known = c.cache.get(key)
 	}
-	resp, err := c.do(ctx, http.MethodGet, path, nil, &value, func(req *http.Request) {
+	resp, err := c.do(ctx, repeatAlways, http.MethodGet, path, nil, &value, func(req *http.Request) {
 		if known {
 			req.Header.Set("If-None-Match", old.etag)
 		}

@@ -32,10 +32,38 @@ var (
 // RateLimitError means that the call did nothing and should be repeated after Until.
 type RateLimitError struct {
 	Until time.Time
+	// Worth is the call's. Those of greater worth may still go through.
+	Worth Worth
 }
 
 func (e *RateLimitError) Error() string {
 	return "GitHub's rate limit holds until " + e.Until.UTC().Format(time.RFC3339)
+}
+
+// WaitOf reports whether an error says nothing but that calls must wait, which is no failure.
+// Of several waits it gives the soonest end and the greatest worth.
+func WaitOf(err error) (wait RateLimitError, only bool) {
+	switch err := err.(type) { //nolint:errorlint // errors.As would stop at the first of several
+	case *RateLimitError:
+		return *err, true
+	case interface{ Unwrap() error }:
+		return WaitOf(err.Unwrap())
+	case interface{ Unwrap() []error }:
+		for _, err := range err.Unwrap() {
+			next, waits := WaitOf(err)
+			if !waits {
+				return RateLimitError{}, false
+			}
+			if only {
+				next.Worth = max(next.Worth, wait.Worth)
+				if wait.Until.Before(next.Until) {
+					next.Until = wait.Until
+				}
+			}
+			wait, only = next, true
+		}
+	}
+	return wait, only
 }
 
 // RefusalKind says who can do something about a refused merge.
@@ -108,7 +136,7 @@ func classify(req *http.Request, resp *http.Response, message string) error {
 	case status == http.StatusNotFound:
 		return fmt.Errorf("%w: %s", ErrNotFound, message)
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout:
-		return fmt.Errorf("GitHub answered %d: %s", status, message)
+		return &faultError{error: fmt.Errorf("GitHub answered %d: %s", status, message), after: retryAfter(resp.Header)}
 	case status == http.StatusForbidden && mentions(message, "installation") && mentions(message, "suspended"):
 		return ErrGone
 	case status == http.StatusUnauthorized && mentions(message, "('iat')", "('exp')"):

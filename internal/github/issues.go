@@ -107,7 +107,7 @@ func (r *Repo) Comment(ctx context.Context, n queue.Number, body string) (Commen
 
 // EditComment replaces a comment's text. It returns [ErrNotFound] if someone has deleted it.
 func (r *Repo) EditComment(ctx context.Context, id CommentID, body string) error {
-	return r.client.send(ctx, http.MethodPatch, r.path("/issues/comments/%d", id), gh.IssueComment{Body: new(clip(body, maxText))}, nil)
+	return r.client.ensure(ctx, http.MethodPatch, r.path("/issues/comments/%d", id), gh.IssueComment{Body: new(clip(body, maxText))}, nil)
 }
 
 // React gives a comment a thumbs-up. Doing it twice, or to a deleted comment, does nothing.
@@ -121,7 +121,7 @@ func (r *Repo) ReactToPull(ctx context.Context, n queue.Number) error {
 }
 
 func (r *Repo) react(ctx context.Context, path string) error {
-	return ignoreNotFound(r.client.send(ctx, http.MethodPost, path, gh.Reaction{Content: new("+1")}, nil))
+	return ignoreNotFound(r.client.ensure(ctx, http.MethodPost, path, gh.Reaction{Content: new("+1")}, nil))
 }
 
 // Label describes a label to create.
@@ -143,7 +143,7 @@ func (r *Repo) CreateLabel(ctx context.Context, label Label) error {
 	if label.Color != "" {
 		body.Color = new(strings.TrimPrefix(label.Color, "#"))
 	}
-	err := r.client.send(ctx, http.MethodPost, r.path("/labels"), body, nil)
+	err := r.client.ensure(ctx, http.MethodPost, r.path("/labels"), body, nil)
 	if refused := refusal(err, http.StatusUnprocessableEntity); refused != nil && mentions(refused.Message, "already_exists", "already exists") {
 		return nil
 	}
@@ -175,7 +175,7 @@ func (r *Repo) Assign(ctx context.Context, n queue.Number, people ...queue.Login
 	var issue struct {
 		Assignees []account `json:"assignees"`
 	}
-	if err := r.client.send(ctx, http.MethodPost, r.path("/issues/%d/assignees", n), assignment{people}, &issue); err != nil {
+	if err := r.client.ensure(ctx, http.MethodPost, r.path("/issues/%d/assignees", n), assignment{people}, &issue); err != nil {
 		return nil, err
 	}
 	for _, person := range people {
@@ -191,5 +191,5 @@ func (r *Repo) Unassign(ctx context.Context, n queue.Number, people ...queue.Log
 	if len(people) == 0 {
 		return nil
 	}
-	return r.client.send(ctx, http.MethodDelete, r.path("/issues/%d/assignees", n), assignment{people}, nil)
+	return r.client.ensure(ctx, http.MethodDelete, r.path("/issues/%d/assignees", n), assignment{people}, nil)
 }

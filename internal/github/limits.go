@@ -1,7 +1,6 @@
 package github
 
 import (
-	"context"
 	"net/http"
 	"strconv"
 	"sync"
@@ -23,65 +22,111 @@ type Budget struct {
 	Reset            time.Time
 }
 
-// limits remembers what GitHub has said about one caller's rate limits.
+// limits remembers what GitHub has said about one caller's rate limits. What it says of the hourly
+// budgets includes what other replicas have spent.
 type limits struct {
 	mu      sync.Mutex
 	budgets map[Resource]Budget
-	pause   time.Time // a secondary limit stops every resource
-	strikes int       // secondary limits met since the last success
+	// paid is what each repository has spent of a budget, through this process.
+	paid map[Resource]map[RepoID]int
+	// A secondary limit stops every resource, unless it is the one on creating content.
+	calls, writes pause
 }
 
-// admit refuses a call that GitHub would refuse, or that would eat into the reserve.
-func (l *limits) admit(ctx context.Context, resource Resource, now time.Time) error {
+// A pause is what a secondary limit imposes.
+type pause struct {
+	until   time.Time
+	strikes int // limits met since the last success
+}
+
+// strike starts a pause. If GitHub names no length, each is twice as long as the last.
+func (p *pause) strike(length time.Duration, now time.Time) {
+	if length == 0 && now.After(p.until) { // calls that were in flight together count as one strike
+		length = time.Minute << min(p.strikes, 4)
+		p.strikes++
+	}
+	p.until = later(p.until, now.Add(length))
+}
+
+func (p *pause) succeeded(now time.Time) {
+	if now.After(p.until) {
+		p.strikes = 0
+	}
+}
+
+// opens returns when a call should come back that GitHub would refuse, or that would spend what is
+// kept for others. For any other it returns the zero time.
+func (l *limits) opens(c claim, now time.Time) time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	budget := l.budgets[resource]
-	floor := WorthOf(ctx).reserve(budget.Limit)
-	until := l.pause
-	if budget.Remaining <= floor && budget.Reset.After(until) {
-		until = budget.Reset
+	until, budget := l.calls.until, l.budgets[c.resource]
+	if c.write {
+		until = later(until, l.writes.until)
 	}
-	if until.After(now) {
-		return &RateLimitError{Until: until}
+	own := min(l.paid[c.resource][c.repo], max(budget.Limit-budget.Remaining, 0))
+	if !c.fits(budget.Remaining-1, c.reserve(budget.Limit), own) {
+		until = later(until, budget.Reset)
 	}
-	return nil
+	if !until.After(now) {
+		return time.Time{}
+	}
+	return until
 }
 
 // record notes the budget that a response reports.
-func (l *limits) record(resource Resource, resp *http.Response, now time.Time) Budget {
+func (l *limits) record(c claim, resp *http.Response, now time.Time) Budget {
 	budget := parseBudget(resp.Header, now)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if resp.StatusCode < http.StatusBadRequest && now.After(l.pause) {
-		l.strikes = 0
-	}
-	if !budget.Reset.IsZero() {
-		if l.budgets == nil {
-			l.budgets = map[Resource]Budget{}
+	if resp.StatusCode < http.StatusBadRequest {
+		l.calls.succeeded(now)
+		if c.write {
+			l.writes.succeeded(now)
 		}
-		l.budgets[resource] = budget
+	}
+	if budget.Reset.IsZero() {
+		return budget
+	}
+	if l.budgets == nil {
+		l.budgets, l.paid = map[Resource]Budget{}, map[Resource]map[RepoID]int{}
+	}
+	// Two readings of one reset differ by a second or so.
+	if budget.Reset.Sub(l.budgets[c.resource].Reset) > 5*time.Second {
+		l.paid[c.resource] = map[RepoID]int{}
+	}
+	l.budgets[c.resource] = budget
+	if resp.StatusCode != http.StatusNotModified {
+		l.paid[c.resource][c.repo]++
 	}
 	return budget
 }
 
-// exceeded notes that a response was a rate limit, and works out when it ends.
-func (l *limits) exceeded(header http.Header, now time.Time) *RateLimitError {
+// exceeded notes that GitHub has told us to wait, and works out until when.
+func (l *limits) exceeded(header http.Header, message string, now time.Time) time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var until time.Time
-	if seconds, err := strconv.Atoi(header.Get("Retry-After")); err == nil {
-		until = now.Add(time.Duration(max(seconds, 1)) * time.Second)
-	} else if budget := parseBudget(header, now); budget.Remaining == 0 && !budget.Reset.IsZero() {
-		return &RateLimitError{Until: budget.Reset} // record has already closed this one resource
-	} else if now.After(l.pause) { // calls that were in flight together count as one strike
-		until = now.Add(time.Minute << min(l.strikes, 4))
-		l.strikes++
+	length := retryAfter(header)
+	if budget := parseBudget(header, now); length == 0 && budget.Remaining == 0 && !budget.Reset.IsZero() {
+		return budget.Reset // record has already closed this one resource
 	}
-	if until.After(l.pause) {
-		l.pause = until
+	p := &l.calls
+	if mentions(message, "content creation", tooQuickly) {
+		p = &l.writes
 	}
-	return &RateLimitError{Until: l.pause}
+	p.strike(length, now)
+	return p.until
 }
+
+// retryAfter is the pause that an answer asks for, or zero.
+func retryAfter(header http.Header) time.Duration {
+	seconds, err := strconv.Atoi(header.Get("Retry-After"))
+	if err != nil {
+		return 0
+	}
+	return time.Duration(max(seconds, 1)) * time.Second
+}
+
+const tooQuickly = "submitted too quickly"
 
 // isRateLimit tells a rate limit from the other failures that share its statuses.
 func isRateLimit(resp *http.Response, message string) bool {
@@ -92,7 +137,7 @@ func isRateLimit(resp *http.Response, message string) bool {
 		return resp.Header.Get("Retry-After") != "" || resp.Header.Get("X-RateLimit-Remaining") == "0" ||
 			mentions(message, "rate limit", "abuse detection")
 	case http.StatusUnprocessableEntity:
-		return mentions(message, "submitted too quickly")
+		return mentions(message, tooQuickly)
 	}
 	return false
 }

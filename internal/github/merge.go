@@ -38,8 +38,8 @@ func (r *Repo) Merge(ctx context.Context, n queue.Number, request MergeRequest) 
 	var merged struct {
 		SHA queue.SHA `json:"sha"`
 	}
-	err := r.client.send(ctx, http.MethodPut, r.path("/pulls/%d/merge", n), request, &merged)
-	if err == nil || errors.Is(err, ErrReadOnly) {
+	_, err := r.client.do(ctx, repeatNever, http.MethodPut, r.path("/pulls/%d/merge", n), request, &merged)
+	if _, waits := WaitOf(err); err == nil || waits || errors.Is(err, ErrReadOnly) {
 		return merged.SHA, err
 	}
 	pull, readErr := get[pullJSON](ctx, r.client, r.path("/pulls/%d", n))

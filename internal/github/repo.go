@@ -56,7 +56,9 @@ type Repo struct {
 
 // Repo returns a handle that acts through the repository's installation. It makes no call.
 func (a *App) Repo(repository Repository) *Repo {
-	return &Repo{repository: repository, client: a.installation(repository.Installation), app: a}
+	own := *a.installation(repository.Installation)
+	own.repo = repository.ID
+	return &Repo{repository: repository, client: &own, app: a}
 }
 
 // Repository is the repository that the handle was made for.
@@ -81,21 +83,6 @@ func (r *Repo) URL() string {
 
 // GitURL is where git fetches and pushes. It holds no credentials.
 func (r *Repo) GitURL() string { return r.URL() + ".git" }
-
-// Token returns the password of git's user "x-access-token", good for a quarter of an hour.
-func (r *Repo) Token(ctx context.Context) (string, error) {
-	if r.app == nil {
-		return "", errors.New("only an App's installation has a token for git")
-	}
-	return r.client.transport.tokens.get(ctx)
-}
-
-// DropToken makes the next call mint a new token. Call it when git's was rejected.
-func (r *Repo) DropToken() {
-	if r.app != nil {
-		r.client.transport.tokens.current.Store(nil)
-	}
-}
 
 // Tip returns the commit that a branch points at, or [ErrNotFound].
 func (r *Repo) Tip(ctx context.Context, branch queue.Branch) (queue.SHA, error) {

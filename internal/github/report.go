@@ -56,7 +56,7 @@ var ErrStaleCheck = errors.New("GitHub has marked the check run as stale")
 // completed run: to go back to pending, use [Repo.CreateCheck].
 func (r *Repo) UpdateCheck(ctx context.Context, id CheckRunID, report CheckReport) error {
 	var updated progress
-	if err := r.client.send(ctx, http.MethodPatch, r.path("/check-runs/%d", id), report.request(""), &updated); err != nil {
+	if err := r.client.ensure(ctx, http.MethodPatch, r.path("/check-runs/%d", id), report.request(""), &updated); err != nil {
 		return err
 	}
 	if updated.Conclusion == "stale" {

@@ -84,24 +84,19 @@ type reviewGateRequest struct {
 }
 
 type reviewGateAnswer struct {
-	Data struct {
-		Repository struct {
-			PullRequest *struct {
-				ReviewDecision string
-				ReviewThreads  struct {
-					Nodes    []struct{ IsResolved bool }
-					PageInfo struct {
-						HasNextPage bool
-						EndCursor   string
-					}
+	Repository struct {
+		PullRequest *struct {
+			ReviewDecision string
+			ReviewThreads  struct {
+				Nodes    []struct{ IsResolved bool }
+				PageInfo struct {
+					HasNextPage bool
+					EndCursor   string
 				}
 			}
 		}
 	}
-	Errors []graphQLError
 }
-
-type graphQLError struct{ Type, Message string }
 
 // ReviewGate reads GitHub's review decision and counts the unresolved conversations.
 // Unlike other reads it always costs budget, though from GraphQL's own.
@@ -111,14 +106,10 @@ func (r *Repo) ReviewGate(ctx context.Context, n queue.Number) (ReviewGate, erro
 	var gate ReviewGate
 	for {
 		var answer reviewGateAnswer
-		resp, err := r.client.do(ctx, http.MethodPost, r.client.transport.host.graphQL, request, &answer)
-		if err != nil {
+		if err := r.client.graphQL(ctx, repeatAlways, request, &answer); err != nil {
 			return ReviewGate{}, err
 		}
-		if len(answer.Errors) > 0 {
-			return ReviewGate{}, r.client.classifyGraphQL(answer.Errors[0], resp.Header)
-		}
-		pull := answer.Data.Repository.PullRequest
+		pull := answer.Repository.PullRequest
 		if pull == nil {
 			return ReviewGate{}, fmt.Errorf("%w: pull request %s", ErrNotFound, n)
 		}
@@ -133,19 +124,6 @@ func (r *Repo) ReviewGate(ctx context.Context, n queue.Number) (ReviewGate, erro
 		}
 		request.Variables.After = &pull.ReviewThreads.PageInfo.EndCursor
 	}
-}
-
-// classifyGraphQL handles the failures that come with status 200.
-func (c *client) classifyGraphQL(e graphQLError, header http.Header) error {
-	switch {
-	case strings.HasPrefix(e.Type, "RATE_LIMIT"), mentions(e.Message, "rate limit"):
-		return c.transport.limits.exceeded(header, time.Now())
-	case e.Type == "NOT_FOUND":
-		return fmt.Errorf("%w: %s", ErrNotFound, e.Message)
-	case e.Type == "FORBIDDEN":
-		return &RefusedError{Status: http.StatusForbidden, Message: e.Message + "; the App needs the permission pull_requests=read"}
-	}
-	return fmt.Errorf("GitHub's GraphQL API answered: %s", e.Message)
 }
 
 // RequestReview asks people, and teams written "org/team", for a review. GitHub refuses the whole
@@ -178,5 +156,5 @@ func (r *Repo) sendReviewers(ctx context.Context, method string, n queue.Number,
 			return &RefusedError{Status: http.StatusUnprocessableEntity, Message: fmt.Sprintf("%s is not a team of %s", reviewer, r.repository.Owner)}
 		}
 	}
-	return r.client.send(ctx, method, r.path("/pulls/%d/requested_reviewers", n), body, nil)
+	return r.client.ensure(ctx, method, r.path("/pulls/%d/requested_reviewers", n), body, nil)
 }

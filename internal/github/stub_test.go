@@ -54,6 +54,7 @@ func newStub(t *testing.T, adjust ...func(*Options)) *stub {
 		f(&opts)
 	}
 	s.url, s.app = server.URL, must(NewApp(opts))
+	s.app.host.retries.pause = time.Millisecond
 	s.repo = s.app.Repo(Repository{ID: 1, Installation: 7, Owner: "acme", Name: "widgets", DefaultBranch: "main"})
 	return s
 }

@@ -7,20 +7,12 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 )
 
 const (
-	callTimeout = 30 * time.Second
-	// maxInFlight bounds one caller, far below the hundred at which GitHub objects. It is not
-	// shared, so a hanging installation cannot starve the others.
-	maxInFlight = 16
-	// slotTime is how long a call counts against maxInFlight, so that repositories whose calls
-	// hang cannot starve the others of their installation.
-	slotTime     = 500 * time.Millisecond
+	callTimeout  = 30 * time.Second
 	maxBodyBytes = 32 << 20
 )
 
@@ -42,55 +34,62 @@ type transport struct {
 	installation InstallationID
 	tokens       *tokens // an installation's; other callers set their own header
 	limits       limits
-	slots        *semaphore.Weighted
+	pace         *pace // an installation's, unless pacing is off
+	slots        slots
+	failures     atomic.Int32 // in a row
+
+	// firstRepo and several tell whether repositories compete for the allowances.
+	firstRepo atomic.Int64
+	several   atomic.Bool
 }
 
-func (h *host) newTransport() *transport {
-	return &transport{host: h, slots: semaphore.NewWeighted(maxInFlight)}
+func (h *host) newTransport() *transport { return &transport{host: h, slots: newSlots()} }
+
+// repoKey carries the RepoID that a request is for through go-github.
+type repoKey struct{}
+
+func (t *transport) claim(worth Worth, repo RepoID, resource Resource, write bool) claim {
+	if repo != 0 && !t.firstRepo.CompareAndSwap(0, int64(repo)) && t.firstRepo.Load() != int64(repo) {
+		t.several.Store(true)
+	}
+	return claim{worth: worth, resource: resource, write: write, repo: repo, rivals: t.several.Load()}
 }
 
+// RoundTrip sends the request once, if the allowances have room for it.
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Body != nil {
-		defer req.Body.Close() // each attempt sends a copy
+		defer req.Body.Close() // send takes a copy
 	}
 	if t.host.readOnly && isWrite(req) {
 		return nil, ErrReadOnly
 	}
 	ctx, cancel := context.WithTimeout(req.Context(), callTimeout)
 	defer cancel()
-	if err := t.slots.Acquire(ctx, 1); err != nil {
+	repo, _ := ctx.Value(repoKey{}).(RepoID)
+	c := t.claim(WorthOf(ctx), repo, resourceOf(req), isWrite(req))
+	release, err := t.slots.acquire(ctx, c, t.host.running())
+	if err != nil {
 		return nil, err
 	}
-	release := sync.OnceFunc(func() { t.slots.Release(1) })
 	defer release()
-	defer time.AfterFunc(slotTime, release).Stop()
 
-	resp, err := t.attempt(ctx, req)
-	if t.tokens == nil || refusal(err, http.StatusUnauthorized) == nil {
-		return resp, err
+	until := t.limits.opens(c, time.Now())
+	if until.IsZero() && t.pace != nil {
+		until = t.pace.take(c, t.host.running(), time.Now())
 	}
-	resp, err = t.attempt(ctx, req)
-	if refused := refusal(err, http.StatusUnauthorized); refused != nil {
-		// Transient: a new token can take a moment to reach all of GitHub's servers.
-		return nil, fmt.Errorf("GitHub rejected the App's credentials twice: %s", refused.Message)
+	if err := c.wait(until); err != nil {
+		return nil, err
 	}
-	return resp, err
+	return t.send(req.Clone(ctx), c)
 }
 
-// attempt sends the request once.
-func (t *transport) attempt(ctx context.Context, original *http.Request) (*http.Response, error) {
-	resource := resourceOf(original)
-	if err := t.limits.admit(ctx, resource, time.Now()); err != nil {
-		return nil, err
-	}
-	req := original.Clone(ctx)
-	var token string
-	var err error
+func (t *transport) send(req *http.Request, c claim) (_ *http.Response, err error) {
+	var used *token
 	if t.tokens != nil {
-		if token, err = t.tokens.get(ctx); err != nil {
+		if used, err = t.tokens.get(req.Context()); err != nil {
 			return nil, err
 		}
-		req.Header.Set("Authorization", "Bearer "+token)
+		req.Header.Set("Authorization", "Bearer "+used.secret)
 	}
 	if req.GetBody != nil {
 		if req.Body, err = req.GetBody(); err != nil {
@@ -98,37 +97,45 @@ func (t *transport) attempt(ctx context.Context, original *http.Request) (*http.
 		}
 	}
 
-	call := Call{Installation: t.installation, Resource: resource, Write: isWrite(req)}
+	call := Call{Installation: t.installation, Resource: c.resource, Write: c.write}
 	start := time.Now()
 	resp, err := t.host.fetch(req)
 	call.Took = time.Since(start)
 	if err == nil {
-		call.Status, call.Budget = resp.StatusCode, t.limits.record(resource, resp, time.Now())
+		call.Status, call.Budget = resp.StatusCode, t.limits.record(c, resp, time.Now())
 	}
 	if t.host.observe != nil {
 		t.host.observe(call)
 	}
 	if err != nil {
-		return nil, err
+		return nil, &faultError{error: err}
 	}
+	if used != nil && resp.StatusCode != http.StatusUnauthorized && resp.StatusCode < http.StatusInternalServerError {
+		used.accepted.Store(true)
+	}
+	if resp.StatusCode >= http.StatusMultipleChoices && resp.StatusCode != http.StatusNotModified {
+		return nil, t.explain(req, resp, c, used)
+	}
+	resp.Header.Set("X-From-Cache", "1") // tells go-github to leave the rate limits to us
+	return resp, nil
+}
 
-	if resp.StatusCode < http.StatusMultipleChoices || resp.StatusCode == http.StatusNotModified {
-		resp.Header.Set("X-From-Cache", "1") // tells go-github to leave the rate limits to us
-		return resp, nil
-	}
+// explain turns a bad answer into an error, and learns from it about the limits and the token.
+func (t *transport) explain(req *http.Request, resp *http.Response, c claim, used *token) error {
 	message := complaint(resp)
-	if isRateLimit(resp, message) {
-		return nil, t.limits.exceeded(resp.Header, time.Now())
-	}
 	switch {
-	case t.tokens == nil:
+	case isRateLimit(resp, message):
+		return c.wait(t.limits.exceeded(resp.Header, message, time.Now()))
+	case resp.StatusCode >= http.StatusInternalServerError && retryAfter(resp.Header) > 0:
+		t.limits.exceeded(resp.Header, message, time.Now()) // the other calls wait too, but this one may have happened
+	case used == nil:
 	case resp.StatusCode == http.StatusUnauthorized:
-		t.tokens.drop(token, 0)
+		t.tokens.refused(used)
+		return &faultError{error: fmt.Errorf("GitHub rejected the App's token: %s", message), unheard: true}
 	case resp.StatusCode == http.StatusForbidden && mentions(message, lacksPermission):
-		// A token keeps the permissions that it was minted with, so a new grant needs a new one.
-		t.tokens.drop(token, time.Minute)
+		t.tokens.denied(req.Context(), used)
 	}
-	return nil, classify(req, resp, message)
+	return classify(req, resp, message)
 }
 
 // fetch reads the whole response, so that the deadline covers its body too.
@@ -153,9 +160,11 @@ func resourceOf(req *http.Request) Resource {
 	return ResourceCore
 }
 
-// isWrite reports whether the request changes anything that people see. Minting a token does not,
-// and we send GraphQL only queries.
+// isWrite reports whether the request changes anything that people see. Minting a token does not.
 func isWrite(req *http.Request) bool {
+	if resourceOf(req) == ResourceGraphQL {
+		return isMutation(req)
+	}
 	minting := req.Method == http.MethodPost && strings.HasSuffix(req.URL.Path, "/access_tokens")
-	return req.Method != http.MethodGet && !minting && resourceOf(req) != ResourceGraphQL
+	return req.Method != http.MethodGet && !minting
 }

@@ -53,10 +53,11 @@ func TestFailuresAreClassified(t *testing.T) {
 		"permission":       {answer(403, message("Resource not accessible by integration")), "refused", "issues=write"},
 		"invalid":          {answer(422, `{"message":"Validation Failed","errors":[{"field":"body","code":"missing"},"plain"]}`), "refused", "Validation Failed: body missing: plain"},
 		"too quick":        {answer(422, `{"message":"Validation Failed","errors":[{"message":"was submitted too quickly"}]}`), "limited", ""},
-		"always 401":       {answer(401, message("Bad credentials")), "transient", "twice"},
+		"always 401":       {answer(401, message("Bad credentials")), "transient", "rejected the App's token"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newStub(t)
+			s.app.host.retries.patience = 100 * time.Millisecond
 			s.handle("POST "+widgets+"/issues/1/comments", tc.reply)
 			_, err := s.repo.Comment(t.Context(), 1, "hello")
 			equal(t, class(err), tc.want)
@@ -104,15 +105,15 @@ func TestUnexplainedLimitsBackOffUntilASuccess(t *testing.T) {
 	now := time.Now()
 	var waits []time.Duration
 	strike := func() {
-		until := l.exceeded(http.Header{}, now).Until
-		equal(t, l.exceeded(http.Header{}, now).Until, until) // a call in flight beside it
+		until := l.exceeded(http.Header{}, "", now)
+		equal(t, l.exceeded(http.Header{}, "", now), until) // a call in flight beside it
 		waits, now = append(waits, until.Sub(now)/time.Minute), until.Add(time.Second)
-		ok(t, l.admit(t.Context(), ResourceCore, now))
+		equal(t, l.opens(claim{}, now), time.Time{})
 	}
 	for range 6 {
 		strike()
 	}
-	l.record(ResourceCore, &http.Response{StatusCode: http.StatusOK}, now)
+	l.record(claim{}, &http.Response{StatusCode: http.StatusOK}, now)
 	strike()
 	equal(t, waits, []time.Duration{1, 2, 4, 8, 16, 16, 1})
 }
@@ -142,42 +143,6 @@ func TestGraphQLHasItsOwnLimitAndReportsItWithStatus200(t *testing.T) {
 	equal(t, len(s.takeCalls()), 2)
 }
 
-func TestADeadTokenIsReplacedOnceForEveryone(t *testing.T) {
-	s := newStub(t)
-	equal(t, must(s.repo.Token(t.Context())), "ghs_1")
-	s.handle("POST "+widgets+"/issues/1/comments", func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") == "Bearer ghs_1" {
-			answer(401, message("Bad credentials"))(w, r)
-			return
-		}
-		answer(201, `{"id":5}`)(w, r)
-	})
-	var wg sync.WaitGroup
-	for range 8 {
-		wg.Go(func() { equal(t, must(s.repo.Comment(t.Context(), 1, "hello")), 5) })
-	}
-	wg.Wait()
-	for _, call := range s.takeCalls() {
-		equal(t, call, "POST "+widgets+`/issues/1/comments {"body":"hello"}`)
-	}
-	equal(t, must(s.repo.Token(t.Context())), "ghs_2")
-	s.repo.DropToken()
-	equal(t, must(s.repo.Token(t.Context())), "ghs_3")
-}
-
-func TestATokenFromBeforeAGrantIsReplacedButNotAtEveryRefusal(t *testing.T) {
-	s := newStub(t)
-	s.handle("GET "+widgets+"/labels", answer(403, message("Resource not accessible by integration")))
-	tokenAfterRefusal := func() string {
-		_, err := s.repo.Labels(t.Context())
-		equal(t, class(err), "refused")
-		return must(s.repo.Token(t.Context()))
-	}
-	equal(t, tokenAfterRefusal(), "ghs_1")
-	s.repo.client.transport.tokens.current.Load().minted = time.Now().Add(-time.Minute)
-	equal(t, tokenAfterRefusal(), "ghs_2")
-}
-
 func TestReadOnlyStillReads(t *testing.T) {
 	s := newStub(t, func(o *Options) { o.ReadOnly = true })
 	s.handle("POST /api/graphql", answer(200, `{"data":{"repository":{"pullRequest":{"reviewDecision":null}}}}`))
@@ -186,6 +151,7 @@ func TestReadOnlyStillReads(t *testing.T) {
 	for _, err := range []error{
 		mergeErr, s.repo.Close(t.Context(), 1), s.repo.AddLabels(t.Context(), 1, "lgtm"),
 		s.repo.RemoveLabel(t.Context(), 1, "access_tokens"), s.app.Redeliver(t.Context(), Delivery{Attempt: 1}),
+		s.repo.client.graphQL(t.Context(), repeatUnheard, map[string]string{"query": "mutation { a }"}, nil),
 	} {
 		equal(t, class(err), "read-only")
 	}
@@ -194,7 +160,7 @@ func TestReadOnlyStillReads(t *testing.T) {
 
 func TestCallsAreBoundedAndEndWithTheirContext(t *testing.T) {
 	s := newStub(t)
-	arrived := make(chan struct{}, 2*maxInFlight)
+	arrived := make(chan struct{}, 2*maxRoutine)
 	s.handle("GET "+widgets+"/labels", func(_ http.ResponseWriter, r *http.Request) {
 		arrived <- struct{}{}
 		<-r.Context().Done()
@@ -202,7 +168,7 @@ func TestCallsAreBoundedAndEndWithTheirContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var wg sync.WaitGroup
 	start := time.Now()
-	for range maxInFlight {
+	for range maxRoutine {
 		wg.Go(func() {
 			_, err := s.repo.Labels(ctx)
 			equal(t, errors.Is(err, context.Canceled), true)
@@ -213,7 +179,7 @@ func TestCallsAreBoundedAndEndWithTheirContext(t *testing.T) {
 	defer stop()
 	_, err := s.repo.Labels(brief)
 	equal(t, errors.Is(err, context.DeadlineExceeded), true)
-	equal(t, len(arrived) == 0 || time.Since(start) >= slotTime, true)
+	equal(t, len(arrived) == 0 || time.Since(start) >= routineTime, true)
 
 	// Calls that hang give up their slots in the end.
 	s.handle("GET "+widgets+"/pulls", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("[]")) })

@@ -2,6 +2,7 @@ package github
 
 import (
 	"testing"
+	"time"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox"
 	"github.com/submit-queue/submit-queue/internal/sandbox/conformance"
@@ -31,6 +32,7 @@ func newWorld(t *testing.T) *world {
 	w.SetQuirks(sandbox.Quirks{MaxPerPage: 2, CompletedChecksStayCompleted: true})
 	w.tip = w.commit(sandbox.Change{Files: map[string]string{"README": "hello\n"}})
 	w.app = must(NewApp(Options{URL: w.URL(), AppID: queue.AppID(w.AppID()), PrivateKey: w.PrivateKey()}))
+	w.app.host.retries.pause = time.Millisecond
 	w.repo = w.app.Repo(must(w.app.FindRepository(t.Context(), "acme", "widgets")))
 	return w
 }

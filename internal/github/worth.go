@@ -2,23 +2,19 @@ package github
 
 import (
 	"context"
-	"errors"
+
+	"github.com/submit-queue/submit-queue/internal/state"
 )
 
-// Worth says what a call is for. An installation's allowances are spent in this order: as one runs
-// low, the calls that are worth least are the first to wait.
-type Worth int
+// Worth says what a call is for. A call that was given none has [WorthAnswer].
+type Worth = state.Worth
 
 // The kinds of call, from the least worth to the most.
 const (
-	// WorthIdle is for what nobody waits on, such as the check of an unapproved pull request.
-	WorthIdle Worth = iota - 1
-	// WorthAnswer is for answering a person. It is the worth of a call that was given none.
-	WorthAnswer
-	// WorthCandidate is for getting approved pull requests into CI, and reading the results.
-	WorthCandidate
-	// WorthLanding is for landing and for obeying a stop. It may spend all that is left.
-	WorthLanding
+	WorthIdle      = state.WorthIdle
+	WorthAnswer    = state.WorthAnswer
+	WorthCandidate = state.WorthCandidate
+	WorthLanding   = state.WorthLanding
 )
 
 type worthKey struct{}
@@ -36,13 +32,13 @@ func WorthOf(ctx context.Context) Worth {
 
 // Deferred reports whether a call was not made because it has to wait for the budget.
 func Deferred(err error) bool {
-	_, limited := errors.AsType[*RateLimitError](err)
-	return limited
+	_, only := WaitOf(err)
+	return only
 }
 
 // reserve is how much of an allowance a call must leave for those that are worth more.
-func (w Worth) reserve(allowance int) int {
-	switch w {
+func (c claim) reserve(allowance int) int {
+	switch c.worth {
 	case WorthIdle:
 		return allowance / 4
 	case WorthAnswer:

@@ -36,7 +36,7 @@ func busyStore(t *testing.T) *store.Store {
 	}
 	long := time.Now().Add(-4 * time.Hour)
 	change := store.Edits{
-		Ledger: &state.Ledger{Rules: state.Rules{Text: []byte("slots: 3"), Error: "line 1"}, Trouble: &state.Trouble{Since: long}},
+		Ledger: &state.Ledger{Rules: state.Rules{Text: []byte("slots: 3"), Error: "line 1"}, Trouble: &state.Trouble{Since: long}, Wait: &state.Wait{Since: long}},
 		Queues: []*state.Queue{
 			{Branch: "main", Progress: long},
 			{Branch: "release-1", Progress: long, Frozen: &queue.Freeze{}, Broken: &queue.Evidence{}},

@@ -21,6 +21,7 @@ const readTimeout = 8 * time.Second
 var (
 	storeUp      = newGauge("store_up", "1 if this scrape could read every served repository from the database.")
 	trouble      = newGauge("trouble_seconds", "For how long every reconcile of the repository has failed.", "repository")
+	waiting      = newGauge("github_wait_seconds", "For how long calls have waited for GitHub's rate limits, by the greatest worth among them.", "repository", "worth")
 	rulesInvalid = newGauge("rules_invalid", "1 while the rules file is invalid, and the last good rules hold.", "repository")
 
 	depth      = newGauge("depth", "Pull requests that are in the queue, whether or not a run holds them yet.", perQueue()...)
@@ -47,7 +48,7 @@ type queues struct {
 
 // Describe implements prometheus.Collector.
 func (c queues) Describe(out chan<- *prometheus.Desc) {
-	describe(out, storeUp, trouble, rulesInvalid, depth, pulls, oldestWait, running, slots, noProgress, stalled, frozen, broken, faulted)
+	describe(out, storeUp, trouble, waiting, rulesInvalid, depth, pulls, oldestWait, running, slots, noProgress, stalled, frozen, broken, faulted)
 }
 
 // Collect implements prometheus.Collector. A failure is a metric too, and spares the others.
@@ -84,6 +85,9 @@ func (c queues) repository(ctx context.Context, out chan<- prometheus.Metric, id
 		troubled = ledger.Trouble.Since
 	}
 	out <- trouble.since(troubled, repository)
+	if w := ledger.Wait; w != nil {
+		out <- waiting.since(w.Since, repository, w.Worth.String())
+	}
 	out <- rulesInvalid.when(ledger.Rules.Error != "", repository)
 	for _, q := range live.Queues {
 		c.expect(repository, label(q.Branch))

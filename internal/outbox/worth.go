@@ -27,7 +27,13 @@ func (o *Outbox) Waits(worth github.Worth) bool {
 
 // spend is do for a write of a given worth.
 func (o *Outbox) spend(ctx context.Context, worth github.Worth, write func(context.Context) error) error {
-	err := o.do(func() error { return write(github.WithWorth(ctx, worth)) })
+	ctx = github.WithWorth(ctx, worth)
+	err := o.do(func() error {
+		if err := o.github.MayWrite(ctx); err != nil { // before the attempt is stored, which would put it in doubt
+			return err
+		}
+		return write(ctx)
+	})
 	if github.Deferred(err) {
 		o.waiting = append(o.waiting, worth)
 	}

@@ -30,8 +30,8 @@ func (r *Reconciler) App(ctx context.Context, lease *store.Lease) (time.Time, er
 	}
 	var wake time.Time
 	err = r.discover(ctx)
-	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
-		wake, err = limit.Until, nil
+	if wait, only := github.WaitOf(err); only {
+		wake, err = wait.Until, nil
 	}
 	err = errors.Join(err, lease.Save(ctx, heard))
 	// One installation that cannot be listed must not cost the others their missed deliveries.

@@ -101,6 +101,9 @@ func (r *Reconciler) Repository(ctx context.Context, lease *store.Lease) (time.T
 	if in.Mark(fx.Reread); fx.Reread.Any() {
 		fx.WakeAt(fx.Now)
 	}
+	if p.repo.Ledger.NoteWait(fx) {
+		r.Log.Info("calls wait for GitHub's rate limits", "repository", p.repo.Repository.FullName(), "worth", fx.Wait.Worth, "until", fx.Wait.Until)
+	}
 	p.repo.Ledger.End(p.journal.Failures(), p.facts, fx)
 	p.repo.NoteRest()
 	if p.journal.Note(p.journal.Save(ctx)) {

@@ -21,6 +21,8 @@ type Effects struct {
 	Reread Reread
 	// Wake is when to decide again if nothing happens, or zero.
 	Wake time.Time
+	// Wait is set once a call has had to wait for GitHub's rate limits.
+	Wait *Wait
 }
 
 // Reread asks for facts to be read again.

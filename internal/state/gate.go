@@ -140,10 +140,10 @@ func (p *Pull) MayFreeze() bool {
 	return slices.ContainsFunc(p.Unheard, func(e Event) bool { return e.MayFreeze })
 }
 
-// AwaitNews asks for another pass soon, for what the gate found unread. While reads are failing, the
-// pauses between their retries set the pace instead.
+// AwaitNews asks for another pass soon, for what the gate found unread. While reads are failing or
+// waiting for the budget, their pauses set the pace instead.
 func (b *Branch) AwaitNews(fx *Effects) {
-	if b.repo.Ledger.Trouble == nil {
+	if b.repo.Ledger.Trouble == nil && (fx.Wait == nil || fx.Wait.Worth < WorthCandidate) {
 		fx.WakeAt(fx.Now.Add(time.Second))
 	}
 }

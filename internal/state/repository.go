@@ -37,6 +37,8 @@ type Ledger struct {
 	Replies []Reply `json:"replies,omitempty"`
 	// Trouble is why the last reconcile failed, and is empty after one that did not.
 	Trouble *Trouble `json:"trouble,omitempty"`
+	// Wait is set while the last pass left calls waiting for GitHub's rate limits.
+	Wait *Wait `json:"wait,omitempty"`
 	// Rest is set by a pass that has left nothing undone.
 	Rest *Rest `json:"rest,omitempty"`
 }

@@ -78,5 +78,5 @@ func (l *Ledger) End(failures []error, facts *Facts, fx *Effects) {
 	if !l.Trouble.Lasting { // from then on it stays as it is, or each change would be a write to every check
 		l.Trouble.Cause, l.Trouble.Lasting = failures[0].Error(), lasted > facts.GitHubGrace
 	}
-	fx.WakeAt(fx.Now.Add(min(lasted, facts.Period)))
+	fx.WakeAt(fx.Now.Add(min(lasted/4, facts.Period))) // so that the wait adds little to the outage
 }

@@ -175,7 +175,21 @@ func (s *Source) bannersWith(t *state.Trouble) []message.Reason {
 		}
 		banners = append(banners, message.Reason{Kind: "trouble", Brief: "GitHub or git is out of reach", Text: text})
 	}
+	if w := s.outline.Repository.Ledger.Wait; w != nil {
+		banners = append(banners, message.Reason{
+			Kind: "rate_limit", Brief: "GitHub's rate limit is running low",
+			Text: waiting[w.Worth] + " The next try is at " + message.Clock(w.Until) + ".",
+		})
+	}
 	return banners
+}
+
+// waiting says what waits for GitHub's rate limits, by the greatest worth among it.
+var waiting = map[state.Worth]string{
+	state.WorthIdle:      "The checks of unapproved pull requests wait, and may be out of date. Commands, runs and landings go on.",
+	state.WorthAnswer:    "Replies, labels and checks wait, and may be out of date. Stops, runs and landings go on.",
+	state.WorthCandidate: "New runs wait, as do replies, labels and checks. Stops and landings go on.",
+	state.WorthLanding:   "It is used up, so even landings may have to wait. Stops are stored, and are obeyed before anything lands.",
 }
 
 func (s *Source) stallBanners(branch queue.Branch) []message.Reason {

@@ -82,7 +82,7 @@ func TestAnIdleResyncIsConditional(t *testing.T) {
 }
 
 func TestTheLastOfTheBudgetIsKeptForLanding(t *testing.T) {
-	w := newWorld(t, withFaults())
+	w := newWorld(t, withMetrics())
 	w.ci.pause()
 	p := w.open("a")
 	w.approve(p)
@@ -90,10 +90,12 @@ func TestTheLastOfTheBudgetIsKeptForLanding(t *testing.T) {
 	w.quiet()
 
 	w.gh.SetRateLimit(200, time.Hour, http.StatusForbidden)
-	for i := 0; !strings.Contains(w.log.String(), "level=ERROR"); i++ {
+	for i := 0; !strings.Contains(w.log.String(), "calls wait"); i++ {
 		w.open(fmt.Sprint("noise", i))
 		w.quiet()
 	}
+	w.visitor("").shows(widgetsPage, "rate limit is running low", "landings go on")
+	w.wantMetrics(`github_wait_seconds{.*} .*`, `trouble_seconds{.*} 0`)
 	w.ci.resume()
 
 	w.wantMerged(p)

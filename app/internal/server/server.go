@@ -3,6 +3,7 @@ package server
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -65,7 +66,7 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 	meter := metrics.New(o.Version)
 	app, err := github.NewApp(github.Options{
 		URL: settings.GitHubURL, AppID: queue.AppID(settings.AppID), PrivateKey: []byte(settings.PrivateKey), ReadOnly: settings.DryRun,
-		Observe: meter.Call,
+		WritesPerMinute: settings.WritesPerMinute, Observe: meter.Call,
 	})
 	if err != nil {
 		return nil, err
@@ -127,6 +128,11 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 		notifier.Run(ctx)
 		return nil
 	})
+	if settings.WritesPerMinute > 0 {
+		sharer := sharer{id: rand.Text(), store: s.Store, app: app, log: o.Log}
+		sharer.share(ctx, 3*shareEvery) // before the first write
+		s.running.Go(func() error { sharer.run(ctx); return nil })
+	}
 	s.running.Go(func() error { reconciler.PruneMirrors(ctx); return nil })
 	s.running.Go(func() error {
 		return s.Store.Work(ctx, settings.Resync, map[store.Lane]store.Worker{

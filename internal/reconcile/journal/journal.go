@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/inbox"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
@@ -44,9 +45,12 @@ func (j *Journal) Effects() *state.Effects {
 	return &j.fx
 }
 
-// Note keeps an error for the end of the pass, and reports whether there was none.
+// Note keeps an error for the end of the pass, and reports whether there was none. A call that has
+// to wait for the budget has not failed: it only sets the time of the next pass.
 func (j *Journal) Note(err error) bool {
-	if err != nil {
+	if wait, only := github.WaitOf(err); only {
+		j.Effects().Defer(wait.Worth, wait.Until)
+	} else if err != nil {
 		j.errs = append(j.errs, err)
 	}
 	return err == nil

@@ -144,6 +144,7 @@ func (s *Stage) start(script Script) error {
 		},
 		Storage:   config.Storage{DataDir: filepath.Join(s.Dir, "data")},
 		PublicURL: s.URL, Resync: time.Minute, Retention: 24 * time.Hour,
+		WritesPerMinute: 0, // the sandbox has no limits to keep within
 	}
 	if err := settings.Resolve(); err != nil {
 		return err
