@@ -58,6 +58,11 @@ func (a Admission) KeepsApproval() bool {
 // Requests reports whether the label asks for the queue, in any letter case.
 func (a Admission) Requests(label string) bool { return a.ByReviews() && containsFold(a.Labels, label) }
 
+// Lists reports whether any entry of Automatic lists the author.
+func (a Admission) Lists(author string) bool {
+	return a.ByReviews() && slices.ContainsFunc(a.Automatic, func(entry Automatic) bool { return entry.Lists(author) })
+}
+
 // Lists reports whether login is one of Authors, in any letter case.
 func (a Automatic) Lists(login string) bool { return containsFold(a.Authors, login) }
 

@@ -193,7 +193,7 @@ components:
       type: object
       required: [kind, brief, text]
       properties:
-        kind: {type: string, examples: [missing_label, check_failed, ejected_failed, frozen, broken, trouble, rate_limit, invalid_rules, dry_run]}
+        kind: {type: string, examples: [missing_label, missing_review, missing_request, check_failed, ejected_failed, frozen, broken, trouble, rate_limit, invalid_rules, dry_run]}
         brief: {$ref: "#/components/schemas/Prose"}
         text: {$ref: "#/components/schemas/Prose"}
         url: {type: string, description: The run that it is about.}
@@ -438,6 +438,14 @@ components:
         branch: {type: string}
         required_labels: {type: array, items: {type: string}}
         required_checks: {type: array, items: {type: string}}
+        by_reviews:
+          type: object
+          description: Present where reviews admit. A pull request needs its reviews, and a request by /queue, one of the labels or auto-merge.
+          required: [needed, labels, auto_merge]
+          properties:
+            needed: {type: integer}
+            labels: {type: array, items: {type: string}}
+            auto_merge: {type: boolean}
         rules: {type: string, description: A rules file that spells out every default.}
         commands: {type: array, items: {$ref: "#/components/schemas/Command"}}
     Command:

@@ -7,13 +7,17 @@ import (
 )
 
 // Approval is the word of one person with write access that one head may merge into one branch.
-// It backs one required label; a label alone proves nothing.
+// It backs one required label; a label alone proves nothing. Where reviews admit, it records a review.
 type Approval struct {
 	Label string    `json:"label"`
 	Head  SHA       `json:"head"`
 	Base  Branch    `json:"base"`
 	By    Login     `json:"by"`
 	At    time.Time `json:"at"`
+	// Seen is the head that the person saw, and Kept is when Head took its place, if the approval has
+	// been kept through an update that changed nothing.
+	Seen SHA       `json:"seen,omitempty"`
+	Kept time.Time `json:"kept,omitzero"`
 }
 
 // Backs reports whether the approval is for that label.

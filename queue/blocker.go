@@ -24,6 +24,14 @@ const (
 	BlockedUnread       BlockerKind = "head_unread"
 )
 
+// What it lacks where reviews admit.
+const (
+	BlockedUnreviewed   BlockerKind = "missing_review"  // Count: how many more; People: whose reviews do not count; Lapse
+	BlockedUnowned      BlockerKind = "missing_owner"   // as BlockedUncovered
+	BlockedUnrequested  BlockerKind = "missing_request" // Names: the labels that ask; Detail: set if auto-merge does; Lapse
+	BlockedNotAutomatic BlockerKind = "not_automatic"   // People: other pushers; Names: files that are not listed
+)
+
 // What the branch's rules ask for.
 const (
 	BlockedReviews          BlockerKind = "reviews"           // Count: how many more

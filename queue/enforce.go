@@ -45,20 +45,20 @@ func (p Protection) NeedsReviews() bool {
 }
 
 func (g Gate) reviewBlockers(r *Record) []Blocker {
-	p := g.Protection
-	if !p.NeedsReviews() {
+	p, byReviews := g.Protection, g.Rules.Admission.ByReviews()
+	if !p.NeedsReviews() && !byReviews {
 		return nil
 	}
 	var approvals, ofHead int
 	var objectors []Login
-	for _, review := range lastVerdicts(r) {
+	for _, review := range r.Verdicts() {
 		switch {
 		case review.State == ReviewChangesRequested:
 			objectors = append(objectors, review.By)
 		case review.State == ReviewApproved && review.Head == r.Head:
 			approvals++
 			ofHead++
-		case review.State == ReviewApproved && !p.FreshReviews:
+		case review.State == ReviewApproved && (!p.FreshReviews || r.keptFrom(review.Head)):
 			approvals++
 		}
 	}
@@ -69,10 +69,11 @@ func (g Gate) reviewBlockers(r *Record) []Blocker {
 	if objectors != nil {
 		all = append(all, Blocker{Kind: BlockedChangesRequested, People: objectors})
 	}
-	if approvals < p.Reviews && decision != DecisionApproved {
+	if approvals < p.Reviews && decision != DecisionApproved && !byReviews {
 		all = append(all, Blocker{Kind: BlockedReviews, Count: p.Reviews - approvals})
 	}
 	switch {
+	case byReviews && r.counted() < p.Reviews: // admission counts them, and has said so
 	case all != nil, decision == DecisionApproved:
 	case p.LastPush && ofHead == 0:
 		all = append(all, Blocker{Kind: BlockedLastPush})
@@ -86,8 +87,13 @@ func (g Gate) reviewBlockers(r *Record) []Blocker {
 	return all
 }
 
-// lastVerdicts gives each reviewer's last review that was more than a comment, by login.
-func lastVerdicts(r *Record) []Review {
+// keptFrom reports whether the present head is known to bring the same change as an earlier one.
+func (r *Record) keptFrom(head SHA) bool {
+	return slices.ContainsFunc(r.Approvals, func(a Approval) bool { return a.Seen == head && head != "" && a.Binds(r.PullRequest) })
+}
+
+// Verdicts gives each reviewer's last review that was more than a comment, by login.
+func (r *Record) Verdicts() []Review {
 	last := map[string]Review{}
 	for _, review := range r.Reviews {
 		if review.State != ReviewCommented && !review.By.Is(r.Author) {

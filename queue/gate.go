@@ -85,11 +85,14 @@ func (g Gate) stateBlockers(r *Record) []Blocker {
 
 // Required lists the labels that need an approval behind them.
 func (g Gate) Required() []string {
-	required := g.Rules.Labels.Required
-	if g.Rules.CherryPicks.RequireApproval && !g.DefaultBranch && !g.Rules.Labels.Requires(LabelCherryPickApproved) {
-		return append(slices.Clip(required), LabelCherryPickApproved)
+	labels := g.Rules.Labels
+	if g.Rules.Admission.ByReviews() {
+		labels.Required = []string{}
 	}
-	return required
+	if g.Rules.CherryPicks.RequireApproval && !g.DefaultBranch && !labels.Requires(LabelCherryPickApproved) {
+		return append(slices.Clip(labels.Required), LabelCherryPickApproved)
+	}
+	return labels.Required
 }
 
 // Requires reports whether the label is one of Required, in any letter case.
@@ -123,10 +126,7 @@ func (g Gate) approvalBlockers(r *Record) []Blocker {
 	for _, label := range g.Required() {
 		switch {
 		case r.fromOwners(label) && len(r.Coverage.Uncovered) > 0:
-			all = append(all, Blocker{
-				Kind: BlockedUncovered, Names: r.Coverage.Uncovered, People: r.Coverage.Suggested,
-				Detail: strings.Join(r.Coverage.Problems, "\n"),
-			})
+			all = append(all, r.Coverage.blocker(BlockedUncovered))
 		case !r.HasLabel(label):
 			missing = append(missing, label)
 		case !g.Backed(r, label):
@@ -138,6 +138,9 @@ func (g Gate) approvalBlockers(r *Record) []Blocker {
 	}
 	if unbound != nil {
 		all = append(all, Blocker{Kind: BlockedUnverified, Names: unbound, Lapse: r.Lapse})
+	}
+	if g.Rules.Admission.ByReviews() {
+		return append(g.admissionBlockers(r), all...)
 	}
 	vouches := func(a Approval) bool {
 		return a.Binds(r.PullRequest) && g.Requires(a.Label) && (g.Rules.AllowSelfApproval || !a.By.Is(r.Author))
@@ -218,6 +221,9 @@ func (g Gate) checkBlockers(r *Record, way config.Landing) (all []Blocker, deadl
 	kind := BlockedCheckPending
 	// The wait matters only from the approval on.
 	if since := r.Approvals.Latest(); !since.IsZero() {
+		for _, a := range r.Approvals {
+			since = later(since, a.Kept)
+		}
 		for _, c := range r.Checks {
 			since = later(since, c.Updated)
 		}

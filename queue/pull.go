@@ -33,8 +33,9 @@ type PullRequest struct {
 	NativeStack bool      `json:"native_stack,omitempty"` // a member of one of GitHub's own stacks
 	Labels      []string  `json:"labels,omitempty"`
 	Milestone   string    `json:"milestone,omitempty"`
-	MergeCommit SHA       `json:"merge_commit,omitempty"` // empty until it has merged
-	MergedBy    Login     `json:"merged_by,omitempty"`    // the same; GitHub's lists leave it out
+	AutoMergeBy Login     `json:"auto_merge_by,omitempty"` // empty while GitHub's auto-merge is off
+	MergeCommit SHA       `json:"merge_commit,omitempty"`  // empty until it has merged
+	MergedBy    Login     `json:"merged_by,omitempty"`     // the same; GitHub's lists leave it out
 	CreatedAt   time.Time `json:"created_at"`
 	UpdatedAt   time.Time `json:"updated_at"`
 }
@@ -79,12 +80,14 @@ const (
 // ActivityKind names something that happened to a pull request.
 type ActivityKind string
 
-// The kinds of activity that bear on an approval.
+// The kinds of activity that bear on an approval or a request.
 const (
-	ActivityLabeled     ActivityKind = "labeled"
-	ActivityUnlabeled   ActivityKind = "unlabeled"
-	ActivityForcePushed ActivityKind = "force_pushed"
-	ActivityRetargeted  ActivityKind = "retargeted"
+	ActivityLabeled      ActivityKind = "labeled"
+	ActivityUnlabeled    ActivityKind = "unlabeled"
+	ActivityForcePushed  ActivityKind = "force_pushed"
+	ActivityRetargeted   ActivityKind = "retargeted"
+	ActivityAutoMergeOn  ActivityKind = "auto_merge_on"
+	ActivityAutoMergeOff ActivityKind = "auto_merge_off"
 )
 
 // Activity is one line of the log that GitHub keeps for a pull request.

@@ -1,5 +1,7 @@
 package queue
 
+import "strings"
+
 // Record is all that bears on whether one pull request may merge: what GitHub and git say
 // about it, and what people have asked of the queue.
 type Record struct {
@@ -22,7 +24,16 @@ type Record struct {
 	Approvals Approvals `json:"approvals,omitempty"`
 	// Lapse says why the required labels were last taken off.
 	Lapse Lapse `json:"lapse,omitempty"`
-	Hold  *Hold `json:"hold,omitempty"`
+
+	Request *Request `json:"request,omitempty"`
+	// RequestLapse says why the last request ended, or did not count.
+	RequestLapse Lapse `json:"request_lapse,omitempty"`
+	// Dequeued overrides an automatic request and a bot's, until a person asks again.
+	Dequeued bool `json:"dequeued,omitempty"`
+	// Pushers are read only where admission.automatic lists the author.
+	Pushers Pushers `json:"pushers,omitzero"`
+
+	Hold *Hold `json:"hold,omitempty"`
 	// CriticalBy is the role of the person who marked it as a critical fix.
 	CriticalBy Role `json:"critical_by,omitempty"`
 	// Ejected keeps this head out until a push, a fresh approval or a retry.
@@ -82,6 +93,10 @@ type Coverage struct {
 	Uncovered []string `json:"uncovered,omitempty"`
 	Suggested []Login  `json:"suggested,omitempty"`
 	Problems  []string `json:"problems,omitempty"`
+}
+
+func (c *Coverage) blocker(kind BlockerKind) Blocker {
+	return Blocker{Kind: kind, Names: c.Uncovered, People: c.Suggested, Detail: strings.Join(c.Problems, "\n")}
 }
 
 // Hold records who put a pull request on hold.

@@ -21,12 +21,12 @@ func (p Pull) SetChange(change queue.Change) {
 		}
 	case was.Tip == "", p.Parent != 0: // its diff is against another base
 	case !queue.Carries(change.Commits, was.Commits, nil):
-		p.endAll(queue.LapseRewound)
+		p.EndAll(queue.LapseRewound)
 	}
 }
 
-// endAll ends every approval that has been given so far, also those whose deliveries have yet to come.
-func (p Pull) endAll(lapse queue.Lapse) {
+// EndAll ends every approval that has been given so far, also those whose deliveries have yet to come.
+func (p Pull) EndAll(lapse queue.Lapse) {
 	until := state.Timestamp{At: p.fx.Now}
 	if p.UpdatedAt.After(until.At) { // GitHub's clock is ahead of ours
 		until.At = p.UpdatedAt
@@ -34,6 +34,13 @@ func (p Pull) endAll(lapse queue.Lapse) {
 	required := p.Conditions.Required()
 	for _, label := range required {
 		p.Supersede(state.TopicTake(label, ""), until)
+	}
+	if p.Conditions.Rules.Admission.ByReviews() {
+		p.Supersede(state.TopicTake(queue.ApprovalByReview, ""), until)
+	}
+	if len(p.Approvals.For(queue.ApprovalByRequest)) > 0 { // the request would only approve it again
+		p.Supersede(state.TopicWithdraw, until)
+		p.Request, p.RequestLapse, p.Dequeued = nil, lapse, true
 	}
 	if slices.ContainsFunc(required, p.HasLabel) {
 		p.Lapse = lapse

@@ -8,12 +8,12 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// CountsReviews reports whether a review may stand behind the pull request's lgtm.
+// CountsReviews reports whether a review may approve the pull request, or stand behind its lgtm.
 func CountsReviews(pr *state.Pull, rules config.Rules) bool {
-	return rules.Commands.ReviewIsLGTM && len(pr.Approvals.For(queue.LabelLGTM)) > 0
+	return rules.Admission.ByReviews() || rules.Commands.ReviewIsLGTM && len(pr.Approvals.For(queue.LabelLGTM)) > 0
 }
 
-// SetReviews keeps the verdicts of those with write access, and ends an lgtm whose review was dismissed.
+// SetReviews keeps the verdicts of those with write access, and ends an approval whose review was dismissed.
 func (p Pull) SetReviews(all []queue.Review, vetting queue.Vetting, facts *state.Facts) error {
 	var reviews []queue.Review
 	for _, review := range all {
@@ -29,6 +29,9 @@ func (p Pull) SetReviews(all []queue.Review, vetting queue.Vetting, facts *state
 		}
 	}
 	p.Reviews, p.Vetting = reviews, vetting
+	if p.Conditions.Rules.Admission.ByReviews() {
+		return p.syncReviews(all, facts)
+	}
 	if CountsReviews(p.Pull, p.Conditions.Rules) {
 		p.Revoke("", func(a queue.Approval) bool {
 			return a.Backs(queue.LabelLGTM) && slices.ContainsFunc(reviews, func(r queue.Review) bool {
@@ -40,7 +43,7 @@ func (p Pull) SetReviews(all []queue.Review, vetting queue.Vetting, facts *state
 }
 
 // CheckRoles learns the author's role where they may count as an owner. If the roles are stale, it also
-// withdraws the approvals of people who have lost write access.
+// withdraws the approvals and the request of people who have lost write access.
 func (p Pull) CheckRoles(facts *state.Facts) error {
 	if !p.owners.Empty() && (p.Stale.Roles || p.AuthorRole == queue.RoleNone) {
 		role, err := facts.Role(p.Conditions.Rules, p.Author)
@@ -52,13 +55,20 @@ func (p Pull) CheckRoles(facts *state.Facts) error {
 	if !p.Stale.Roles {
 		return nil
 	}
-	for _, person := range p.Approvals.People() {
+	people := p.Approvals.Without(func(a queue.Approval) bool { return a.Backs(queue.ApprovalByRequest) }).People()
+	if p.Request != nil {
+		people = append(people, p.Request.By)
+	}
+	for _, person := range people {
 		role, err := facts.Role(p.Conditions.Rules, person)
 		if err != nil {
 			return err
 		}
 		if role < queue.RoleWrite {
 			p.Revoke(queue.LapseAccess, func(a queue.Approval) bool { return a.By.Is(person) })
+			if p.Request != nil && p.Request.By.Is(person) {
+				p.Request, p.RequestLapse = nil, queue.LapseAccess
+			}
 		}
 	}
 	p.Stale.Roles = false

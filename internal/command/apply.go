@@ -8,6 +8,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/approval"
 	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/releasenotes"
+	"github.com/submit-queue/submit-queue/internal/request"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -100,6 +101,10 @@ func applyInQueue(pr approval.Pull, r Request) Answer {
 		}
 		return enqueue(pr, r)
 	case NameDequeue:
+		if pr.Conditions.Rules.Admission.ByReviews() {
+			request.Dequeue(pr.Pull, r.Event.Timestamp())
+			break
+		}
 		for _, label := range pr.Conditions.Rules.Labels.Required {
 			if !pr.Outlives(label) {
 				pr.Take(label, "", r.Event.Timestamp(), queue.LapseDequeued)
@@ -126,6 +131,8 @@ func applyInQueue(pr approval.Pull, r Request) Answer {
 
 func approve(pr approval.Pull, r Request, label string) Answer {
 	switch labels := pr.Conditions.Rules.Labels; {
+	case pr.Conditions.Rules.Admission.ByReviews():
+		return Answer{Refusal: message.RefusedByReviews}
 	case !labels.Requires(label):
 		return Answer{Refusal: message.NotRequired(label, labels.Required)}
 	case !r.Cancel:
@@ -140,6 +147,13 @@ func approve(pr approval.Pull, r Request, label string) Answer {
 
 func enqueue(pr approval.Pull, r Request) (answer Answer) {
 	rules := pr.Conditions.Rules
+	if rules.Admission.ByReviews() {
+		if state.IsBot(r.Who.Login) && pr.Dequeued {
+			return Answer{Refusal: message.RefusedWithdrawn}
+		}
+		request.Ask(pr, r.Event)
+		return Answer{}
+	}
 	for _, label := range rules.Labels.Required {
 		if refusal := AuthorizeLabel(Giving(label), r.Who, rules); refusal == "" {
 			pr.Give(label, r.Event)

@@ -7,6 +7,7 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/approval"
 	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/request"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -32,7 +33,9 @@ func Hear(repo *state.Repo, pr *state.Pull, e state.Event, facts *state.Facts, f
 		return false, err
 	}
 	if r.Who.Role >= queue.RoleWrite && repo.QueueOf(pr) != nil && slices.ContainsFunc(slices.Concat(implied, written), Command.BindsHead) {
-		witness, err := saw(pr, e, facts)
+		// A request for the queue holds for whatever writers push, but a try is of one head.
+		anyHead := rules.Admission.ByReviews() && !pr.Fork && !slices.ContainsFunc(written, func(c Command) bool { return c.Name == NameTry })
+		witness, err := saw(pr, e, anyHead, facts)
 		if err != nil || witness == queue.WitnessDoubt && (!fx.Due(e.Received.Add(facts.DeliveryGrace)) || pr.Due().Checks) {
 			return false, err
 		}
@@ -118,7 +121,7 @@ func (r *reply) send(pr *state.Pull, e state.Event) {
 }
 
 func impliedByReview(e state.Event, rules config.Rules) []Command {
-	if e.Kind != state.EventReviewed || !rules.Commands.ReviewIsLGTM {
+	if e.Kind != state.EventReviewed || !rules.Commands.ReviewIsLGTM || rules.Admission.ByReviews() {
 		return nil
 	}
 	switch e.ReviewState {
@@ -132,9 +135,9 @@ func impliedByReview(e state.Event, rules config.Rules) []Command {
 }
 
 // saw tells whether the writer of a text saw the present head and base.
-func saw(pr *state.Pull, e state.Event, facts *state.Facts) (queue.Witness, error) {
+func saw(pr *state.Pull, e state.Event, anyHead bool, facts *state.Facts) (queue.Witness, error) {
 	if e.Head != "" { // a review or a description names them
-		if e.Head == pr.Head && e.Base == pr.Base {
+		if (anyHead || e.Head == pr.Head) && e.Base == pr.Base {
 			return queue.WitnessYes, nil
 		}
 		return queue.WitnessNo, nil
@@ -142,6 +145,9 @@ func saw(pr *state.Pull, e state.Event, facts *state.Facts) (queue.Witness, erro
 	log, err := facts.Log(pr.Number)
 	if err != nil {
 		return queue.WitnessDoubt, err
+	}
+	if anyHead {
+		return request.Saw(pr, log, cmp.Or(e.Drafted, e.At)), nil
 	}
 	return pr.Saw(log, cmp.Or(e.Drafted, e.At)), nil
 }

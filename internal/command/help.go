@@ -25,6 +25,9 @@ func Rows(rules config.Rules) []Row {
 		if (Command{Name: d.name}).Disabled(rules) {
 			continue
 		}
+		if rules.Admission.ByReviews() {
+			d = d.withReviews()
+		}
 		for _, f := range []form{d.do, d.undo} {
 			if f.usage != nil {
 				who := f.who.describe(rules)
@@ -33,6 +36,19 @@ func Rows(rules config.Rules) []Row {
 		}
 	}
 	return rows
+}
+
+// withReviews gives a command as it is where reviews admit. One that is of no use there has no forms.
+func (d definition) withReviews() definition {
+	switch d.name {
+	case NameLGTM, NameApprove:
+		return definition{}
+	case NameQueue:
+		d.do.effect = message.EffectRequest
+	case NameDequeue:
+		d.do.effect = message.EffectWithdraw
+	}
+	return d
 }
 
 // Help is the reply to /help: Rows as a Markdown table.

@@ -66,6 +66,14 @@ func (a *auditor) isTrue(p *pull, r message.Reason) bool {
 	switch queue.BlockerKind(r.Kind) {
 	case queue.BlockedMissingLabel, "not_followed":
 		return slices.ContainsFunc(required, func(label string) bool { return !p.HasLabel(label) && !a.surelyGiven(p, label) })
+	case queue.BlockedUnreviewed:
+		return !slices.ContainsFunc(reviewers, func(login string) bool { return a.surelyStands(p, reviewTopic+login, true) })
+	case queue.BlockedUnrequested:
+		return !a.surelyStands(p, requestTopic, p.Fork)
+	case queue.BlockedChangesRequested:
+		return slices.ContainsFunc(p.reviews, func(r queue.Review) bool { return r.State == queue.ReviewChangesRequested })
+	case queue.BlockedNotAutomatic:
+		return p.Author == bumper
 	case queue.BlockedHold:
 		return p.HasLabel(queue.LabelHold) && a.mayBeHeld(p)
 	case queue.BlockedConflict:

@@ -32,6 +32,8 @@ type auditor struct {
 	github *github
 	// readsWords says that the rules and people's texts are as plain as its reading of words needs.
 	readsWords bool
+	// byReviews says that reviews admit, by the rules of that name.
+	byReviews bool
 
 	words    []*word
 	landings []arrival
@@ -67,7 +69,7 @@ func (a *auditor) pushing(branch queue.Branch, candidate *commit) {
 				a.fail(onlyApproved, "no writer asked for a try of %v on %s", step.adds, branch)
 			}
 		case !a.hasLanded(step.adds):
-			a.allowed("the push of "+candidate.String(), branch, step.adds, isStored)
+			a.allowed("the push of "+candidate.String(), branch, step, isStored)
 		}
 	}
 }
@@ -79,7 +81,7 @@ func (a *auditor) fastForwarding(branch queue.Branch, from, to *commit) {
 		return
 	}
 	for _, step := range to.steps(from) {
-		a.allowed("the landing of "+to.String(), branch, step.adds, before(r))
+		a.allowed("the landing of "+to.String(), branch, step, before(r))
 	}
 }
 
@@ -88,7 +90,7 @@ func (a *auditor) merging(branch queue.Branch, m queue.Member) {
 	for _, r := range a.github.ci.runs {
 		for step := r.commit; step.adds.PR != 0 && !step.try && r.result == queue.CheckSucceeded; step = step.parent {
 			if step.adds == m && maps.Equal(step.parent.files, a.sawTip.files) {
-				a.allowed("the merge", branch, m, before(r))
+				a.allowed("the merge", branch, step, before(r))
 				return
 			}
 		}
@@ -102,20 +104,24 @@ func before(r *run) knowledge {
 }
 
 // allowed holds a push or a landing of a head to the approvals and the stops.
-func (a *auditor) allowed(deed string, branch queue.Branch, m queue.Member, known knowledge) {
+func (a *auditor) allowed(deed string, branch queue.Branch, step *commit, known knowledge) {
+	m := step.adds
 	if a.hasLanded(m) {
 		a.fail(onlyTested, "%s lands %v again", deed, m)
 	}
 	if !a.readsWords {
 		return
 	}
+	if a.byReviews && a.unadmitted(branch, step) != "" {
+		a.fail(onlyApproved, "%s has %v without %s for %s", deed, m, a.unadmitted(branch, step), branch)
+	}
 	for _, label := range required {
-		if !slices.ContainsFunc(a.on(m.PR, label), func(w *word) bool { return !w.stop && w.head == m.Head && w.base == branch }) {
+		if !a.byReviews && !slices.ContainsFunc(a.on(m.PR, label), func(w *word) bool { return !w.stop && w.head == m.Head && w.base == branch }) {
 			a.fail(onlyApproved, "%s has %v, which nobody gave %s for %s", deed, m, label, branch)
 		}
 	}
 	replaced := cmp.Or(a.inForce(a.on(m.PR, string(m.Head)), known), a.inForce(a.on(m.PR, string(queue.PullOpen)), known))
-	if stop := cmp.Or(a.stopOf(branch, m, known), a.freezeOf(branch, m, known), replaced); stop != nil {
+	if stop := cmp.Or(a.stopOf(branch, step, known), a.freezeOf(branch, m, known), replaced); stop != nil {
 		a.fail(stopMeansStop, "%s has %v in spite of %s", deed, m, stop)
 	}
 }
@@ -130,11 +136,18 @@ func (a *auditor) freezeOf(branch queue.Branch, m queue.Member, known knowledge)
 }
 
 // stopOf gives a hold, a withdrawal or a retarget that keeps a head from a branch, or nil.
-func (a *auditor) stopOf(branch queue.Branch, m queue.Member, known knowledge) *word {
+func (a *auditor) stopOf(branch queue.Branch, step *commit, known knowledge) *word {
+	m := step.adds
 	if slices.ContainsFunc(a.landings, func(l arrival) bool { return l.PR == m.PR }) {
 		return nil // it goes on with commits that came too late, and its stops were answered as too late
 	}
-	for _, topic := range slices.Concat(required, []string{writersHold, othersHold, doNotMerge, string(branch)}) {
+	topics := []string{writersHold, othersHold, doNotMerge, string(branch)}
+	if !a.byReviews {
+		topics = append(topics, required...)
+	} else if stop := a.admissionStop(branch, step, known); stop != nil {
+		return stop
+	}
+	for _, topic := range topics {
 		words := a.on(m.PR, topic)
 		if slices.Contains(required, topic) { // an approval of something else lifts nothing
 			words = slices.DeleteFunc(words, func(w *word) bool { return !w.stop && (w.head != m.Head || w.base != branch) })
@@ -148,7 +161,7 @@ func (a *auditor) stopOf(branch queue.Branch, m queue.Member, known knowledge) *
 
 func (a *auditor) landed(branch queue.Branch, steps []*commit) {
 	for _, step := range steps {
-		overtook := cmp.Or(a.stopOf(branch, step.adds, isStored), a.freezeOf(branch, step.adds, isStored))
+		overtook := cmp.Or(a.stopOf(branch, step, isStored), a.freezeOf(branch, step.adds, isStored))
 		a.landings = append(a.landings, arrival{step.adds, overtook})
 	}
 }

@@ -57,7 +57,7 @@ type speaker struct {
 }
 
 func (s *speaker) has(role queue.Role) bool { return s.github.roles[s.by] >= role }
-func (s *speaker) isAuthor() bool           { return s.by == s.p.Author }
+func (s *speaker) isAuthor() bool           { return s.by == s.p.Author && s.by != bumper }
 
 func (s *speaker) say(topic string, stop bool) *word {
 	w := &word{topic: topic, stop: stop, at: s.now, text: s.text}
@@ -86,6 +86,9 @@ func (s *speaker) hold(on bool) {
 }
 
 func (a *auditor) labelled(p *pull, by queue.Login, label string, on bool) []*word {
+	if label == requestLabel {
+		return a.signed(p, by, label, on)
+	}
 	s := speaker{auditor: a, p: p, by: by, text: string(by) + "'s change of " + label}
 	switch {
 	case by == bot:
@@ -115,6 +118,8 @@ func (a *auditor) said(p *pull, by queue.Login, text string) []*word {
 	for line := range strings.SplitSeq(text, "\n") {
 		s.text = string(by) + "'s " + line
 		switch {
+		case a.byReviews && (line == "/queue" && writer || line == "/dequeue" && (writer || s.isAuthor())):
+			s.say(requestTopic, line == "/dequeue")
 		case line == "/lgtm":
 			s.give("lgtm")
 		case line == "/approve":

@@ -16,7 +16,8 @@ type chance struct {
 	*world
 	rng *rand.Rand
 	troubles
-	root *commit
+	root      *commit
+	byReviews bool
 	// anyLost says that only a resync can put the server right.
 	anyLost bool
 	// outage is how CI answers while it is down: never, or with a failure or a cancellation.
@@ -32,14 +33,17 @@ type troubles struct {
 
 // play runs the history of a seed to its end, or to the first broken promise.
 func play(seed uint64) *world {
-	c := &chance{rng: rand.New(rand.NewPCG(seed, 0))}
+	c := &chance{rng: rand.New(rand.NewPCG(seed, 0)), byReviews: seed%3 == 0}
 	rules := c.rules()
 	c.world = newWorld(files{config.RulesPaths[0]: rules})
+	if c.audit.byReviews = c.byReviews; c.byReviews {
+		c.github.protection = queue.Protection{Checks: []queue.RequiredCheck{{Name: queue.CheckName}}}
+	}
 	c.troubles = troubles{
 		late: pick(c, 0, 0.1, 0.4), doubled: pick(c, 0, 0.1), lost: pick(c, 0, 0, 0.1), failed: pick(c, 0, 0.02, 0.15),
 		killed: pick(c, 0, 0.2), raced: pick(c, 0, 0.1, 0.3), flaky: pick(c, 0, 0, 0.1),
 	}
-	c.tell("the rules are %s, and the odds %+v", rules, c.troubles)
+	c.tell("the rules are %q, and the odds %+v", rules, c.troubles)
 	c.root, c.audit.readsWords = c.github.branches["main"], true
 	c.github.branches["release-1"] = c.root
 	c.github.send, c.github.weather, c.ci.take = c.deliver, c.weather, c.test
@@ -56,8 +60,12 @@ func play(seed uint64) *world {
 }
 
 func (c *chance) rules() string {
-	return fmt.Sprintf("{checks: {queue: [ci]}, slots: %d, max_batch: %d, merge: {method: %s, landing: %s}}",
+	rules := fmt.Sprintf("checks: {queue: [ci]}\nslots: %d\nmax_batch: %d\nmerge: {method: %s, landing: %s}\n",
 		pick(c, 1, 2, 4), pick(c, 1, 3, 40), pick(c, "merge", "merge", "squash", "rebase"), pick(c, "auto", "fast-forward", "api"))
+	if c.byReviews {
+		rules += byReviews
+	}
+	return rules
 }
 
 func (c *chance) storm() {
@@ -178,6 +186,10 @@ func (c *chance) happen() {
 
 // quarrel has people go to and fro on one matter, faster than deliveries may come.
 func (c *chance) quarrel(p *pull) {
+	if c.byReviews && c.odds(0.7) {
+		c.waver(p)
+		return
+	}
 	label, say := queue.LabelHold, []string{"/hold", "/unhold"}
 	switch c.rng.IntN(5) {
 	case 0, 1:
@@ -198,7 +210,9 @@ func (c *chance) quarrel(p *pull) {
 
 // meddle aims at a pull request that may be on its way to the branch.
 func (c *chance) meddle() {
-	approved := slices.DeleteFunc(slices.Clone(c.github.pulls), func(p *pull) bool { return p.State != queue.PullOpen || !p.HasLabel("lgtm") })
+	approved := slices.DeleteFunc(slices.Clone(c.github.pulls), func(p *pull) bool {
+		return p.State != queue.PullOpen || !p.HasLabel("lgtm") && len(p.reviews) == 0 && p.Author != bumper
+	})
 	if len(approved) > 0 && c.odds(0.8) {
 		c.disturb(pick(c, approved...))
 	} else if len(approved) > 0 {
@@ -217,8 +231,11 @@ func (c *chance) edit() files {
 
 func (c *chance) open() {
 	author := pick[queue.Login](c, "writer", "writer", "outsider", "triager")
+	if c.byReviews && c.odds(0.2) {
+		author = bumper
+	}
 	p := c.github.propose(draft{
-		files: c.edit(), on: c.root, author: author, fork: author != "writer", base: pick[queue.Branch](c, "main", "main", "main", "release-1"),
+		files: c.edit(), on: c.root, author: author, fork: author != "writer" && author != bumper, base: pick[queue.Branch](c, "main", "main", "main", "release-1"),
 	})
 	if c.odds(0.8) {
 		c.after(c.upTo(5*time.Second), func() { c.approve(p) })
@@ -235,9 +252,12 @@ func (c *chance) labeller() queue.Login {
 }
 
 func (c *chance) approve(p *pull) {
-	if c.odds(0.5) {
+	switch {
+	case c.byReviews:
+		c.admit(p)
+	case c.odds(0.5):
 		p.label("reviewer", required...)
-	} else {
+	default:
 		p.say("reviewer", pick(c, "/queue", "/lgtm\n/approve"))
 	}
 }
@@ -261,6 +281,8 @@ func (c *chance) encourage(p *pull) {
 
 func (c *chance) disturb(p *pull) {
 	switch n := c.rng.IntN(22); {
+	case c.byReviews && p.State == queue.PullOpen && c.odds(0.6):
+		c.unsettle(p)
 	case n < 7 || p.State != queue.PullOpen:
 		p.say(c.someone(p), pick(c, "/hold", "/hold", "/dequeue", "/lgtm cancel", "/approve cancel", "/priority low"))
 	case n < 9:

@@ -1,6 +1,7 @@
 package coretest
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"maps"
@@ -68,6 +69,8 @@ type commit struct {
 	// adds is the head that it brings to its parent, by any method, and try says that it is for a /try.
 	adds queue.Member
 	try  bool
+	// faithful says that it is an update of a head with nothing hidden in it.
+	faithful bool
 }
 
 func (c *commit) String() string { return string(c.sha) }
@@ -79,11 +82,15 @@ func (c *commit) contains(other *commit) bool {
 
 // beyond gives its commits that a tip lacks, oldest first, and the commit that they stand on.
 func (c *commit) beyond(tip *commit) (own []queue.SHA, fork *commit) {
+	var mergedBase *commit
 	for fork = c; !tip.contains(fork); fork = fork.parent {
 		own = append(own, fork.sha)
+		if mergedBase == nil && fork.merged != nil && tip.contains(fork.merged) {
+			mergedBase = fork.merged
+		}
 	}
 	slices.Reverse(own)
-	return own, fork
+	return own, cmp.Or(mergedBase, fork)
 }
 
 // merge gives what a head edits, and where the tip has edited those files otherwise.

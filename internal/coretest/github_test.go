@@ -28,7 +28,9 @@ type github struct {
 
 	branches map[queue.Branch]*commit
 	pulls    []*pull
-	roles    map[queue.Login]queue.Role
+	// protection is that of every branch.
+	protection queue.Protection
+	roles      map[queue.Login]queue.Role
 	// comments are people's, as they now read.
 	comments []*comment
 	blockers []state.MergeBlocker
@@ -57,6 +59,9 @@ type pull struct {
 	gh      *github
 	log     []queue.Activity
 	reviews []queue.Review
+	// pushes are oldest first.
+	pushes    []state.Push
+	firstBase queue.Branch
 	// told holds the bot's comments, and keys their hidden markers.
 	told, keys []string
 }

@@ -28,6 +28,7 @@ func (gh *github) propose(d draft) *pull {
 		Number: n, State: queue.PullOpen, Title: cmp.Or(d.title, "Change something"), Body: d.body, Author: cmp.Or(d.author, "writer"),
 		Head: head.sha, HeadBranch: queue.Branch(fmt.Sprint("topic-", int(n))), Base: base, Fork: d.fork, Draft: d.isDraft, CreatedAt: gh.second(),
 	}}
+	p.pushes, p.firstBase = []state.Push{{By: p.Author, After: head.sha}}, base
 	gh.pulls = append(gh.pulls, p)
 	gh.tell("%s: %s opens it for %s at %s, with %v", p, p.Author, base, head, d.files)
 	p.changed(state.Event{Kind: state.EventOpened, Actor: p.Author, Body: d.body})
@@ -46,26 +47,36 @@ func (p *pull) push(edit files) {
 // pushOn makes a new head on any commit, by force if need be.
 func (p *pull) pushOn(parent *commit, edit files) { p.setHead(p.gh.commits.add("head", parent, edit)) }
 
-func (p *pull) setHead(head *commit) {
+func (p *pull) setHead(head *commit) { p.setHeadAs(p.Author, head) }
+
+func (p *pull) setHeadAs(by queue.Login, head *commit) {
 	verb := "pushes"
 	if !head.contains(p.gh.commits[p.Head]) {
 		verb = "force-pushes"
-		p.log = append(p.log, queue.Activity{Kind: queue.ActivityForcePushed, By: p.Author, At: p.gh.second()})
+		p.log = append(p.log, queue.Activity{Kind: queue.ActivityForcePushed, By: by, At: p.gh.second()})
 	}
-	p.gh.tell("%s: %s %s %s", p, p.Author, verb, head)
+	p.gh.tell("%s: %s %s %s", p, by, verb, head)
 	words := p.gh.audit.moved(p, string(p.Head), string(head.sha))
-	p.Head = head.sha
-	p.changed(state.Event{Kind: state.EventPushed, Actor: p.Author}, words...)
+	push := state.Push{By: by, Before: p.Head, After: head.sha}
+	p.Head, p.pushes = head.sha, append(p.pushes, push)
+	p.changed(state.Event{Kind: state.EventPushed, Actor: by, Before: push.Before}, words...)
+	if p.Fork && by == p.Author {
+		p.setAutoMerge(by, false)
+	}
 }
 
 func (p *pull) status(name string, is queue.CheckState) { p.gh.ci.report(p.Head, name, is) }
 
 func (p *pull) retarget(base queue.Branch) {
-	p.gh.tell("%s: %s retargets it to %s", p, p.Author, base)
+	by := p.Author
+	if state.IsBot(by) {
+		by = "writer"
+	}
+	p.gh.tell("%s: %s retargets it to %s", p, by, base)
 	words := p.gh.audit.moved(p, string(p.Base), string(base))
 	p.Base = base
-	p.log = append(p.log, queue.Activity{Kind: queue.ActivityRetargeted, By: p.Author, At: p.gh.second()})
-	p.changed(state.Event{Kind: state.EventRetargeted, Actor: p.Author}, words...)
+	p.log = append(p.log, queue.Activity{Kind: queue.ActivityRetargeted, By: by, At: p.gh.second()})
+	p.changed(state.Event{Kind: state.EventRetargeted, Actor: by}, words...)
 }
 
 func (p *pull) setState(by queue.Login, to queue.PullState) {
@@ -116,15 +127,7 @@ func (p *pull) reviewAt(head queue.SHA, by queue.Login, verdict queue.ReviewStat
 	gh.announce(state.Event{
 		Kind: state.EventReviewed, PR: p.Number, Head: head, Base: p.Base, Actor: by, Body: text,
 		Review: state.ReviewID(gh.nextID()), ReviewState: verdict, At: gh.second(),
-	})
-}
-
-func (p *pull) dismissReviews() {
-	p.gh.tell("%s: admin dismisses its reviews", p)
-	for i := range p.reviews {
-		p.reviews[i].State = queue.ReviewDismissed
-	}
-	p.changed(state.Event{Kind: state.EventPullChanged, Actor: "admin"})
+	}, gh.audit.reviewed(p, by, head, verdict)...)
 }
 
 // commit pushes straight to a branch. A new one starts from main.

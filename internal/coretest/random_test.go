@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	histories = flag.Uint64("histories", 300, "how many random histories to play")
+	histories = flag.Uint64("histories", 450, "how many random histories to play")
 	seed      = flag.Uint64("seed", 0, "play only this random history, and tell it")
 )
 

@@ -9,6 +9,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/candidate"
 	"github.com/submit-queue/submit-queue/internal/landing"
 	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/request"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -28,12 +29,30 @@ func (p *pass) build(b *state.Branch, starts []queue.Start) {
 				p.conflicted(b, c, m, conflicts)
 				return
 			}
+			if c.Purpose == queue.PurposeBatch && !p.standsOn(top, b, c, m) {
+				return
+			}
 			c.Steps = append(c.Steps, state.Step{Member: m, Method: method, Before: top.sha, Commit: next.sha, Tree: next.files.id()})
 			top, next.try = next, c.Purpose == queue.PurposeTry
 		}
 		c.Commit, p.stored.Candidates = top.sha, append(p.stored.Candidates, c)
 		b.Add(c, p.now())
 	}
+}
+
+// standsOn reports whether a member's approvals hold on this parent too, and otherwise deals with that.
+func (p *pass) standsOn(parent *commit, b *state.Branch, c *state.Candidate, m queue.Member) bool {
+	pr := b.Pull(m.PR)
+	if !slices.ContainsFunc(pr.Approvals, func(a queue.Approval) bool { return a.Seen != "" && !p.changesNothing(parent, a.Seen, m.Head) }) {
+		return true
+	}
+	if ahead := candidate.Ahead(b, c, pr); len(ahead) > 0 {
+		candidate.MakeRivals(b, pr, ahead, nil)
+	} else {
+		approval.Of(pr, b, p.effects()).EndKept()
+		p.fx.Reread.News = true
+	}
+	return false
 }
 
 // conflicted needs no search: in this model, two heads that edit one file clash.
@@ -171,6 +190,17 @@ func (p *pass) mergeNext(l landing.Landing) (queue.SHA, error) {
 
 func (p *pass) merge(l landing.Landing, step state.Step) (queue.SHA, error) {
 	b, c := l.Branch, l.Top
+	if pr, live := b.Pull(step.PR), p.gh.pull(step.PR); pr.AutoMergeBy != "" {
+		var wasOn bool
+		if err := p.gh.write(func() error {
+			wasOn = live.AutoMergeBy != ""
+			live.setAutoMerge(bot, false)
+			return nil
+		}); err != nil {
+			return "", err
+		}
+		request.SwitchedOff(pr, wasOn)
+	}
 	asked := c.Landing.Asked
 	c.Landing.Asked = step.PR
 	if refusal := p.intend(state.MayLand, b, c); refusal != nil {
@@ -265,6 +295,8 @@ func (p *pass) write(to *pull, w state.Write) {
 		if w.Comment != 0 {
 			p.gh.comment(w.Comment).reactions++
 		}
+	case state.WriteAutoMergeOff:
+		to.setAutoMerge(bot, false)
 	case state.WriteClose:
 		if to.State == queue.PullOpen {
 			to.setState(bot, queue.PullClosed)

@@ -11,6 +11,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/label"
 	"github.com/submit-queue/submit-queue/internal/owners"
 	"github.com/submit-queue/submit-queue/internal/repofile"
+	"github.com/submit-queue/submit-queue/internal/request"
 	"github.com/submit-queue/submit-queue/internal/stack"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
@@ -123,7 +124,7 @@ func (p *pass) readTip(b *state.Branch) error {
 	return err
 }
 
-// readBranch finds no protection, and no landing to recall: nothing here restores a backup.
+// readBranch finds no landing to recall: nothing here restores a backup.
 func (p *pass) readBranch(b *state.Branch) {
 	if b.Known, b.MovedFrom = false, ""; !b.Busy() {
 		return
@@ -132,7 +133,7 @@ func (p *pass) readBranch(b *state.Branch) {
 		return
 	}
 	if b.Stale.Protection && p.note(p.gh.read()) {
-		b.SetProtection(queue.Protection{})
+		b.SetProtection(p.gh.protection)
 	}
 	found := map[string]repofile.File{}
 	for name, text := range p.gh.commits[b.Tip].files {
@@ -221,6 +222,15 @@ func (p *pass) learn(pr *state.Pull) error {
 		return err
 	}
 	pr.Failures, pr.Trouble, pr.RetryAt = 0, nil, time.Time{}
+	approvals := approval.Of(pr, b, p.effects())
+	for _, approved := range approvals.Updated() {
+		if p.changesNothing(p.gh.commits[b.Tip], approved, pr.Head) {
+			approvals.Keep(approved)
+		}
+	}
+	if err := p.decide(func(fx *state.Effects) error { return request.Sync(pr, b, p.facts, fx) }); err != nil {
+		return err
+	}
 	p.cover(b, pr)
 	return p.decide(func(fx *state.Effects) error { return label.Sync(pr, b, p.facts, fx) })
 }
@@ -258,6 +268,12 @@ func (p *pass) change(b *state.Branch, pr *state.Pull) queue.Change {
 	return queue.Change{Head: pr.Head, Tip: b.Tip, Commits: own, Files: edit.names(), Conflicts: conflicts, Behind: fork != tip}
 }
 
+func (p *pass) changesNothing(parent *commit, approved, head queue.SHA) bool {
+	before, conflicts := merge(parent, p.gh.commits[approved])
+	after, more := merge(parent, p.gh.commits[head])
+	return len(conflicts)+len(more) == 0 && parent.files.with(before).id() == parent.files.with(after).id()
+}
+
 func (p *pass) cover(b *state.Branch, pr *state.Pull) {
 	if !b.Owners.Empty() {
 		known, unknown := pr.ApprovedEarlier()
@@ -270,7 +286,7 @@ func (p *pass) cover(b *state.Branch, pr *state.Pull) {
 	pr.Coverage = pr.Cover(b.Owners)
 }
 
-// decide makes a decision, and reads each role or log that it turns out to need.
+// decide makes a decision, and reads each fact that it turns out to need.
 func (p *pass) decide(decision func(*state.Effects) error) error {
 	for {
 		err := decision(p.effects())
@@ -281,9 +297,12 @@ func (p *pass) decide(decision func(*state.Effects) error) error {
 		if err := p.gh.read(); err != nil {
 			return err
 		}
-		if need.Role != "" {
+		switch {
+		case need.Role != "":
 			p.facts.Roles[need.Role] = p.gh.roles[need.Role]
-		} else {
+		case need.Pushes != "":
+			p.facts.Pushes[need.Pushes] = p.gh.pushesTo(need.Pushes)
+		default:
 			p.facts.Logs[need.Log] = p.gh.pull(need.Log).log
 		}
 	}

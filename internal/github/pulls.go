@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -40,6 +41,9 @@ type pullJSON struct {
 	Milestone struct {
 		Title string `json:"title"`
 	} `json:"milestone"`
+	AutoMerge *struct {
+		By account `json:"enabled_by"`
+	} `json:"auto_merge"`
 	Mergeable   *bool     `json:"mergeable"`
 	MergeCommit queue.SHA `json:"merge_commit_sha"`
 	MergedBy    account   `json:"merged_by"`
@@ -57,6 +61,9 @@ func (p pullJSON) pull() queue.PullRequest {
 	}
 	if owner, _, ok := strings.Cut(p.Head.Label, ":"); ok && pull.HeadOwner == "" {
 		pull.HeadOwner = queue.Login(owner)
+	}
+	if p.AutoMerge != nil {
+		pull.AutoMergeBy = cmp.Or(p.AutoMerge.By.Login, "ghost") // GitHub's name for a deleted account
 	}
 	// Until it merges, merge_commit_sha is only a test merge.
 	if !p.MergedAt.IsZero() {
@@ -109,6 +116,10 @@ var activityKinds = map[string]queue.ActivityKind{
 	"head_ref_force_pushed":           queue.ActivityForcePushed,
 	"base_ref_changed":                queue.ActivityRetargeted,
 	"automatic_base_change_succeeded": queue.ActivityRetargeted,
+	"auto_merge_enabled":              queue.ActivityAutoMergeOn,
+	"auto_squash_enabled":             queue.ActivityAutoMergeOn,
+	"auto_rebase_enabled":             queue.ActivityAutoMergeOn,
+	"auto_merge_disabled":             queue.ActivityAutoMergeOff,
 }
 
 // Activity lists what has happened to a pull request that bears on an approval, oldest first.

@@ -46,8 +46,9 @@ type payload struct {
 	Context string    `json:"context"`
 	State   string    `json:"state"`
 	// A push.
-	Ref   string    `json:"ref"`
-	After queue.SHA `json:"after"`
+	Ref    string    `json:"ref"`
+	Before queue.SHA `json:"before"`
+	After  queue.SHA `json:"after"`
 }
 
 // readers fill in an event by the delivery's X-GitHub-state.Event, or leave its kind empty to ignore it.
@@ -133,7 +134,11 @@ func readPull(p *payload, e *state.Event) {
 	case "opened":
 		e.Kind, e.Body = state.EventOpened, p.Pull.Body
 	case "synchronize":
-		e.Kind = state.EventPushed
+		e.Kind, e.Before = state.EventPushed, p.Before
+	case "auto_merge_enabled":
+		e.Kind = state.EventAutoMergeOn
+	case "auto_merge_disabled":
+		e.Kind = state.EventAutoMergeOff
 	case "labeled":
 		e.Kind, e.Label = state.EventLabeled, p.Label.Name
 	case "unlabeled":
@@ -154,6 +159,7 @@ func readReview(p *payload, e *state.Event) {
 		setActor(e, review.User)
 	case "dismissed":
 		readPullChange(p, e)
+		e.Kind, e.Reviewer = state.EventDismissed, review.User.Login
 	}
 }
 
@@ -186,10 +192,7 @@ func readSuite(p *payload, e *state.Event) {
 
 func readPush(p *payload, e *state.Event) {
 	if branch, ok := strings.CutPrefix(p.Ref, "refs/heads/"); ok {
-		e.Kind, e.Base = state.EventBranchPushed, queue.Branch(branch)
-		if strings.Trim(string(p.After), "0") != "" {
-			e.Head = p.After
-		}
+		e.Kind, e.Base, e.Head = state.EventBranchPushed, queue.Branch(branch), commitOrNone(p.After)
 	}
 }
 

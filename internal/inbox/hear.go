@@ -1,11 +1,14 @@
 package inbox
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/submit-queue/submit-queue/internal/approval"
 	"github.com/submit-queue/submit-queue/internal/command"
 	"github.com/submit-queue/submit-queue/internal/label"
 	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/request"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -21,6 +24,9 @@ func (in *Inbox) Hear(pr *state.Pull, fx *state.Effects) error {
 	for len(pr.Unheard) > 0 {
 		e := pr.Unheard[0]
 		if err := in.hearLabel(pr, e, fx); err != nil {
+			return err
+		}
+		if err := in.hearAdmission(pr, e, fx); err != nil {
 			return err
 		}
 		if err := label.HearPick(pr, rules, e, in.facts, fx); err != nil {
@@ -47,6 +53,18 @@ func (in *Inbox) hearLabel(pr *state.Pull, e state.Event, fx *state.Effects) err
 	}
 }
 
+// hearAdmission takes in a review or a request. A closed pull request's count too, for it may be reopened.
+func (in *Inbox) hearAdmission(pr *state.Pull, e state.Event, fx *state.Effects) error {
+	b := in.repo.Branch(pr.Queue)
+	if b == nil || pr.Outcome() == queue.PullMerged {
+		return nil
+	}
+	if err := approval.Of(pr, b, fx).HearReview(e, in.facts); err != nil {
+		return err
+	}
+	return request.Hear(pr, b, e, in.facts, fx)
+}
+
 // HearFreezes carries out the freezes among a pull request's events that could not be heard.
 // It may return a [state.Need].
 func (in *Inbox) HearFreezes(pr *state.Pull, fx *state.Effects) error {
@@ -70,6 +88,7 @@ func (in *Inbox) tellIfTooLate(pr *state.Pull, e state.Event) {
 		return
 	}
 	blocks := b.Rules.Labels.Blocks(e.Label) || strings.EqualFold(e.Label, queue.LabelHold)
+	byReviews := b.Rules.Admission.ByReviews() || b.Rules.Commands.ReviewIsLGTM || b.Protection.NeedsReviews()
 	var stop string
 	switch {
 	case e.Kind == state.EventLabeled && blocks && pr.HasLabel(e.Label):
@@ -78,8 +97,12 @@ func (in *Inbox) tellIfTooLate(pr *state.Pull, e state.Event) {
 		stop = message.LateLabel(e.Label, false)
 	case e.Kind == state.EventRetargeted && pr.Base != b.Branch:
 		stop = message.LateRetarget
-	case e.Kind == state.EventReviewed && e.ReviewState == queue.ReviewChangesRequested && (b.Rules.Commands.ReviewIsLGTM || b.Protection.NeedsReviews()):
+	case e.Kind == state.EventReviewed && e.ReviewState == queue.ReviewChangesRequested && byReviews:
 		stop = message.LateReview
+	case e.Kind == state.EventDismissed && byReviews && slices.ContainsFunc(pr.Approvals.People(), e.Reviewer.Is):
+		stop = message.LateDismissal
+	case request.Withdraws(pr, b.Conditions(e.Received), e):
+		stop = message.LateWithdrawal
 	default:
 		return
 	}

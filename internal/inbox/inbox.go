@@ -88,7 +88,7 @@ func (in *Inbox) Take(e state.Event, fx *state.Effects) {
 // takeForPull reports whether the event has to be heard.
 func (in *Inbox) takeForPull(pr *state.Pull, e state.Event) bool {
 	pr.Stale.Pull, pr.Dormant = pr.Stale.Pull || !in.overShare(e), false // a stop can be obeyed from the record alone
-	if e.Kind == state.EventReviewed || e.Kind == state.EventPullChanged {
+	if e.Kind == state.EventReviewed || e.Kind == state.EventDismissed || e.Kind == state.EventPullChanged {
 		pr.Stale.Reviews = true
 	} else if e.Head != "" {
 		// A review names the commit that was reviewed, which may have ceased to be the head long before.

@@ -16,7 +16,7 @@ func (p pull) hearApproval(e state.Event) error {
 	// These catch a head or a base that changed and changed back between two passes.
 	outdated := func(a queue.Approval) bool { return e.At.After(a.At) && !p.Outlives(a.Label) }
 	switch {
-	case e.Kind == state.EventPushed:
+	case e.Kind == state.EventPushed && !p.Conditions.Rules.Admission.KeepsApproval(): // or else git has the say
 		p.Withdraw(queue.LapsePushed, func(a queue.Approval) bool { return outdated(a) && a.Head != e.Head })
 	case e.Kind == state.EventRetargeted && e.Base != p.Stack.Retarget:
 		p.Withdraw(queue.LapseRetargeted, func(a queue.Approval) bool { return outdated(a) && a.Base != e.Base })
@@ -67,6 +67,9 @@ func (p pull) claim(a queue.Approval, heard time.Time) error {
 func (p pull) syncApprovals() error {
 	if p.Conditions.NoRules {
 		return nil // which labels are required is not known
+	}
+	if p.AwaitsUpdate() {
+		return nil
 	}
 	if err := p.lapse(); err != nil {
 		return err

@@ -171,6 +171,9 @@ func (l Landing) arrive(step state.Step, fx *state.Effects) {
 	critical := pr.Priority(true) == queue.PriorityCritical
 	b.Arrived(state.Arrival{PR: step.PR, At: fx.Now, Critical: critical})
 	lacking := slices.ContainsFunc(b.Conditions(fx.Now).Required(), func(label string) bool { return !pr.HasLabel(label) })
+	lacking = lacking || slices.ContainsFunc(pr.Blockers, func(blocker queue.Blocker) bool {
+		return blocker.Kind == queue.BlockedUnreviewed || blocker.Kind == queue.BlockedUnrequested || blocker.Kind == queue.BlockedChangesRequested
+	})
 	switch {
 	case pr.Head == step.Head && (lacking || pr.Base != b.Branch || pr.HasLabel(queue.LabelHold) || slices.ContainsFunc(pr.Labels, b.Rules.Labels.Blocks)):
 		pr.CommentOnce(state.KeyTooLate, message.TooLate(message.LateStop))

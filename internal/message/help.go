@@ -9,7 +9,8 @@ const (
 	EffectLGTMCancel       = "Takes `lgtm` off."
 	EffectApprove          = "Gives `approved`. With OWNERS files it approves the files that you own, and the label follows once all are covered."
 	EffectApproveCancel    = "Takes `approved` off. With OWNERS files it withdraws only your own approval."
-	EffectQueue            = "Gives each required label that you may give. `alone` adds `queue/alone`, which keeps it out of batches."
+	EffectQueue            = "Gives each required label that you may give. " + effectAlone
+	effectAlone            = "`alone` adds `queue/alone`, which keeps it out of batches."
 	EffectDequeue          = "Takes the pull request out of the queue, by taking its required labels off as a push would."
 	EffectHold             = "Adds `do-not-merge/hold`, which keeps it out of the queue."
 	EffectUnhold           = "Lifts the hold."

@@ -28,6 +28,11 @@ func Labels(conditions queue.Gate) []Label {
 	for _, name := range conditions.Required() {
 		labels = append(labels, Label{name, green, "Needed to join the submit queue; a push takes it off"})
 	}
+	if admission := conditions.Rules.Admission; admission.ByReviews() {
+		for _, name := range admission.Labels {
+			labels = append(labels, Label{name, green, "Asks for the submit queue, once it has its reviews"})
+		}
+	}
 	if conditions.Rules.ReleaseNotes {
 		labels = append(labels,
 			Label{releasenotes.LabelNote, blue, "Has a release note"},

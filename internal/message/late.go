@@ -13,10 +13,12 @@ const RefusedTooLate = "came too late: this pull request has merged, and is no l
 
 // The stops that a landing can overtake, other than commands and labels.
 const (
-	LateFreeze   = "The freeze"
-	LateRetarget = "The change of base"
-	LateReview   = "The request for changes"
-	LateStop     = "The last hold or withdrawal"
+	LateFreeze     = "The freeze"
+	LateRetarget   = "The change of base"
+	LateReview     = "The request for changes"
+	LateDismissal  = "The dismissal of a review"
+	LateWithdrawal = "The withdrawal of the request"
+	LateStop       = "The last hold or withdrawal"
 )
 
 // LateLabel names the putting on or taking off of a label, as a stop.

@@ -29,7 +29,7 @@ const (
 // Explain words a blocker.
 func Explain(b queue.Blocker) Reason {
 	r := Reason{Kind: string(b.Kind), Brief: string(b.Kind), Text: Code(string(b.Kind)), URL: WebURL(b.URL)}
-	for _, explain := range []func(queue.Blocker) (string, string){ownLack, ruleLack, otherPull, ejection} {
+	for _, explain := range []func(queue.Blocker) (string, string){ownLack, admissionLack, ruleLack, otherPull, ejection} {
 		if brief, text := explain(b); brief != "" {
 			r.Brief, r.Text = brief, text
 		}
@@ -126,6 +126,10 @@ func uncovered(b queue.Blocker) string {
 	} else if b.Detail == "" {
 		text += " Ask someone with write access to `/approve`."
 	}
+	return text + unreadableOwners(b)
+}
+
+func unreadableOwners(b queue.Blocker) (text string) {
 	for problem := range strings.Lines(b.Detail) {
 		text += " An OWNERS file is unreadable: " + Code(problem) + "."
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/request"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -73,7 +74,8 @@ func (s *Checks) Owes(pr *state.Pull) bool {
 func (s *Checks) owed(pr *state.Pull) (github.CheckReport, bool) {
 	shown := pr.Report.Head == pr.Head && (pr.Report.ID != 0 || pr.Report.Tried)
 	// Pull requests into a branch that has no queue are left alone until someone asks for one.
-	concerned := pr.Live() && !pr.Dormant && (pr.Queue != "" && pr.Parent == 0 || slices.ContainsFunc(s.repo.RulesOf(pr).Labels.Required, pr.HasLabel))
+	asked := pr.Request != nil || slices.ContainsFunc(s.repo.RulesOf(pr).Labels.Required, pr.HasLabel)
+	concerned := pr.Live() && !pr.Dormant && (pr.Queue != "" && pr.Parent == 0 || asked)
 	// A doubt is resolved within seconds, so it is not worth a write.
 	assessed := pr.Stage != "" && (pr.Stage != state.StageWaiting || len(pr.Blockers) > 0 && (pr.Doubted.IsZero() || pr.Unreadable))
 	if !assessed || s.repo.IsLanding(pr) || !shown && !concerned && pr.Receipt == nil {
@@ -130,6 +132,11 @@ func (o *Outbox) mark(ctx context.Context, c *state.Candidate, status message.St
 // write keeps one check run on each head. GitHub does not reopen a completed run, so going back to
 // pending takes a new one.
 func (s *Checks) write(ctx context.Context, pr *state.Pull, report github.CheckReport) error {
+	if report.State == queue.CheckSucceeded {
+		if err := s.disableAutoMerge(ctx, pr.Head); err != nil {
+			return err
+		}
+	}
 	gh, r := s.out.github, &pr.Report
 	if r.Head != pr.Head {
 		*r = state.Report{Head: pr.Head, Overshadowed: r.Overshadowed}
@@ -167,6 +174,23 @@ func (s *Checks) write(ctx context.Context, pr *state.Pull, report github.CheckR
 	}
 	*r = state.Report{Head: pr.Head, ID: id, Digest: digest(report), Completed: completes}
 	s.overshadow(pr, create, report.State == queue.CheckSucceeded)
+	return nil
+}
+
+// disableAutoMerge comes before every success on a head, at which GitHub would merge by itself: past the
+// gate and with its own message, or a second time after a pushed squash.
+func (s *Checks) disableAutoMerge(ctx context.Context, head queue.SHA) error {
+	for _, pr := range s.repo.Pulls {
+		owed := slices.ContainsFunc(pr.Outbox, func(w state.Write) bool { return w.Kind == state.WriteAutoMergeOff })
+		if pr.Head != head || pr.State != queue.PullOpen || pr.AutoMergeBy == "" && !owed {
+			continue
+		}
+		wasOn, err := s.out.github.DisableAutoMerge(ctx, pr.Number)
+		if err != nil {
+			return fmt.Errorf("switch off auto-merge on pull request %d: %w", pr.Number, err)
+		}
+		request.SwitchedOff(pr, wasOn)
+	}
 	return nil
 }
 

@@ -74,6 +74,9 @@ func (o *Outbox) write(ctx context.Context, pr *state.Pull, w state.Write) error
 		return err
 	case state.WriteRetarget:
 		return o.retarget(ctx, pr, queue.Branch(w.Text))
+	case state.WriteAutoMergeOff:
+		_, err := o.github.DisableAutoMerge(ctx, n)
+		return err
 	case state.WriteClose:
 		return o.github.Close(ctx, n)
 	case state.WriteDeleteBranch:

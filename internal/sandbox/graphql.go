@@ -169,7 +169,7 @@ func threadObject(t *remark) object {
 func (c *call) pullObject(p *pull) object {
 	return object{
 		"id": nodeID("PR", p.id), "number": p.number, "isDraft": p.draft, "headRefOid": p.head.SHA, "reviewDecision": p.reviewDecision(),
-		"autoMergeRequest": p.autoMergeObject(),
+		"closed": !p.open(), "autoMergeRequest": p.autoMergeObject(),
 		"reviewThreads": resolver(func(args arguments) (any, error) {
 			threads, first := p.threads(), args.number("first")
 			if first < 1 || first > 100 {

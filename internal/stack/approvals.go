@@ -43,6 +43,9 @@ func CarryApprovals(pr *state.Pull) {
 		return
 	}
 	pr.Stack = state.Stack{}
+	if pr.Request != nil && pr.Request.Base == stack.Base {
+		pr.Request.Base = pr.Base
+	}
 	if stack.Head != pr.Head || pr.Change.Head != pr.Head || !queue.Carries(pr.Change.Commits, stack.Range, stack.Landed) {
 		return
 	}

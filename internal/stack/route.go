@@ -118,9 +118,9 @@ func children(repo *state.Repo, parent *state.Pull) []*state.Pull {
 	return slices.DeleteFunc(slices.Clone(repo.Pulls), func(pr *state.Pull) bool { return !pr.Live() || pr.Parent != parent.Number })
 }
 
-// approvedFrom reports whether a pull request, or any above it, has an approval.
+// approvedFrom reports whether a pull request, or any above it, has an approval or a request.
 func approvedFrom(repo *state.Repo, pr *state.Pull) bool {
-	return len(pr.Approvals) > 0 || slices.ContainsFunc(children(repo, pr), func(child *state.Pull) bool { return approvedFrom(repo, child) })
+	return len(pr.Approvals) > 0 || pr.Request != nil || slices.ContainsFunc(children(repo, pr), func(child *state.Pull) bool { return approvedFrom(repo, child) })
 }
 
 // follow notes that a pull request is moving to the base of its parent, which has merged.

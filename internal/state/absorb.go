@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"reflect"
 
 	"github.com/submit-queue/submit-queue/queue"
@@ -10,10 +11,11 @@ import (
 // head or base.
 func (p *Pull) Absorb(live queue.PullRequest, facts *Facts, fx *Effects) {
 	was := p.PullRequest
-	p.PullRequest, p.Stale.Pull = p.withOwedLabels(live), false
+	p.PullRequest, p.Stale.Pull = p.withOwedWrites(live), false
 	p.Dormant = p.Dormant && !live.UpdatedAt.After(was.UpdatedAt)
 	facts.Read[p.Number] = fx.Now
 	delete(facts.Logs, p.Number)
+	delete(facts.Pushes, live.HeadBranch)
 	pushed, retargeted := live.Head != was.Head, live.Base != was.Base
 	if pushed || retargeted { // even if it has closed since, for it may be reopened
 		p.Try = nil
@@ -29,6 +31,7 @@ func (p *Pull) Absorb(live queue.PullRequest, facts *Facts, fx *Effects) {
 		p.Checks, p.Passed, p.Vetting, p.Receipt = nil, nil, queue.Vetting{}, nil
 	}
 	if pushed || retargeted {
+		p.Place = cmp.Or(p.Since, p.Place)
 		p.Leave("changed", fx)
 		p.Stage = StageWaiting
 	}
@@ -46,7 +49,7 @@ func (p *Pull) Applies() bool {
 
 // Matches reports whether the record agrees with what GitHub says now, in all that bears on a merge.
 func (p *Pull) Matches(live queue.PullRequest) bool {
-	live = p.withOwedLabels(live)
+	live = p.withOwedWrites(live)
 	for _, label := range live.Labels {
 		if !p.HasLabel(label) {
 			return false
@@ -57,10 +60,12 @@ func (p *Pull) Matches(live queue.PullRequest) bool {
 	return sameLabels && reflect.DeepEqual(live, p.PullRequest)
 }
 
-func (p *Pull) withOwedLabels(live queue.PullRequest) queue.PullRequest {
+func (p *Pull) withOwedWrites(live queue.PullRequest) queue.PullRequest {
 	for _, w := range p.Outbox {
 		if w.Labels() {
 			live.Labels = WithLabel(live.Labels, w.Text, w.Kind == WriteLabel)
+		} else if w.Kind == WriteAutoMergeOff {
+			live.AutoMergeBy = ""
 		}
 	}
 	return live

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -39,14 +40,18 @@ func (p *Pull) Saw(log []queue.Activity, at time.Time) queue.Witness {
 }
 
 // Discover takes in a pull request of which no delivery has told. It is dormant if nobody has touched
-// it since the repository was first served, unless its labels ask for the queue.
+// it since the repository was first served, unless it asks for the queue.
 func (r *Repo) Discover(pr *Pull, live queue.PullRequest, facts *Facts, fx *Effects) {
 	pr.Absorb(live, facts, fx)
-	pr.Dormant = live.UpdatedAt.Before(r.Ledger.Began.Truncate(time.Second)) && !pr.hasLabels(r.RulesOf(pr).Labels.Required)
+	pr.Dormant = live.UpdatedAt.Before(r.Ledger.Began.Truncate(time.Second)) && !pr.asks(r.RulesOf(pr))
 }
 
-func (p *Pull) hasLabels(names []string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { return !p.HasLabel(name) })
+// asks reports whether GitHub's list shows a pull request as wanting the queue.
+func (p *Pull) asks(rules config.Rules) bool {
+	if a := rules.Admission; a.ByReviews() {
+		return p.AutoMergeBy != "" || slices.ContainsFunc(p.Labels, a.Requests) || a.Lists(string(p.Author))
+	}
+	return !slices.ContainsFunc(rules.Labels.Required, func(name string) bool { return !p.HasLabel(name) })
 }
 
 // Due gives those of the stale parts that are to be read now. The others wait until it is followed.
@@ -66,7 +71,7 @@ func (b *Branch) knownBlockers(pr *Pull, blockers []queue.Blocker) []queue.Block
 	}
 	return slices.DeleteFunc(blockers, func(blocker queue.Blocker) bool {
 		switch blocker.Kind {
-		case queue.BlockedUnread, queue.BlockedUnverified, queue.BlockedDependency, queue.BlockedDeadDependency:
+		case queue.BlockedUnread, queue.BlockedUnverified, queue.BlockedUnreviewed, queue.BlockedDependency, queue.BlockedDeadDependency:
 			return pr.Dormant
 		case queue.FaultUnknownRule: // unless the branch has one, it is for want of GitHub's decision on the reviews
 			return len(b.Protection.Unknown) == 0
@@ -84,7 +89,7 @@ func SourceOf(b queue.Blocker) PullStale {
 	case queue.BlockedCheckPending, queue.BlockedCheckOverdue, queue.BlockedCheckFailed, queue.FaultHeadNotStarted:
 		return PullStale{Checks: true}
 	case queue.BlockedConversations, queue.BlockedCodeOwners, queue.BlockedLastPush, queue.BlockedDecision,
-		queue.BlockedReviews, queue.BlockedChangesRequested, queue.BlockedUnsigned:
+		queue.BlockedReviews, queue.BlockedUnreviewed, queue.BlockedChangesRequested, queue.BlockedUnsigned:
 		return PullStale{Reviews: true}
 	case queue.BlockedDependency, queue.BlockedDeadDependency:
 		return PullStale{Dependencies: true}

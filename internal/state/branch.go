@@ -157,7 +157,7 @@ func (b *Branch) conditionsChanged() {
 	b.ForgiveFaults()
 	for pr := range b.Pulls() {
 		pr.Stale.Checks, pr.Stale.Reviews = true, true
-		pr.Dormant = pr.Dormant && !pr.hasLabels(b.Rules.Labels.Required)
+		pr.Dormant = pr.Dormant && !pr.asks(b.Rules)
 	}
 	for c := range b.Candidates() {
 		c.Stale = c.Alive()

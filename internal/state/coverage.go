@@ -63,8 +63,14 @@ func (p *Pull) Cover(tree *owners.Tree) *queue.Coverage {
 }
 
 // ownerApprovals leaves out those given for another base, where the change was a different one.
+// Where reviews admit, an owner's review stands for their /approve, and only for its own head.
 func (p *Pull) ownerApprovals() queue.Approvals {
-	return p.Approvals.For(queue.LabelApproved).Without(func(a queue.Approval) bool { return a.Base != p.Base })
+	return p.Approvals.Without(func(a queue.Approval) bool {
+		if a.Backs(queue.ApprovalByReview) {
+			return !a.Binds(p.PullRequest)
+		}
+		return !a.Backs(queue.LabelApproved) || a.Base != p.Base
+	})
 }
 
 func (p *Pull) earlierHead(head queue.SHA) (EarlierHead, bool) {

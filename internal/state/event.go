@@ -12,11 +12,14 @@ type EventKind string
 
 // The kinds of event. Their values are stored, so they must not change.
 const (
-	EventOpened     EventKind = "opened"
-	EventPushed     EventKind = "pushed" // to a pull request's head
-	EventRetargeted EventKind = "retargeted"
-	EventLabeled    EventKind = "labeled"
-	EventUnlabeled  EventKind = "unlabeled"
+	EventOpened       EventKind = "opened"
+	EventPushed       EventKind = "pushed" // to a pull request's head
+	EventRetargeted   EventKind = "retargeted"
+	EventLabeled      EventKind = "labeled"
+	EventUnlabeled    EventKind = "unlabeled"
+	EventAutoMergeOn  EventKind = "auto_merge_on"
+	EventAutoMergeOff EventKind = "auto_merge_off"
+	EventDismissed    EventKind = "dismissed" // a review
 	// EventPullChanged is anything else about a pull request, its reviews or its conversations.
 	EventPullChanged EventKind = "pull_changed"
 	EventCommented   EventKind = "commented" // a new comment in a pull request's conversation or diff
@@ -51,6 +54,8 @@ type Event struct {
 	// Head is the pull request's head, the reviewed or checked commit, or a pushed branch's new
 	// tip. It is empty for a comment and for a deleted branch.
 	Head queue.SHA `json:"head,omitempty"`
+	// Before is the head that a push to a pull request replaced.
+	Before queue.SHA `json:"before,omitempty"`
 	// Base is the pull request's base, or the pushed branch.
 	Base  queue.Branch `json:"base,omitempty"`
 	Actor queue.Login  `json:"actor,omitempty"`
@@ -61,6 +66,8 @@ type Event struct {
 	Comment     queue.CommentID   `json:"comment,omitempty"`
 	Review      ReviewID          `json:"review,omitempty"`
 	ReviewState queue.ReviewState `json:"review_state,omitempty"`
+	// Reviewer is whose review was dismissed.
+	Reviewer queue.Login `json:"reviewer,omitempty"`
 	// OnLine says that Comment is on a line of the diff. GitHub numbers those comments apart from
 	// the conversation's, so ids of the two kinds cannot be compared.
 	OnLine bool `json:"on_line,omitempty"`

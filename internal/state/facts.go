@@ -28,8 +28,16 @@ type Facts struct {
 	Roles map[queue.Login]queue.Role
 	// Logs hold GitHub's log of each pull request's labels, force-pushes and retargets.
 	Logs map[queue.Number][]queue.Activity
+	// Pushes hold GitHub's record of the latest pushes to each branch, newest first.
+	Pushes map[queue.Branch][]Push
 	// Read holds when this pass last read each pull request.
 	Read map[queue.Number]time.Time
+}
+
+// Push is one move of a branch. Before is empty at its creation, and After at its deletion.
+type Push struct {
+	By            queue.Login
+	Before, After queue.SHA
 }
 
 // NewFacts returns the facts at the start of a pass, given the period of resyncs.
@@ -38,18 +46,23 @@ func NewFacts(app queue.AppID, bot queue.Login, period time.Duration, resync boo
 		App: app, Bot: bot, Resync: resync, Period: period,
 		DeliveryGrace: min(5*time.Second, 2*period), GitHubGrace: min(2*time.Minute, 3*period),
 		Roles: map[queue.Login]queue.Role{}, Logs: map[queue.Number][]queue.Activity{}, Read: map[queue.Number]time.Time{},
+		Pushes: map[queue.Branch][]Push{},
 	}
 }
 
 // Need names the one fact that a decision lacks.
 type Need struct {
-	Role queue.Login
-	Log  queue.Number
+	Role   queue.Login
+	Log    queue.Number
+	Pushes queue.Branch
 }
 
 func (n Need) Error() string {
 	if n.Role != "" {
 		return fmt.Sprintf("the role of %s has not been read", n.Role)
+	}
+	if n.Pushes != "" {
+		return fmt.Sprintf("the pushes to %s have not been read", n.Pushes)
 	}
 	return fmt.Sprintf("the log of %s has not been read", n.Log)
 }
@@ -84,6 +97,15 @@ func (f *Facts) Log(n queue.Number) ([]queue.Activity, error) {
 		return nil, Need{Log: n}
 	}
 	return log, nil
+}
+
+// PushesTo gives GitHub's record of the latest pushes to a branch, newest first.
+func (f *Facts) PushesTo(branch queue.Branch) ([]Push, error) {
+	pushes, read := f.Pushes[branch]
+	if !read {
+		return nil, Need{Pushes: branch}
+	}
+	return pushes, nil
 }
 
 // LastLabelling gives the last time that a label was put on or taken off, or the zero Activity.

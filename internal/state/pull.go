@@ -36,6 +36,8 @@ type Pull struct {
 	// Approved is when we heard of its latest approval, and Since when it joined the queue.
 	Approved time.Time `json:"approved,omitzero"`
 	Since    time.Time `json:"since,omitzero"`
+	// Place is Since as it was before a push. It holds again if the approval is kept through that push.
+	Place time.Time `json:"place,omitzero"`
 	// Tested says that it has been in a candidate since it joined.
 	Tested bool `json:"tested,omitempty"`
 	// AwaitsProbe says that it failed, and that its verdict waits for a run of the bare branch.
@@ -197,19 +199,20 @@ type WriteKind string
 
 // The kinds of write. The comments say which fields of Write are set.
 const (
-	WriteLabel        WriteKind = "label"         // Text, After
-	WriteUnlabel      WriteKind = "unlabel"       // the same
-	WriteComment      WriteKind = "comment"       // Text, Key
-	WriteStatus       WriteKind = "status"        // Text: who asked; Key
-	WriteReaction     WriteKind = "reaction"      // Comment and OnLine, or neither for the description
-	WriteAssign       WriteKind = "assign"        // Names; Text: the command; Key
-	WriteUnassign     WriteKind = "unassign"      // the same
-	WriteCC           WriteKind = "cc"            // the same
-	WriteUnCC         WriteKind = "uncc"          // the same
-	WriteRerun        WriteKind = "rerun"         // Text: the head
-	WriteRetarget     WriteKind = "retarget"      // Text: the base
-	WriteClose        WriteKind = "close"         //
-	WriteDeleteBranch WriteKind = "delete_branch" //
+	WriteLabel        WriteKind = "label"          // Text, After
+	WriteUnlabel      WriteKind = "unlabel"        // the same
+	WriteComment      WriteKind = "comment"        // Text, Key
+	WriteStatus       WriteKind = "status"         // Text: who asked; Key
+	WriteReaction     WriteKind = "reaction"       // Comment and OnLine, or neither for the description
+	WriteAssign       WriteKind = "assign"         // Names; Text: the command; Key
+	WriteUnassign     WriteKind = "unassign"       // the same
+	WriteCC           WriteKind = "cc"             // the same
+	WriteUnCC         WriteKind = "uncc"           // the same
+	WriteRerun        WriteKind = "rerun"          // Text: the head
+	WriteRetarget     WriteKind = "retarget"       // Text: the base
+	WriteAutoMergeOff WriteKind = "auto_merge_off" //
+	WriteClose        WriteKind = "close"          //
+	WriteDeleteBranch WriteKind = "delete_branch"  //
 )
 
 // Write is a change that we have decided on and not yet made.

@@ -52,6 +52,7 @@ func (p *Pull) quiet() bool {
 		return true
 	default:
 		return !blocked(queue.BlockedCheckPending) && (p.Ejected != nil || blocked(
+			queue.BlockedUnrequested, queue.BlockedUnowned,
 			queue.BlockedMissingLabel, queue.BlockedUncovered, queue.BlockedSelfApproval, queue.BlockedHold, queue.BlockedLabel,
 			queue.BlockedDraft, queue.BlockedWIP, queue.BlockedMilestone, queue.BlockedConflict, queue.BlockedParent))
 	}

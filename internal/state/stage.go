@@ -98,7 +98,10 @@ func (b *Branch) verdicts(conditions queue.Gate) map[queue.Number]queue.Verdict 
 
 func (p *Pull) admit(testing bool, arrival time.Time, fx *Effects) {
 	if p.Since.IsZero() {
-		p.Since = arrival
+		if slices.ContainsFunc(p.Approvals, func(a queue.Approval) bool { return a.Seen != "" }) {
+			arrival = cmp.Or(p.Place, arrival)
+		}
+		p.Since, p.Place = arrival, time.Time{}
 		fx.RecordOf(p, Moment{Kind: MomentQueued, Commit: p.Head})
 	}
 	p.Blockers, p.Rivals, p.Lapse, p.Stage = nil, nil, "", StageQueued
@@ -114,6 +117,10 @@ func (p *Pull) Block(blockers []queue.Blocker, fx *Effects) {
 			p.Since = time.Time{} // the ejection is in the history already
 		}
 		p.Leave(string(blockers[i].Kind), fx)
+	}
+	// A new head has to be read, and to pass its own checks.
+	if p.Change.Head == p.Head && slices.ContainsFunc(blockers, func(b queue.Blocker) bool { return !b.KeepsPlace() && b.Kind != queue.BlockedCheckPending }) {
+		p.Place = time.Time{}
 	}
 	p.Blockers, p.Stage, p.AwaitsProbe = blockers, StageWaiting, false
 	if p.Ejected != nil {

@@ -15,7 +15,10 @@ type Topic string
 const (
 	TopicHold Topic = "hold"
 	// TopicOwnHold is the hold of someone without write access.
-	TopicOwnHold  Topic = "own hold"
+	TopicOwnHold Topic = "own hold"
+	// TopicRequest is a person's request for the queue, and TopicWithdraw the withdrawal of any.
+	TopicRequest  Topic = "request"
+	TopicWithdraw Topic = "withdraw"
 	TopicPriority Topic = "priority"
 )
 

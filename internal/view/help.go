@@ -12,9 +12,18 @@ type Help struct {
 	// the rules or the branch's protection name them.
 	Labels []string `json:"required_labels"`
 	Checks []string `json:"required_checks"`
+	// Reviews is set where reviews admit.
+	Reviews *Reviews `json:"by_reviews,omitempty"`
 	// Rules is a rules file that spells out every default.
 	Rules    string    `json:"rules"`
 	Commands []Command `json:"commands"`
+}
+
+// Reviews says how many reviews a pull request needs, and what asks for the queue besides /queue.
+type Reviews struct {
+	Needed    int      `json:"needed"`
+	Labels    []string `json:"labels"`
+	AutoMerge bool     `json:"auto_merge"`
 }
 
 // Command describes a slash command.
@@ -31,6 +40,9 @@ func (s *Source) Help(branch queue.Branch, commands []Command) (Help, error) {
 	}
 	rules, err := gate.Rules.YAML()
 	help := Help{Repository: s.Repository(), Branch: branch, Labels: gate.Required(), Checks: []string{}, Rules: string(rules), Commands: commands}
+	if admission, plain := gate.Rules.Admission, new(queue.Record); admission.ByReviews() {
+		help.Reviews = &Reviews{Needed: gate.ReviewsNeeded(plain), Labels: append([]string{}, admission.Labels...), AutoMerge: gate.TakesAutoMerge(plain)}
+	}
 	for _, check := range gate.QueueChecks() {
 		help.Checks = append(help.Checks, check.Name)
 	}

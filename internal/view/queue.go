@@ -175,7 +175,7 @@ func (l *lineup) waiting() (waiting []*state.Pull, open map[state.Stage]int) {
 		switch {
 		case p.Stage == state.StageEjected:
 			return 3
-		case len(p.Approvals) > 0:
+		case len(p.Approvals) > 0, p.Request != nil:
 			return 2
 		case !p.Draft:
 			return 1

@@ -75,10 +75,10 @@ func Unfreeze(q *state.Queue) Action {
 	return a
 }
 
-// Dequeue takes a pull request's approval off.
+// Dequeue takes a pull request's approval off, or withdraws its request.
 func Dequeue(p *state.Pull) Action {
 	a := onPull("/dequeue", p)
-	if len(p.Approvals) == 0 && !p.Ready() {
+	if len(p.Approvals) == 0 && p.Request == nil && len(p.Pushers.By) == 0 && !p.Ready() {
 		a.futile = cmp.Or(a.futile, message.RefusedNotQueued)
 	}
 	return a

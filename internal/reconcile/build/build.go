@@ -61,6 +61,9 @@ func (s Builder) check(ctx context.Context, b *state.Branch, c *state.Candidate)
 	if err := s.Inspector.CheckFiles(ctx, b, c); err != nil {
 		return err
 	}
+	if err := s.Inspector.CheckUpdates(ctx, b, c); err != nil {
+		return err
+	}
 	if way, _ := b.Way(c, time.Now()); way != config.LandingAPI {
 		return nil
 	}

@@ -32,6 +32,11 @@ func (s Builder) conflicted(ctx context.Context, b *state.Branch, c *state.Candi
 		fx.Reread.News = true
 		return nil
 	}
+	if conflict.Mismatch == git.MismatchUpdate && len(below) == 0 {
+		approval.Of(pr, b, fx).EndKept()
+		fx.Reread.News = true
+		return nil
+	}
 	if blocker.Kind == queue.EjectedRenames && candidate.KeepFromAPI(b, c, pr) {
 		return nil
 	}

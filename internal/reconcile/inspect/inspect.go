@@ -61,6 +61,9 @@ func (in *Inspector) Update(ctx context.Context, b *state.Branch, pr *state.Pull
 	if stands, err := in.stands(ctx, b, pr, fx); stands || err != nil {
 		return err
 	}
+	if err := in.noteRewind(ctx, b, pr, fx); err != nil {
+		return err
+	}
 	change, err := in.Change(ctx, b, pr)
 	if git.IsMissing(err) {
 		if fx.Now.Sub(pr.UpdatedAt) < in.facts.Period {

@@ -116,7 +116,7 @@ func (o *Observer) Steady(ctx context.Context) (bool, error) {
 	return o.repo.Ledger.Pulse.Take(digest, o.journal.Effects().Now), nil
 }
 
-// supply makes a decision, and reads each role or log that it turns out to need.
+// supply makes a decision, and reads each fact that it turns out to need.
 func supply(ctx context.Context, gh *github.Repo, facts *state.Facts, decide func() error) error {
 	for {
 		err := decide()
@@ -130,6 +130,12 @@ func supply(ctx context.Context, gh *github.Repo, facts *state.Facts, decide fun
 				return fmt.Errorf("read the role of %s: %w", need.Role, err)
 			}
 			facts.Roles[need.Role] = role
+		case need.Pushes != "":
+			pushes, err := gh.Pushes(ctx, need.Pushes)
+			if err != nil {
+				return fmt.Errorf("read the pushes to %s: %w", need.Pushes, err)
+			}
+			facts.Pushes[need.Pushes] = pushes
 		default:
 			log, err := gh.Activity(ctx, need.Log)
 			if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/label"
 	"github.com/submit-queue/submit-queue/internal/reconcile/inspect"
 	"github.com/submit-queue/submit-queue/internal/reconcile/journal"
+	"github.com/submit-queue/submit-queue/internal/request"
 	"github.com/submit-queue/submit-queue/internal/stack"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
@@ -176,6 +177,12 @@ func (s pulls) learnQueued(ctx context.Context, b *state.Branch, pr *state.Pull,
 	}
 	pr.Failures, pr.Trouble, pr.RetryAt = 0, nil, time.Time{}
 	stack.CarryApprovals(pr)
+	if err := s.inspector.KeepApprovals(ctx, b, pr, s.journal.Effects()); err != nil {
+		return err
+	}
+	if err := s.decide(ctx, func(fx *state.Effects) error { return request.Sync(pr, b, s.facts, fx) }); err != nil {
+		return err
+	}
 	if err := s.cover(ctx, b, pr); err != nil { // a late label may name an earlier head
 		return err
 	}

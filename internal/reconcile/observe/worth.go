@@ -23,7 +23,7 @@ func worthOfPull(pr *state.Pull) github.Worth {
 		switch {
 		case e.MayFreeze, pr.HasApproval() && slices.ContainsFunc(commands, command.Command.Stops):
 			return github.WorthLanding
-		case e.Label != "", e.Kind == state.EventReviewed, slices.ContainsFunc(commands, command.Command.BindsHead):
+		case e.Label != "", e.Kind == state.EventAutoMergeOn, e.Kind == state.EventReviewed, slices.ContainsFunc(commands, command.Command.BindsHead):
 			worth = github.WorthCandidate
 		case len(commands) > 0:
 			worth = max(worth, github.WorthAnswer)
