@@ -52,7 +52,9 @@ var eventCases = []struct {
 	want         state.Event
 }{
 	{"pull_request", `"action":"opened",` + pullFields, state.Event{Kind: state.EventOpened, PR: 3, Head: "abc", Base: "main", Body: "/hold", At: pullUpdated}},
-	{"pull_request", `"action":"synchronize",` + pullFields, state.Event{Kind: state.EventPushed, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
+	{"pull_request", `"action":"synchronize","before":"old",` + pullFields, state.Event{Kind: state.EventPushed, PR: 3, Before: "old", Head: "abc", Base: "main", At: pullUpdated}},
+	{"pull_request", `"action":"auto_merge_enabled",` + pullFields, state.Event{Kind: state.EventAutoMergeOn, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
+	{"pull_request", `"action":"auto_merge_disabled",` + pullFields, state.Event{Kind: state.EventAutoMergeOff, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
 	{"pull_request", `"action":"edited","changes":{"base":{"ref":{"from":"old"}}},` + pullFields, state.Event{Kind: state.EventRetargeted, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
 	{"pull_request", `"action":"edited","changes":{"body":{"from":""}},` + pullFields, state.Event{Kind: state.EventPullChanged, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
 	{"pull_request", `"action":"labeled","label":{"name":"lgtm"},` + pullFields, state.Event{Kind: state.EventLabeled, PR: 3, Head: "abc", Base: "main", Label: "lgtm", At: pullUpdated}},
@@ -62,7 +64,10 @@ var eventCases = []struct {
 		"pull_request_review", `"action":"submitted","review":{"id":8,"user":{"login":"bob"},"state":"APPROVED","body":"/lgtm","commit_id":"old","submitted_at":"2026-01-01T00:02:00Z"},` + pullFields,
 		state.Event{Kind: state.EventReviewed, PR: 3, Head: "old", Base: "main", Actor: "bob", Body: "/lgtm", Review: 8, ReviewState: queue.ReviewApproved, At: written},
 	},
-	{"pull_request_review", `"action":"dismissed",` + pullFields, state.Event{Kind: state.EventPullChanged, PR: 3, Head: "abc", Base: "main", At: pullUpdated}},
+	{
+		"pull_request_review", `"action":"dismissed","review":{"user":{"login":"bob"}},` + pullFields,
+		state.Event{Kind: state.EventDismissed, PR: 3, Head: "abc", Base: "main", Reviewer: "bob", At: pullUpdated},
+	},
 	{"pull_request_review", `"action":"edited",` + pullFields, state.Event{}},
 	{
 		"issue_comment", `"action":"created","issue":{"number":3,"pull_request":{}},"comment":{"id":5,"body":"/lgtm","user":{"login":"x[bot]","type":"Bot"},"created_at":"2026-01-01T00:02:00Z"}`,

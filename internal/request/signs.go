@@ -141,7 +141,7 @@ func (p pull) claim(s sign) error {
 	}
 	on, off, isOn := s.lastChanges(log)
 	if !isOn {
-		p.leaveOn(queue.LapseDoubt)
+		p.notCounted(queue.LapseDoubt)
 		return nil
 	}
 	writer, err := p.isWriter(on.By)
@@ -151,10 +151,13 @@ func (p pull) claim(s sign) error {
 	withdrawn := pr.LastWritten[state.TopicWithdraw]
 	putBack := off.At.Equal(on.At) && withdrawn.At.Equal(on.At) && withdrawn.Comment == 0
 	switch witness := Saw(pr, log, on.At); {
-	case !on.At.After(withdrawn.At) && !putBack, witness == queue.WitnessNo:
+	case !on.At.After(withdrawn.At) && !putBack:
 		s.takeOff(pr)
+	case witness == queue.WitnessNo:
+		s.takeOff(pr)
+		p.notCounted(cmp.Or(p.RequestLapse, queue.LapseDoubt))
 	case state.IsBot(on.By) && (!writer || p.Dequeued): // taking it off would only start a fight with the bot
-		p.leaveOn(queue.LapseBot)
+		p.notCounted(queue.LapseBot)
 	case !writer:
 		s.takeOff(pr)
 		pr.CommentOnce("request-"+strconv.FormatInt(on.At.Unix(), 10), message.Reply(on.By, []string{message.RequestRefused(string(s))}))
@@ -164,12 +167,13 @@ func (p pull) claim(s sign) error {
 		s.takeOff(pr)
 		fallthrough
 	default:
-		p.leaveOn(queue.LapseDoubt)
+		p.notCounted(queue.LapseDoubt)
 	}
 	return nil
 }
 
-func (p pull) leaveOn(why queue.Lapse) {
+// notCounted notes why a sign is no request, unless there is one anyway.
+func (p pull) notCounted(why queue.Lapse) {
 	if p.Request == nil {
 		p.RequestLapse = why
 	}
