@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -76,16 +78,24 @@ type creator struct {
 // Checks returns the commit statuses and check runs that count on a commit, without our own, ordered
 // by name. Several may share a name.
 func (r *Repo) Checks(ctx context.Context, sha queue.SHA) ([]queue.Check, error) {
-	statuses, err := r.statuses(ctx, sha)
-	if err != nil {
+	var statuses, runs []queue.Check
+	var reads errgroup.Group
+	reads.Go(func() (err error) { statuses, err = r.statuses(ctx, sha); return err })
+	reads.Go(func() (err error) { runs, err = r.checkRuns(ctx, sha); return err })
+	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
+	checks := slices.Concat(statuses, runs)
+	slices.SortStableFunc(checks, func(a, b queue.Check) int { return cmp.Compare(a.Name, b.Name) })
+	return checks, nil
+}
+
+func (r *Repo) checkRuns(ctx context.Context, sha queue.SHA) ([]queue.Check, error) {
 	runs, err := r.runs(ctx, sha, "filter=all")
 	if err != nil {
 		return nil, err
 	}
-	runs = slices.DeleteFunc(runs, r.isOwnCheck)
-	suites, err := r.readWorkflows(ctx, sha, groupRuns(runs))
+	suites, err := r.readWorkflows(ctx, sha, groupRuns(slices.DeleteFunc(runs, r.isOwnCheck)))
 	if err != nil {
 		return nil, err
 	}
@@ -94,9 +104,7 @@ func (r *Repo) Checks(ctx context.Context, sha queue.SHA) ([]queue.Check, error)
 			return nil, err
 		}
 	}
-	checks := slices.Concat(statuses, checksOf(suites))
-	slices.SortStableFunc(checks, func(a, b queue.Check) int { return cmp.Compare(a.Name, b.Name) })
-	return checks, nil
+	return checksOf(suites), nil
 }
 
 func (r *Repo) runs(ctx context.Context, sha queue.SHA, query string) ([]runJSON, error) {

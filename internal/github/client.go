@@ -139,8 +139,22 @@ func linkOf(resp *gh.Response) link {
 	return link{more: resp.NextPage != 0, cursor: resp.Cursor}
 }
 
-// getPage makes a conditional GET.
-func getPage[T any](ctx context.Context, c *client, path string) (value T, next link, err error) {
+// fetched is one answer to a GET.
+type fetched[T any] struct {
+	value T
+	next  link
+}
+
+// getPage makes a conditional GET, unless the context has its answer.
+func getPage[T any](ctx context.Context, c *client, path string) (T, link, error) {
+	got, err := once(ctx, path, func() (p fetched[T], err error) {
+		p.value, p.next, err = revalidate[T](ctx, c, path)
+		return p, err
+	})
+	return got.value, got.next, err
+}
+
+func revalidate[T any](ctx context.Context, c *client, path string) (value T, next link, err error) {
 	key := cacheKey{c.transport.installation, path}
 	var old cached
 	var known bool

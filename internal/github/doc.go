@@ -4,7 +4,7 @@
 // installation, and a [User] acts with a person's token. [ParseEvent] reads webhook deliveries.
 //
 // Every read is conditional, so asking again about something unchanged costs no budget, and no
-// answer is ever stale. A read, or a write that is as good twice as once, is tried again for a few
+// answer is stale except under [ReadOnce]. A read, or a write that is as good twice as once, is tried again for a few
 // seconds if it fails. No call waits for a rate limit: an installation's allowances go to calls by
 // their [Worth], and one that must wait returns at once.
 //

@@ -57,14 +57,15 @@ func since(spends []spend, t time.Time) []spend {
 
 // A quota is so much in any span of time.
 type quota struct {
-	size, reserve int
-	span          time.Duration
-	spends        []spend
+	size   int
+	span   time.Duration
+	spends []spend
 }
 
 // opens returns when a claim that does not fit now should come back, or else the zero time.
 func (q quota) opens(c claim, cost int, now time.Time) (at time.Time) {
 	spends, left, own := since(q.spends, now.Add(-q.span)), q.size-cost, 0
+	reserve := c.reserve(2 * q.size) // these are so small that the usual share would not see a landing through
 	count := func(s spend, sign int) {
 		left -= sign * s.cost
 		if s.repo == c.repo {
@@ -74,13 +75,13 @@ func (q quota) opens(c claim, cost int, now time.Time) (at time.Time) {
 	for _, s := range spends {
 		count(s, +1)
 	}
-	if c.fits(left, q.reserve, own) {
+	if c.fits(left, reserve, own) {
 		return time.Time{}
 	}
 	left -= q.size / 20 // coming back for a single call would cost more than it brings
 	for _, s := range spends {
 		count(s, -1)
-		if at = s.at.Add(q.span); c.fits(left, q.reserve, own) {
+		if at = s.at.Add(q.span); c.fits(left, reserve, own) {
 			break
 		}
 	}
@@ -125,9 +126,14 @@ func (p *pace) opens(c claim, replicas int, now time.Time) time.Time {
 }
 
 func (p *pace) opensLocked(c claim, replicas int, now time.Time) time.Time {
+	// A landing starts its reading afresh after a wait, so it would never finish a batch that is larger
+	// than our share of the points. Its reads are counted, and it is left to GitHub to object.
+	if c.worth == WorthLanding && !c.write {
+		return time.Time{}
+	}
 	// Fewer writes are no reason for fewer reads.
 	points := max(pointsPerMinute*9/10, p.perMinute*pointsPerMinute/writesPerMinute) / replicas
-	until := quota{points, c.reserve(points), time.Minute, p.points[c.resource]}.opens(c, c.points(), now)
+	until := quota{points, time.Minute, p.points[c.resource]}.opens(c, c.points(), now)
 	if !c.write {
 		return until
 	}
@@ -136,7 +142,6 @@ func (p *pace) opensLocked(c claim, replicas int, now time.Time) time.Time {
 		{size: p.perMinute, span: time.Minute, spends: p.all},
 		{size: p.perMinute * writesPerHour / writesPerMinute, span: time.Hour, spends: p.all},
 	} {
-		q.reserve = c.reserve(2 * q.size) // writes are so few that the usual share would not see a landing through
 		until = later(until, q.opens(c, 1, now))
 	}
 	return until

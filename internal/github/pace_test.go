@@ -19,13 +19,14 @@ func drain(p *pace, c claim, replicas int, now time.Time) (n int) {
 }
 
 func TestAllowancesGoByWorth(t *testing.T) {
-	for write, want := range map[bool][]int{true: {36, 22, 7, 7}, false: {608, 121, 41, 40}} {
+	for write, want := range map[bool][]int{true: {36, 22, 7, 7}, false: {405, 243, 81}} {
 		p := &pace{perMinute: 72}
 		var got []int
-		for worth := WorthIdle; worth <= WorthLanding; worth++ {
+		for worth := WorthIdle; len(got) < len(want); worth++ {
 			got = append(got, drain(p, claim{worth: worth, write: write}, 1, noon))
 		}
 		equal(t, got, want)
+		equal(t, p.take(claim{worth: WorthLanding}, 100, noon), time.Time{})
 	}
 }
 

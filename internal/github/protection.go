@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"sync"
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/queue"
@@ -15,6 +16,13 @@ var methods = []config.Method{config.MethodMerge, config.MethodSquash, config.Me
 // Protection sums up everything that guards a branch. An unprotected one takes three conditional
 // calls. What the App may not read is reported in Unknown, with the fix.
 func (r *Repo) Protection(ctx context.Context, branch queue.Branch) (queue.Protection, error) {
+	// The three first reads overlap, and their answers are then taken in order.
+	ctx = ReadOnce(ctx)
+	var reads sync.WaitGroup
+	defer reads.Wait()
+	reads.Go(func() { _, _ = r.Rules(ctx, branch) })
+	reads.Go(func() { _, _ = r.branch(ctx, branch) })
+
 	var sum protectionSum
 	settings, err := get[repositoryJSON](ctx, r.client, r.path(""))
 	if err != nil {
@@ -131,14 +139,20 @@ type classicJSON struct {
 	Locked        toggle     `json:"lock_branch"`
 }
 
+type branchJSON struct {
+	Protected  bool `json:"protected"`
+	Protection struct {
+		Enabled *bool         `json:"enabled"`
+		Checks  classicChecks `json:"required_status_checks"`
+	} `json:"protection"`
+}
+
+func (r *Repo) branch(ctx context.Context, branch queue.Branch) (branchJSON, error) {
+	return get[branchJSON](ctx, r.client, r.path("/branches/%s", segments(branch)))
+}
+
 func (r *Repo) addClassic(ctx context.Context, sum *protectionSum, branch queue.Branch, hasRules bool) error {
-	summary, err := get[struct {
-		Protected  bool `json:"protected"`
-		Protection struct {
-			Enabled *bool         `json:"enabled"`
-			Checks  classicChecks `json:"required_status_checks"`
-		} `json:"protection"`
-	}](ctx, r.client, r.path("/branches/%s", segments(branch)))
+	summary, err := r.branch(ctx, branch)
 	if errors.Is(err, ErrMoved) { // the repository has just answered, so the branch was renamed
 		return ErrNotFound
 	}

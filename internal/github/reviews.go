@@ -101,6 +101,10 @@ type reviewGateAnswer struct {
 // ReviewGate reads GitHub's review decision and counts the unresolved conversations.
 // Unlike other reads it always costs budget, though from GraphQL's own.
 func (r *Repo) ReviewGate(ctx context.Context, n queue.Number) (ReviewGate, error) {
+	return once(ctx, r.path("/pulls/%d", n), func() (ReviewGate, error) { return r.reviewGate(ctx, n) })
+}
+
+func (r *Repo) reviewGate(ctx context.Context, n queue.Number) (ReviewGate, error) {
 	request := reviewGateRequest{Query: reviewGateQuery}
 	request.Variables.Owner, request.Variables.Name, request.Variables.Number = r.repository.Owner, r.repository.Name, n
 	var gate ReviewGate

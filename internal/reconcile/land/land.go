@@ -46,7 +46,14 @@ func (s Lander) Land(ctx context.Context, b *state.Branch, c *state.Candidate) e
 	}
 	ctx, cancel := s.Lease.Detach(ctx)
 	defer cancel()
-	if err := s.land(github.WithWorth(ctx, github.WorthLanding), landing.Landing{Branch: b, Top: c}); err != nil {
+	ctx = github.WithWorth(ctx, github.WorthLanding)
+	// To confirm a landing whose next write must wait would spend many reads for nothing.
+	if c.Landing == nil && b.Protection.RequiresOurCheck() || c.Landing != nil && c.Landing.Way == config.LandingAPI {
+		if err := s.GitHub.MayWrite(ctx); err != nil {
+			return err
+		}
+	}
+	if err := s.land(ctx, landing.Landing{Branch: b, Top: c}); err != nil {
 		return fmt.Errorf("land candidate %d: %w", c.ID, err)
 	}
 	return s.Journal.Save(ctx)

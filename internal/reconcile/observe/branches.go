@@ -107,18 +107,21 @@ func (s branches) readProtection(ctx context.Context, b *state.Branch) error {
 	return nil
 }
 
+func (s branches) blockerLabels() (labels []string) {
+	for _, b := range s.repo.Branches() {
+		labels = append(labels, b.Rules.Freeze.BlockerLabels...)
+	}
+	slices.Sort(labels)
+	return slices.Compact(labels)
+}
+
 func (s branches) readMergeBlockers(ctx context.Context) error {
 	ledger := s.repo.Ledger
 	if !ledger.Stale.MergeBlockers {
 		return nil
 	}
-	var labels []string
-	for _, b := range s.repo.Branches() {
-		labels = append(labels, b.Rules.Freeze.BlockerLabels...)
-	}
-	slices.Sort(labels)
 	var blockers []state.MergeBlocker
-	for _, label := range slices.Compact(labels) {
+	for _, label := range s.blockerLabels() {
 		issues, err := s.github.OpenIssues(ctx, label)
 		// An App that may not read issues can still land, unless it has been told of a blocker.
 		if _, refused := errors.AsType[*github.RefusedError](err); refused && !ledger.Stale.NewBlocker {

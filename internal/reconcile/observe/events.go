@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/inbox"
 	"github.com/submit-queue/submit-queue/internal/reconcile/journal"
@@ -82,43 +84,48 @@ func load(ctx context.Context, lease *store.Lease, repo *state.Repo, n queue.Num
 	return pr, nil
 }
 
-// searchComments takes in each /hold and the like whose delivery has not come, since a landing will
-// not wait for it.
-func (s events) searchComments(ctx context.Context) error {
-	if !s.repo.Ledger.Stale.Comments {
-		return nil
+// searchComments puts into the inbox each /hold and the like whose delivery has not come, since a
+// landing will not wait for it. It reports whether there was any.
+func (s events) searchComments(ctx context.Context) (found bool, err error) {
+	ledger := s.repo.Ledger
+	if !ledger.Stale.Comments {
+		return false, nil
 	}
-	if err := s.search(ctx, &s.repo.Ledger.Comments, s.github.CommentsSince); err != nil {
+	var plain, onLines bool
+	var searches errgroup.Group
+	searches.Go(func() (err error) { plain, err = s.search(ctx, &ledger.Comments, s.github.CommentsSince); return err })
+	searches.Go(func() (err error) {
+		onLines, err = s.search(ctx, &ledger.LineComments, s.github.LineCommentsSince)
 		return err
-	}
-	if err := s.search(ctx, &s.repo.Ledger.LineComments, s.github.LineCommentsSince); err != nil {
-		return err
-	}
-	s.repo.Ledger.Stale.Comments = false
-	return s.read(ctx)
+	})
+	err = searches.Wait()
+	ledger.Stale.Comments = err != nil
+	return plain || onLines, err
 }
 
-func (s events) search(ctx context.Context, log *state.Comments, list func(context.Context, time.Time) ([]github.Post, error)) error {
+func (s events) search(ctx context.Context, log *state.Comments, list func(context.Context, time.Time) ([]github.Post, error)) (found bool, err error) {
 	since := log.Since
 	if horizon := s.inbox.Horizon(time.Now()); since.Before(horizon) {
 		since = horizon
 	}
 	comments, err := list(ctx, since)
 	if err != nil {
-		return fmt.Errorf("list the recent comments: %w", err)
+		return false, fmt.Errorf("list the recent comments: %w", err)
 	}
 	for _, comment := range comments {
 		if comment.At.After(since) {
 			since = comment.At
 		}
 		if !slices.Contains(log.Delivered, comment.Comment) {
-			if err := s.receiveStops(ctx, comment); err != nil {
-				return err
+			stops, err := s.receiveStops(ctx, comment)
+			if err != nil {
+				return found, err
 			}
+			found = found || stops
 		}
 	}
 	log.Since = since
-	return nil
+	return found, nil
 }
 
 // searchReviews does the same for a pull request's reviews, which no list of comments has. What it
@@ -126,7 +133,7 @@ func (s events) search(ctx context.Context, log *state.Comments, list func(conte
 func (s events) searchReviews(ctx context.Context, pr *state.Pull, reviews []github.Post) error {
 	for _, review := range reviews {
 		if !slices.Contains(pr.Heard, review.PostKey()) && !review.At.Before(s.inbox.Horizon(time.Now())) {
-			if err := s.receiveStops(ctx, review); err != nil {
+			if _, err := s.receiveStops(ctx, review); err != nil {
 				return err
 			}
 		}
@@ -134,15 +141,15 @@ func (s events) searchReviews(ctx context.Context, pr *state.Pull, reviews []git
 	return nil
 }
 
-func (s events) receiveStops(ctx context.Context, post github.Post) error {
+func (s events) receiveStops(ctx context.Context, post github.Post) (found bool, err error) {
 	excerpt, found := s.inbox.MissedStops(post.Event, post.Edited)
 	if !found {
-		return nil
+		return false, nil
 	}
 	payload, err := json.Marshal(excerpt)
 	if err != nil {
-		return err
+		return false, err
 	}
 	_, err = s.store.Receive(ctx, store.Delivery{ID: store.DeliveryID(post.PostKey()), Lane: store.LaneQueue, Repo: s.lease.Repo, Payload: payload})
-	return err
+	return true, err
 }

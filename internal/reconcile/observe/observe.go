@@ -74,8 +74,10 @@ func (o *Observer) Observe(ctx context.Context, reread state.Reread) error {
 	if err := o.events.read(ctx); err != nil {
 		return err
 	}
+	if c := o.repo.Candidate(reread.Landing); c != nil {
+		ctx = o.confirm(ctx, c)
+	}
 	shared := raise(ctx, worthOfRepository(o.repo))
-	o.journal.Note(o.events.searchComments(shared))
 	if err := o.branches.readRules(shared); err != nil {
 		return err
 	}
