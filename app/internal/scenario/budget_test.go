@@ -50,6 +50,61 @@ func BenchmarkAPIBudget(b *testing.B) {
 	}
 }
 
+// playChecks takes a batch of n pull requests with 20 checks from opening to merge, and returns the calls
+// that count against the hourly budget. With early, each is approved before its own CI has run.
+func playChecks(t testing.TB, n int, early bool, rules string) []sandbox.Call {
+	jobs := numbered("job", 20)
+	w := newWorld(t, withOnlyRules("checks: {queue: ["+strings.Join(jobs, ", ")+"]}\nslots: 1\n"+rules))
+	w.gh.SetHardships(sandbox.Hardships{CallsPerHour: 5000, TokenETags: true})
+	w.ci.pause()
+	w.open("first").wantCheck("needs") // which has the repository's labels made
+	var blocker struct{ Number int }   // it gathers them into one batch
+	w.api("admin", "POST", "/issues", map[string]any{"title": "Wait", "labels": []string{"merge-blocker"}}, &blocker)
+	return paid(w.callsDuring(func() {
+		var prs []*pr
+		for i := range n {
+			p := w.propose(draft{files: files{fmt.Sprint("f", i): "1"}, untested: true})
+			if w.quiet(); early {
+				w.approve(p)
+				w.quiet()
+			}
+			if w.runCI(p.head, jobs); !early {
+				w.approve(p)
+				w.quiet()
+			}
+			prs = append(prs, p)
+		}
+		w.api("admin", "PATCH", fmt.Sprint("/issues/", blocker.Number), map[string]string{"state": "closed"}, nil)
+		for runs := 1; !prs[n-1].read().Merged; runs++ {
+			c := w.ci.await(runs)
+			w.ci.vouch(c)
+			w.runCI(c.sha, jobs)
+		}
+	}))
+}
+
+func BenchmarkPaidCalls(b *testing.B) {
+	for _, method := range []string{"merge", "squash"} {
+		for _, early := range []bool{false, true} {
+			for _, n := range []int{1, 5, 20} {
+				b.Run(fmt.Sprint(method, "/early=", early, "/", n), func(b *testing.B) {
+					var calls []sandbox.Call
+					for b.Loop() {
+						calls = playChecks(b, n, early, "merge: {method: "+method+"}")
+					}
+					b.ReportMetric(float64(len(calls))/float64(n), "paid/PR")
+					b.ReportMetric(float64(len(only(calls, sandbox.Call.Write)))/float64(n), "writes/PR")
+				})
+			}
+		}
+	}
+}
+
+func TestTwentyChecksCostLittle(t *testing.T) {
+	const batch = 5
+	(&world{t: t}).wantAtMost(0*15*batch, "a batch", playChecks(t, batch, true, ""))
+}
+
 func TestTheAPIBudgetHolds(t *testing.T) {
 	if calls, writes := playBudget(newWorld(t), 40); calls > 25 || writes > 8 {
 		t.Errorf("%.1f calls and %.1f writes for each pull request, want at most 25 and 8", calls, writes)
