@@ -15,59 +15,86 @@ func (in *Inbox) takeCheck(e state.Event) {
 	}
 	if c := in.repo.CandidateAt(e.Head); c != nil && c.Alive() {
 		c.LastActivity = e.Received
-		if in.watches(in.repo.Branch(c.Queue), e, c.Checks) && decisive(e, awaitedOnCandidate(c), c.Checks, &c.Passed) {
+		if in.watches(in.repo.Branch(c.Queue), e, c.Checks) && runOfCandidate(c).decisive(e) {
 			c.Stale = true
 		}
 	}
 	for _, pr := range in.repo.Pulls {
-		if pr.Head == e.Head && pr.Followed() &&
-			in.watches(in.repo.Branch(pr.Queue), e, pr.Checks) && decisive(e, awaitedOnHead(pr), pr.Checks, &pr.Passed) {
+		if pr.Head == e.Head && pr.Followed() && in.watches(in.repo.Branch(pr.Queue), e, pr.Checks) && runOfHead(pr).decisive(e) {
 			pr.Stale.Checks = true
 		}
 	}
 }
 
-// decisive reports whether a check's event is worth a read. Of the awaited checks, only the first to
-// start, the last to pass and any that ends otherwise are. It notes in passed what the event claims.
-//
-// A claim only ever brings a read forward: no verdict rests on it, and none is taken back, since
-// deliveries come in any order.
-func decisive(e state.Event, awaited []string, known []queue.Check, passed *[]string) bool {
+// midRunResyncs is how many resyncs share one reading of a run that is far from its end.
+const midRunResyncs = 5
+
+// A run is the CI of a head or a candidate, as far as it bears on when to read it.
+type run struct {
+	// known are its checks as last read, and awaited names those that its verdict waits for.
+	known   []queue.Check
+	awaited []string
+	claims  *state.Claims
+}
+
+func runOfCandidate(c *state.Candidate) run {
+	r := run{known: c.Checks, claims: &c.Claims}
+	for _, check := range c.Checks {
+		if check.State == queue.CheckPending {
+			r.awaited = append(r.awaited, check.Name)
+		}
+	}
+	return r
+}
+
+// runOfHead awaits no check that is overdue or never started, since any news of those changes the verdict.
+func runOfHead(pr *state.Pull) run {
+	r := run{known: pr.Checks, claims: &pr.Claims}
+	for _, b := range pr.Blockers {
+		if b.Kind == queue.BlockedCheckPending {
+			r.awaited = b.Names
+		}
+	}
+	return r
+}
+
+// decisive notes what a check's event claims, and reports whether it is worth a read. Of the awaited
+// checks, only the first to start, the last to pass and any that ends otherwise are.
+func (r run) decisive(e state.Event) bool {
 	switch {
-	case !containsFold(awaited, e.Check):
+	case !containsFold(r.awaited, e.Check):
 		return true
 	case e.Pending:
-		return !slices.ContainsFunc(known, func(c queue.Check) bool { return c.State == queue.CheckPending && !c.Started.IsZero() })
+		return !slices.ContainsFunc(r.known, func(c queue.Check) bool { return c.State == queue.CheckPending && !c.Started.IsZero() })
 	case !e.Passed:
 		return true
 	}
-	if !containsFold(*passed, e.Check) {
-		*passed = append(*passed, e.Check)
+	if !containsFold(r.claims.Passed, e.Check) {
+		r.claims.Passed = append(r.claims.Passed, e.Check)
 	}
-	return !slices.ContainsFunc(awaited, func(name string) bool {
-		// One that was read as passed is awaited only for what may follow it.
-		return !containsFold(*passed, name) &&
-			!slices.ContainsFunc(known, func(c queue.Check) bool { return strings.EqualFold(c.Name, name) && c.State != queue.CheckPending })
-	})
+	return r.outstanding() == 0
 }
 
-func awaitedOnCandidate(c *state.Candidate) (names []string) {
-	for _, check := range c.Checks {
-		if check.State == queue.CheckPending {
-			names = append(names, check.Name)
-		}
+// dueAtResync reports whether a resync is to read the run. While deliveries come, and no single lost
+// one could be all that it waits for, most need not: each would pay only to see one more check pass.
+func (r run) dueAtResync() bool {
+	if len(r.claims.Passed) == 0 || r.outstanding() <= 1 {
+		return true
 	}
-	return names
+	r.claims.Resyncs++
+	return r.claims.Resyncs%midRunResyncs == 0
 }
 
-// awaitedOnHead leaves out checks that are overdue or never started, since any news of those changes the verdict.
-func awaitedOnHead(pr *state.Pull) []string {
-	for _, b := range pr.Blockers {
-		if b.Kind == queue.BlockedCheckPending {
-			return b.Names
+// outstanding counts the awaited checks of whose end there is no word. One that was read as ended is
+// awaited only for what may follow it.
+func (r run) outstanding() (n int) {
+	for _, name := range r.awaited {
+		ended := func(c queue.Check) bool { return strings.EqualFold(c.Name, name) && c.State != queue.CheckPending }
+		if !containsFold(r.claims.Passed, name) && !slices.ContainsFunc(r.known, ended) {
+			n++
 		}
 	}
-	return nil
+	return n
 }
 
 func containsFold(names []string, name string) bool {

@@ -15,15 +15,16 @@ func (in *Inbox) Resync(first, steady bool) {
 		q.Stale = state.QueueStale{Tip: true, Protection: true}
 	}
 	for _, c := range in.repo.Candidates {
-		c.Stale = c.Stale || c.State == queue.CandidateRunning
+		c.Stale = c.Stale || c.State == queue.CandidateRunning && (first || runOfCandidate(c).dueAtResync())
 	}
 	for _, pr := range in.repo.Pulls {
 		if !pr.Followed() && !first {
 			continue
 		}
+		checksDue := first || runOfHead(pr).dueAtResync()
 		for _, b := range pr.Blockers {
 			source := state.SourceOf(b)
-			pr.Stale.Checks = pr.Stale.Checks || source.Checks
+			pr.Stale.Checks = pr.Stale.Checks || source.Checks && checksDue
 			pr.Stale.Reviews = pr.Stale.Reviews || source.Reviews
 			pr.Stale.Dependencies = pr.Stale.Dependencies || source.Dependencies
 		}

@@ -28,7 +28,7 @@ func (p *Pull) Absorb(live queue.PullRequest, facts *Facts, fx *Effects) {
 		p.Sightings = p.Sightings.With(queue.Sighting{Head: live.Head, Base: live.Base, At: live.UpdatedAt})
 	}
 	if pushed || p.Receipt != nil && p.Receipt.Head != live.Head {
-		p.Checks, p.Passed, p.Vetting, p.Receipt = nil, nil, queue.Vetting{}, nil
+		p.Checks, p.Claims, p.Vetting, p.Receipt = nil, Claims{}, queue.Vetting{}, nil
 	}
 	if pushed || retargeted {
 		p.Place = cmp.Or(p.Since, p.Place)

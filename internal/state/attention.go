@@ -14,6 +14,15 @@ import (
 //   - Any other has its change inspected, its labels kept true and our check written.
 //   - A followed one also has its own checks and its reviews read.
 
+// Claims are what deliveries have said of a commit's checks. They decide only when the checks are read:
+// no verdict rests on them.
+type Claims struct {
+	// Passed names the checks that are said to have passed. None is taken back, since deliveries come in any order.
+	Passed []string `json:"passed,omitempty"`
+	// Resyncs counts those that have come since the first did.
+	Resyncs int `json:"resyncs,omitempty"`
+}
+
 // HasApproval reports whether anyone has approved the present head and base. Without that it cannot merge.
 func (p *Pull) HasApproval() bool {
 	return slices.ContainsFunc(p.Approvals, func(a queue.Approval) bool { return a.Binds(p.PullRequest) })

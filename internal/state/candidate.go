@@ -23,8 +23,7 @@ type Candidate struct {
 	Pushed bool           `json:"pushed,omitempty"`
 	// Checks are the required checks as last read; one that has not reported is pending.
 	Checks []queue.Check `json:"checks,omitempty"`
-	// Passed names those that deliveries say have passed.
-	Passed []string `json:"passed,omitempty"`
+	Claims Claims        `json:"claims,omitzero"`
 	// LastActivity is when its CI last showed a sign of life, by our clock.
 	LastActivity time.Time `json:"stirred,omitzero"`
 	// Its checks are read again when Stale is set, and at Deadline.

@@ -47,8 +47,7 @@ type Pull struct {
 	Dormant bool `json:"dormant,omitempty"`
 	// FollowedHead is the last head that someone approved or asked about.
 	FollowedHead queue.SHA `json:"followed,omitempty"`
-	// Passed names the checks that deliveries say have passed on the head.
-	Passed []string `json:"passed,omitempty"`
+	Claims       Claims    `json:"claims,omitzero"` // about the head's checks
 
 	Stale PullStale `json:"stale,omitzero"`
 	// AuthorRole is read only where the author may count as an owner.

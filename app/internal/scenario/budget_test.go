@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,59 +51,80 @@ func BenchmarkAPIBudget(b *testing.B) {
 	}
 }
 
-// playChecks takes a batch of n pull requests with 20 checks from opening to merge, and returns the calls
-// that count against the hourly budget. With early, each is approved before its own CI has run.
-func playChecks(t testing.TB, n int, early bool, rules string) []sandbox.Call {
+// A journey is a batch of pull requests with 20 checks, on its way from opening to merge.
+type journey struct {
+	method string
+	batch  int
+	// early has each approved before its own CI has started, and not after it has passed.
+	early bool
+	// slow puts a resync between any two checks that pass, as in a run of 20 minutes.
+	slow bool
+}
+
+// play returns the calls that count against the hourly budget.
+func (j journey) play(t testing.TB) (*world, []sandbox.Call) {
 	jobs := numbered("job", 20)
-	w := newWorld(t, withOnlyRules("checks: {queue: ["+strings.Join(jobs, ", ")+"]}\nslots: 1\n"+rules))
+	options := []option{withOnlyRules(fmt.Sprintf("checks: {queue: [%s]}\nslots: 1\nmerge: {method: %s}", strings.Join(jobs, ", "), j.method))}
+	if j.slow {
+		options = append(options, withResync())
+	}
+	w := newWorld(t, options...)
 	w.gh.SetHardships(sandbox.Hardships{CallsPerHour: 5000, TokenETags: true})
 	w.ci.pause()
 	w.open("first").wantCheck("needs") // which has the repository's labels made
-	var blocker struct{ Number int }   // it gathers them into one batch
+
+	var blocker struct{ Number int } // it gathers them into one batch
 	w.api("admin", "POST", "/issues", map[string]any{"title": "Wait", "labels": []string{"merge-blocker"}}, &blocker)
-	return paid(w.callsDuring(func() {
-		var prs []*pr
-		for i := range n {
-			p := w.propose(draft{files: files{fmt.Sprint("f", i): "1"}, untested: true})
-			if w.quiet(); early {
-				w.approve(p)
-				w.quiet()
+	runCI := func(sha string, followed bool) {
+		w.report(sha, "pending", jobs...)
+		for _, job := range jobs {
+			if from := len(w.gh.Calls()); j.slow && followed {
+				w.until("it has resynced", func() bool { return slices.ContainsFunc(w.callsSince(from), isPulse) })
 			}
-			if w.runCI(p.head, jobs); !early {
-				w.approve(p)
-				w.quiet()
+			w.report(sha, "success", job)
+		}
+	}
+	return w, paid(w.callsDuring(func() {
+		var last *pr
+		for i := range j.batch {
+			last = w.propose(draft{files: files{fmt.Sprint("f", i): "1"}, untested: true})
+			if w.quiet(); !j.early {
+				runCI(last.head, false)
 			}
-			prs = append(prs, p)
+			w.approve(last)
+			if w.quiet(); j.early {
+				runCI(last.head, true)
+			}
 		}
 		w.api("admin", "PATCH", fmt.Sprint("/issues/", blocker.Number), map[string]string{"state": "closed"}, nil)
-		for runs := 1; !prs[n-1].read().Merged; runs++ {
+		for runs := 1; !last.read().Merged; runs++ {
 			c := w.ci.await(runs)
 			w.ci.vouch(c)
-			w.runCI(c.sha, jobs)
+			runCI(c.sha, true)
 		}
 	}))
 }
 
 func BenchmarkPaidCalls(b *testing.B) {
-	for _, method := range []string{"merge", "squash"} {
-		for _, early := range []bool{false, true} {
-			for _, n := range []int{1, 5, 20} {
-				b.Run(fmt.Sprint(method, "/early=", early, "/", n), func(b *testing.B) {
-					var calls []sandbox.Call
-					for b.Loop() {
-						calls = playChecks(b, n, early, "merge: {method: "+method+"}")
-					}
-					b.ReportMetric(float64(len(calls))/float64(n), "paid/PR")
-					b.ReportMetric(float64(len(only(calls, sandbox.Call.Write)))/float64(n), "writes/PR")
-				})
+	for _, j := range []journey{
+		{"merge", 1, false, false}, {"merge", 5, false, false}, {"merge", 20, false, false}, {"squash", 5, false, false},
+		{"merge", 5, true, false}, {"merge", 5, false, true}, {"merge", 5, true, true},
+	} {
+		b.Run(fmt.Sprintf("%s,batch=%d,early=%t,slow=%t", j.method, j.batch, j.early, j.slow), func(b *testing.B) {
+			var calls []sandbox.Call
+			for b.Loop() {
+				_, calls = j.play(b)
 			}
-		}
+			b.ReportMetric(float64(len(calls))/float64(j.batch), "paid/PR")
+			b.ReportMetric(float64(len(only(calls, sandbox.Call.Write)))/float64(j.batch), "writes/PR")
+		})
 	}
 }
 
-func TestTwentyChecksCostLittle(t *testing.T) {
+func TestAPullRequestWithTwentyChecksCostsFifteenCalls(t *testing.T) {
 	const batch = 5
-	(&world{t: t}).wantAtMost(0*15*batch, "a batch", playChecks(t, batch, true, ""))
+	w, calls := journey{method: "merge", batch: batch}.play(t)
+	w.wantAtMost(15*batch, "the batch", calls)
 }
 
 func TestTheAPIBudgetHolds(t *testing.T) {

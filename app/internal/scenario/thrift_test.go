@@ -52,16 +52,20 @@ func withChecks(names []string) option {
 	return withOnlyRules("checks: {queue: [" + strings.Join(names, ", ") + "]}\n")
 }
 
-// runCI starts each check on a commit and then passes each. The server is left to deal with every
-// event on its own, as it would if they were minutes apart.
+// report sets checks on a commit. The server is left to deal with each event on its own, as it would
+// if they were far apart.
+func (w *world) report(sha, state string, names ...string) {
+	w.t.Helper()
+	for _, name := range names {
+		w.api("admin", "POST", "/statuses/"+sha, map[string]string{"context": name, "state": state}, nil)
+		w.quiet()
+	}
+}
+
 func (w *world) runCI(sha string, names []string) {
 	w.t.Helper()
-	for _, state := range []string{"pending", "success"} {
-		for _, name := range names {
-			w.api("admin", "POST", "/statuses/"+sha, map[string]string{"context": name, "state": state}, nil)
-			w.quiet()
-		}
-	}
+	w.report(sha, "pending", names...)
+	w.report(sha, "success", names...)
 }
 
 // openBeforeWeCame opens unapproved pull requests, an hour ago by GitHub's clock.
@@ -126,6 +130,27 @@ func TestTheFirstFailureAmongManyChecksIsNotLeftToWait(t *testing.T) {
 	p.wantCheck("`job1` did not pass", "waiting for `job2`")
 }
 
+func TestLostDeliveriesInTheMiddleOfARunOnlyDelayIt(t *testing.T) {
+	jobs := numbered("job", 4)
+	w := newWorld(t, withChecks(jobs), withResync())
+	w.ci.pause()
+	p := w.propose(draft{files: files{"a": "1"}, untested: true})
+	w.approve(p)
+	p.wantCheck("waiting for")
+	runLosingMost := func(sha string) {
+		w.report(sha, "success", jobs[0])
+		defer w.gh.Tamper(dropping("status"))()
+		w.report(sha, "success", jobs[1:]...)
+	}
+
+	runLosingMost(p.head)
+	c := w.ci.await(1)
+	w.ci.vouch(c)
+	runLosingMost(c.sha)
+
+	w.wantMerged(p)
+}
+
 func TestAnEditOfTheRulesCostsNothingForEachPullRequest(t *testing.T) {
 	w := newWorld(t)
 	w.protect(`"required_pull_request_reviews": {"required_approving_review_count": 1}`)
@@ -185,4 +210,30 @@ func TestAFirstStartLandsWhatWasApprovedBeforeIt(t *testing.T) {
 	w.start()
 
 	w.wantMerged(old[1])
+}
+
+func TestWhenTheBudgetIsLowOnlyCheapThingsWait(t *testing.T) {
+	w := newWorld(t)
+	wanted, asked := w.open("a"), w.open("b")
+	w.quiet()
+	const budget = 400
+	w.gh.SetRateLimit(budget, time.Hour, http.StatusForbidden)
+	for token, spent := w.gh.Token("acme"), 0; spent < budget*4/5; spent++ {
+		w.api(token, "GET", "/labels", nil, nil)
+	}
+	asked.say("writer", "/status")
+	asked.wantComment("needs")
+
+	unapproved := w.open("c")
+	w.approve(wanted)
+
+	wanted.wantComment("Automatic merge")
+	if w.quiet(); len(w.ourChecks(unapproved.head)) > 0 {
+		t.Error("the check of an unapproved pull request did not wait")
+	}
+	found, err := w.server.Store.Repositories(t.Context())
+	w.ok(err)
+	if ledger := found[0].Ledger; ledger.Trouble != nil {
+		t.Errorf("a wait is reported as trouble: %+v", ledger.Trouble)
+	}
 }
