@@ -66,23 +66,10 @@ func (r *Reconciler) Repository(ctx context.Context, lease *store.Lease) (time.T
 	if err != nil {
 		return time.Time{}, err
 	}
-	rest, steady := p.repo.Ledger.Rest, false
-	resting := rest.Lasts(time.Now())
-	if lease.Resync {
-		steady = r.steady(ctx, p, resting && rest.Quiet)
-		resting = resting && rest.Quiet && steady
-	}
-	// A plain comment, an unwatched status or a quiet resync must not cost more as pull requests pile up.
-	if resting {
-		if inert, err := p.observer.Skim(ctx); err != nil {
-			return rest.Until, err
-		} else if inert {
-			if lease.Resync {
-				in.Resync(false, steady) // for the next full pass to read
-				lease.Quiet = true
-			}
-			return rest.Until, p.journal.Save(ctx)
-		}
+	rest := p.repo.Ledger.Rest
+	rested, steady, err := p.rest(ctx, in)
+	if err != nil || rested {
+		return rest.Until, err
 	}
 	pulls, err := lease.LoadPulls(ctx)
 	if err != nil {
@@ -113,17 +100,6 @@ func (r *Reconciler) Repository(ctx context.Context, lease *store.Lease) (time.T
 		return r.afterFailure(ctx, fx, fmt.Errorf("%s: %w", p.repo.Repository.FullName(), err))
 	}
 	return fx.Wake, nil
-}
-
-// steady reports whether a resync finds a repository as it was. A quiet one that has to wait for the
-// budget counts as it last stood, since reading all of it would cost more.
-func (r *Reconciler) steady(ctx context.Context, p *pass, quiet bool) bool {
-	worth := github.WorthCandidate
-	if quiet {
-		worth = github.WorthIdle
-	}
-	steady, err := p.observer.Steady(github.WithWorth(ctx, worth))
-	return steady || github.Deferred(err) && quiet && p.repo.Ledger.Pulse.Covered // the list meets any other error again
 }
 
 func (r *Reconciler) afterFailure(ctx context.Context, fx *state.Effects, err error) (time.Time, error) {

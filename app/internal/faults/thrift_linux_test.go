@@ -65,8 +65,7 @@ func (m *meter) settled(repositories int, d time.Duration) bool {
 // times as fast as the real one, for resyncs and tokens alike. Run it with -benchtime 1x.
 func BenchmarkIdle(b *testing.B) {
 	const repositories, minute = 1000, 2 * time.Second
-	// A token is renewed after 45 minutes, so this is two whole lives.
-	const tokenLife, lives = 45 * minute, 2
+	const tokenLife = 56 * minute // until the server replaces it
 	for b.Loop() {
 		h := newHub(b)
 		h.Advance(-time.Hour)
@@ -89,13 +88,11 @@ func BenchmarkIdle(b *testing.B) {
 		b.ReportMetric(float64(start.paid), "paid/first-start")
 
 		before, _ := c.replicas[0].usage()
-		for range lives {
-			h.ExpireTokens()
-			time.Sleep(tokenLife)
-		}
+		h.ExpireTokens()
+		time.Sleep(tokenLife)
 		calls, resyncs := m.take()
 		after, peak := c.replicas[0].usage()
-		const hours = float64(lives*tokenLife) / float64(60*minute)
+		const hours = float64(tokenLife) / float64(60*minute)
 		fewest := resyncs["/repos/"+widgets+"/pulls"]
 		for _, n := range resyncs {
 			fewest = min(fewest, n)
@@ -105,7 +102,7 @@ func BenchmarkIdle(b *testing.B) {
 		}
 		b.ReportMetric(float64(calls.paid)/hours, "paid/hour")
 		b.ReportMetric(float64(calls.all)/hours, "calls/hour")
-		b.ReportMetric(float64(fewest)/hours, "fewest-resyncs/hour") // 6, unless the machine could not keep up
+		b.ReportMetric(float64(fewest), "fewest-resyncs") // 5, unless the machine could not keep up
 		b.ReportMetric((after-before)/hours, "cpu-s/hour")
 		b.ReportMetric(peak, "peak-MB")
 	}
@@ -133,7 +130,7 @@ func BenchmarkFirstStart(b *testing.B) {
 				pushed()
 			}
 		})
-		m, c := newMeter(h), newCluster(h, deployment{resync: time.Minute, env: []string{"SUBMIT_QUEUE_WRITES_PER_MINUTE="}})
+		m, c := newMeter(h), newCluster(h, deployment{resync: time.Minute, env: []string{"SUBMIT_QUEUE_WRITES_PER_MINUTE=72"}})
 
 		start := time.Now()
 		c.start()

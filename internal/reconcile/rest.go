@@ -1,0 +1,38 @@
+package reconcile
+
+import (
+	"context"
+	"time"
+
+	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/inbox"
+)
+
+// rest ends a pass before any pull request is loaded, if the last one left nothing undone and there is
+// no news: a plain comment or a quiet resync must not cost more as pull requests pile up. In a resync,
+// steady says that the repository's pulse tells of nothing new.
+func (p *pass) rest(ctx context.Context, in *inbox.Inbox) (rested, steady bool, err error) {
+	ledger := p.repo.Ledger
+	mayRest := ledger.Rest.Lasts(time.Now())
+	if p.lease.Resync {
+		quiet, worth := mayRest && ledger.Rest.Quiet, github.WorthCandidate
+		if quiet {
+			worth = github.WorthIdle
+		}
+		// If the pulse has to wait for the budget, so does a quiet repository's resync. Any other
+		// error is met again by the list of pull requests.
+		steady, err = p.observer.Steady(github.WithWorth(ctx, worth))
+		mayRest = quiet && (steady || github.Deferred(err))
+	}
+	if !mayRest {
+		return false, steady, nil
+	}
+	if inert, err := p.observer.Skim(ctx); err != nil || !inert {
+		return false, steady, err
+	}
+	if steady {
+		in.Resync(false, steady) // for the next full pass to read
+		p.lease.Quiet = true
+	}
+	return true, steady, p.journal.Save(ctx)
+}
