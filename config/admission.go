@@ -136,6 +136,10 @@ func (p *parser) authors(v value) []string {
 
 func (p *parser) changedPaths(v value) []string {
 	p.nonEmpty(v, "it names no file")
+	return p.paths(v)
+}
+
+func (p *parser) paths(v value) []string {
 	p.noCommas(v)
 	return p.each(v, func(item value) string {
 		path := item.Text

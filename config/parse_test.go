@@ -40,9 +40,12 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 		}},
 		Labels:            Labels{[]string{"lgtm", "approved", "cla: yes"}, []string{"do-not-merge/*", "größe/xxl"}},
 		AllowSelfApproval: true,
-		Checks:            Checks{[]string{"build", "test (ubuntu, 1.26)"}, []string{"lint"}, 90 * time.Minute, time.Second},
-		Slots:             8,
-		MaxBatch:          10,
+		Checks: Checks{
+			[]string{"build", "test (ubuntu, 1.26)"}, []string{"lint"}, 90 * time.Minute, time.Second,
+			true, 12 * time.Hour, map[string][]string{"build": {"src/**", "go.mod"}}, []string{"docs/**"},
+		},
+		Slots:    8,
+		MaxBatch: 10,
 		Merge: Merge{MethodSquash, LandingAPI, "https://queue.example.com/help/cherry-picks", true, Message{
 			"{title} (#{number})", new("{description}\n\nApproved-by: {approvers}\n{trailers}"),
 		}},

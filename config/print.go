@@ -19,7 +19,7 @@ func (r Rules) YAML() ([]byte, error) {
 }
 
 // keywords are the settings whose values are our own words, and need no quotes.
-var keywords = []string{"admission.by", "merge.method", "merge.landing", "checks.timeout", "checks.start_timeout"}
+var keywords = []string{"admission.by", "merge.method", "merge.landing", "checks.timeout", "checks.start_timeout", "checks.reuse_for"}
 
 // style drops the unset keys beneath the value at a path, and puts people's text in quotes, which
 // leave no doubt about such as "1.10" or "*".

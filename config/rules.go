@@ -56,7 +56,7 @@ func defaults() Rules {
 			Required: []string{"lgtm", "approved"},
 			Blocking: []string{"do-not-merge", "do-not-merge/*", "needs-rebase"},
 		},
-		Checks:   Checks{Timeout: 2 * time.Hour, StartTimeout: 5 * time.Minute},
+		Checks:   Checks{Timeout: 2 * time.Hour, StartTimeout: 5 * time.Minute, ReuseFor: 24 * time.Hour},
 		Slots:    4,
 		MaxBatch: 40,
 		Merge: Merge{
@@ -93,6 +93,13 @@ type Checks struct {
 	Timeout time.Duration `yaml:"timeout"`
 	// StartTimeout is how long a candidate may show no sign of a required check.
 	StartTimeout time.Duration `yaml:"start_timeout"`
+	// Reuse lets a success on the same inputs stand for a run, for as long as ReuseFor.
+	Reuse    bool          `yaml:"reuse"`
+	ReuseFor time.Duration `yaml:"reuse_for"`
+	// Inputs holds, by a check's name, patterns for the files that it reads.
+	Inputs map[string][]string `yaml:"inputs,omitempty"`
+	// Inert holds patterns for the files that no check reads, unless its Inputs name them.
+	Inert []string `yaml:"inert,flow,omitempty"`
 }
 
 // Merge says how pull requests land.
@@ -149,4 +156,8 @@ type CherryPicks struct {
 
 func matchesText(patterns []string, text string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return wildcard.Match(pattern, text) })
+}
+
+func matchesBranch(patterns []string, branch string) bool {
+	return wildcard.Compile(patterns).Match(branch)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/submit-queue/submit-queue/internal/wildcard"
 	"github.com/submit-queue/submit-queue/internal/yamlfile"
 )
 
@@ -216,7 +217,7 @@ func (p *parser) cheapToMatch(pattern value) {
 	switch groups := strings.Count(pattern.Text, "{"); {
 	case groups > 3:
 		p.want(pattern, "a pattern with at most three {…} groups")
-	case strings.Count(spanSlashes(pattern.Text), "{")-groups > 2:
+	case strings.Count(wildcard.SpanSlashes(pattern.Text), "{")-groups > 2:
 		p.want(pattern, "a pattern with at most two ** that are not between slashes")
 	}
 }

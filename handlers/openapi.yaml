@@ -292,7 +292,7 @@ components:
       properties:
         id: {type: integer, format: int64}
         purpose: {type: string, enum: [batch, probe, try]}
-        state: {type: string, enum: [running, passed, failed, landed, void]}
+        state: {type: string, enum: [running, passed, failed, landed, void, partial]}
         parent: {type: integer, format: int64, description: The candidate in flight that it is stacked on.}
         outdated: {type: boolean, description: "The branch has moved from under it, so its result is only evidence."}
         commit: {type: string}
@@ -335,12 +335,23 @@ components:
         candidate: {type: integer, format: int64}
         tested: {type: string}
         checks: {$ref: "#/components/schemas/Checks"}
+        spared: {type: array, items: {$ref: "#/components/schemas/Spared"}, description: The checks that did not run on the tested commit.}
         before: {type: string}
         after: {type: string}
         method: {type: string, enum: [merge, squash, rebase]}
         landing: {type: string, enum: [fast-forward, api]}
         interrupted: {$ref: "#/components/schemas/Prose"}
         at: {$ref: "#/components/schemas/Time"}
+    Spared:
+      type: object
+      required: [name, standing, why]
+      properties:
+        name: {type: string}
+        standing: {type: string, enum: [proved, unneeded]}
+        commit: {type: string, description: Where the run that proved it ran.}
+        candidate: {type: integer, format: int64, description: Absent for a pull request's own run.}
+        url: {type: string}
+        why: {$ref: "#/components/schemas/Prose"}
     Approval:
       type: object
       required: [label, by]
@@ -349,7 +360,7 @@ components:
         by: {type: string}
     EventKind:
       type: string
-      enum: [merged, ejected, readmitted, flake, frozen, unfrozen, broken, repaired, interrupted, approved, lapsed, command, queued, left, run]
+      enum: [merged, ejected, readmitted, flake, frozen, unfrozen, broken, repaired, interrupted, approved, lapsed, command, queued, left, run, saved]
     Event:
       type: object
       required: [at, kind, text]
@@ -374,7 +385,7 @@ components:
         next_before: {type: integer, format: int64}
     Insight:
       type: object
-      required: [repository, branch, days, total, steps, flakes]
+      required: [repository, branch, days, total, steps, flakes, saved_runs, saved_checks]
       properties:
         repository: {$ref: "#/components/schemas/Repository"}
         branch: {type: string}
@@ -382,6 +393,8 @@ components:
         total: {$ref: "#/components/schemas/Figures"}
         steps: {type: array, items: {$ref: "#/components/schemas/Figures"}, description: "Each day in UTC, or each hour when `days` is 1."}
         flakes: {type: array, items: {$ref: "#/components/schemas/Flake"}, description: The 20 that cost the most.}
+        saved_runs: {type: integer, description: Landings that had no run of their own.}
+        saved_checks: {type: integer, description: "Checks that landings did not run, since they were proved or not needed."}
     Figures:
       type: object
       required: [start, merged, ejected, runs, median_wait_seconds, p95_wait_seconds, ci_minutes, ci_minutes_per_pr]

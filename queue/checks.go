@@ -38,6 +38,12 @@ type Check struct {
 	Workflows CheckState `json:"workflows,omitempty"`
 	// Queued says that a pending check run has not been taken by a runner.
 	Queued bool `json:"queued,omitempty"`
+	// Event is what began its workflow run, and Created when. Both are zero outside Actions, and Event
+	// is "unknown" for a job whose run cannot be read.
+	Event   string    `json:"event,omitempty"`
+	Created time.Time `json:"created,omitzero"`
+	// Unprivileged says that its workflow run had no secrets, as a fork's or Dependabot's.
+	Unprivileged bool `json:"unprivileged,omitempty"`
 	// Started is when the first attempt was reported, and Updated the latest change.
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`

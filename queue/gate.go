@@ -209,7 +209,7 @@ func (g Gate) checkBlockers(r *Record, way config.Landing) (all []Blocker, deadl
 	} else if len(g.QueueChecks()) == 0 {
 		all = append(all, Blocker{Kind: FaultNoChecks})
 	}
-	t := g.tally(g.headChecks(way == config.LandingAPI), r.Checks)
+	t := g.tally(g.headChecks(way == config.LandingAPI, r), r.Checks)
 	checks := t.results()
 	for _, c := range inState(checks, CheckFailed, CheckCancelled) {
 		all = append(all, Blocker{Kind: BlockedCheckFailed, Names: []string{c.Name}, URL: c.URL})

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/inputs"
 	"github.com/submit-queue/submit-queue/internal/wildcard"
 )
 
@@ -101,18 +102,26 @@ func (g Gate) QueueChecks() []RequiredCheck {
 // Watches reports whether a check of this name can bear on any verdict. Any can on a pattern,
 // which waits for the end of the CI that reports it.
 func (g Gate) Watches(name string) bool {
-	return slices.ContainsFunc(slices.Concat(g.QueueChecks(), g.headChecks(true)), func(rc RequiredCheck) bool {
+	return slices.ContainsFunc(slices.Concat(g.QueueChecks(), g.headChecks(true, nil)), func(rc RequiredCheck) bool {
 		return strings.EqualFold(rc.Name, name) || g.isPattern(rc)
 	})
 }
 
 // headChecks lists the checks that must pass on a head. Each of the branch's required checks is
 // enforced somewhere: here, unless it is enforced on the very commit that GitHub will judge.
-func (g Gate) headChecks(judgedOnHead bool) []RequiredCheck {
+// With no record, it lists all that any head may need.
+func (g Gate) headChecks(judgedOnHead bool, r *Record) []RequiredCheck {
 	onCandidate := g.QueueChecks()
 	required := onCandidate
 	if g.Rules.Checks.PullRequest != nil {
 		required = g.pinned(g.Rules.Checks.PullRequest)
+	}
+	if lists := inputs.Of(g.Rules.Checks); r != nil && lists.Any() {
+		// A workflow's path filter keeps it from starting on a change to none of its own inputs.
+		required = slices.DeleteFunc(slices.Clone(required), func(rc RequiredCheck) bool {
+			started := slices.ContainsFunc(r.Checks, func(c Check) bool { return rc.matches(c) || c.fits(rc.Name) })
+			return !lists.Lists(rc.Name, r.Change.Files...) && (!started || !lists.Reads(rc.Name, r.Change.Files...))
+		})
 	}
 	for _, rc := range g.branchChecks() {
 		if judgedOnHead || !slices.Contains(onCandidate, rc) {

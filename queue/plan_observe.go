@@ -231,7 +231,7 @@ func (p *planner) excuse(flaked func(failedRun) bool) {
 func (n *planNode) evidence() Evidence {
 	// In UTC and without a monotonic reading, as they would come back from JSON.
 	check := n.Failure
-	check.Started, check.Updated = check.Started.UTC(), check.Updated.UTC()
+	check.Created, check.Started, check.Updated = check.Created.UTC(), check.Started.UTC(), check.Updated.UTC()
 	return Evidence{Candidate: n.ID, Commit: n.Commit, PRs: numbersOf(n.members), Failure: check}
 }
 

@@ -21,6 +21,11 @@ checks:
   pull_request: lint
   timeout: 1h30m
   start_timeout: 1s
+  reuse: true
+  reuse_for: 12h
+  inputs:
+    build: ["src/**", go.mod]
+  inert: docs/**
 slots: 8
 max_batch: 10
 merge:

@@ -34,7 +34,7 @@ func Judge(b *state.Branch, c *state.Candidate, checks []queue.Check, fx *state.
 			run.HeadChecks = append(run.HeadChecks, pr.Checks...)
 		}
 	}
-	out := b.Conditions(fx.Now).Judge(run)
+	out := judge(b, c, run, fx)
 	c.Stale = false
 	if c.State == queue.CandidatePassed && out.State != queue.CandidatePassed {
 		End(b, c, queue.CandidateVoid, fx) // someone has rerun a check, or the rules now ask for another
@@ -88,6 +88,8 @@ func End(b *state.Branch, c *state.Candidate, next queue.CandidateState, fx *sta
 	c.Ended, c.Cancel, c.Stale = fx.Now, true, false
 	if c.Pushed {
 		b.Progressed(fx.Now)
+	}
+	if c.Pushed && !c.Checklist.Quiet() {
 		fx.Record(state.Moment{
 			Kind: state.MomentRun, Queue: b.Branch, Subject: string(next), Candidate: c.ID, Commit: c.Commit, Duration: c.Ended.Sub(c.Started),
 		})

@@ -152,3 +152,15 @@ func (m *Mirror) diff(ctx context.Context, a, b queue.SHA) ([]string, error) {
 	}
 	return splitNUL(out), nil
 }
+
+// Touched lists the paths that any step of tip's first-parent line has changed, short of what the
+// other commits have. Unlike a diff, it has a path that was changed and changed back.
+func (m *Mirror) Touched(ctx context.Context, tip queue.SHA, others ...queue.SHA) ([]string, error) {
+	return with(ctx, m, append([]queue.SHA{tip}, others...), func() ([]string, error) {
+		out, err := m.ask(ctx, m.offline, slices.Concat([]string{
+			"log", "-z", "--format=", "--first-parent", "--diff-merges=first-parent", "--name-only", "--no-renames", "--ignore-submodules=none",
+			string(tip), "--not",
+		}, texts(others), []string{"--"})...)
+		return slices.Compact(slices.Sorted(slices.Values(splitNUL(out)))), err
+	})
+}

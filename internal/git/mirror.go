@@ -41,10 +41,11 @@ func RemoteOf(repo Hosted) Remote {
 
 // Mirror is a local copy of one repository. It is safe for concurrent use.
 type Mirror struct {
-	clone  *clone
-	remote Remote
-	memo   *memo
-	stall  time.Duration
+	clone   *clone
+	remote  Remote
+	memo    *memo
+	digests *digestCache
+	stall   time.Duration
 }
 
 // with runs op on a mirror that holds the commits needed. If the mirror proves damaged, op runs

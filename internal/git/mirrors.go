@@ -22,8 +22,9 @@ const (
 
 // Mirrors is a folder of mirrors. It belongs to one process, and is safe for concurrent use.
 type Mirrors struct {
-	dir  string
-	memo *memo
+	dir     string
+	memo    *memo
+	digests *digestCache
 
 	mu     sync.Mutex
 	clones map[string]*clone
@@ -31,7 +32,7 @@ type Mirrors struct {
 
 // NewMirrors keeps mirrors in dir, which is created when it is first needed.
 func NewMirrors(dir string) *Mirrors {
-	return &Mirrors{dir: dir, memo: newMemo(), clones: map[string]*clone{}}
+	return &Mirrors{dir: dir, memo: newMemo(), digests: newDigestCache(), clones: map[string]*clone{}}
 }
 
 // NameOf names a repository's mirror by its id, which survives a rename.
@@ -40,7 +41,7 @@ func NameOf(id queue.RepoID) string { return strconv.FormatInt(int64(id), 10) }
 // Open returns the mirror of that name, without touching the disk or the network.
 // The remote may differ between calls.
 func (ms *Mirrors) Open(name string, remote Remote) *Mirror {
-	return &Mirror{clone: ms.clone(folder(name)), remote: remote, memo: ms.memo, stall: stallTimeout}
+	return &Mirror{clone: ms.clone(folder(name)), remote: remote, memo: ms.memo, digests: ms.digests, stall: stallTimeout}
 }
 
 // Remove deletes a mirror once the calls in progress have ended. Using it again recreates it.

@@ -25,6 +25,10 @@ type workflowRun struct {
 	Source   struct {
 		ID int64 `json:"id"`
 	} `json:"head_repository"`
+	Repository struct {
+		ID int64 `json:"id"`
+	} `json:"repository"`
+	Actor account `json:"actor"`
 }
 
 // A series is the runs on a commit of which only the newest counts. It includes where the commit

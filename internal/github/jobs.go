@@ -169,3 +169,13 @@ func withoutSuperseded(suites []suite) []run {
 	slices.SortStableFunc(kept, func(a, b run) int { return cmp.Compare(a.suite, b.suite) })
 	return kept
 }
+
+// noteTrigger says on one of the suite's jobs what began its workflow run.
+func (s suite) noteTrigger(c *queue.Check) {
+	if w := s.workflow; w != nil {
+		c.Event, c.Created = w.Event, w.Created
+		c.Unprivileged = w.Source.ID != w.Repository.ID || w.Actor.Login.Is("dependabot[bot]")
+	} else if s.actions {
+		c.Event = "unknown"
+	}
+}

@@ -121,6 +121,7 @@ func TestAnAttemptThatListsOnlyWhatItRan(t *testing.T) {
 		{"id":2,"name":"b","run_attempt":1,"status":"completed","conclusion":"failure"},
 		{"id":3,"name":"b","run_attempt":2,"status":"completed","conclusion":"success"}]}`)
 	equal(t, must(s.repo.Checks(t.Context(), "abc")), []queue.Check{
-		{Name: "a", State: queue.CheckSucceeded, App: 9}, {Name: "b", State: queue.CheckSucceeded, App: 9},
+		{Name: "a", State: queue.CheckSucceeded, App: 9, Workflows: queue.CheckSucceeded},
+		{Name: "b", State: queue.CheckSucceeded, App: 9, Workflows: queue.CheckSucceeded},
 	})
 }

@@ -155,6 +155,7 @@ func checksOf(suites []suite) []queue.Check {
 		suites[i].runs = suites[i].results()
 		for j := range suites[i].runs {
 			suites[i].runs[j].Workflows = workflows
+			suites[i].noteTrigger(&suites[i].runs[j].Check)
 		}
 	}
 	runs := withoutSuperseded(suites)

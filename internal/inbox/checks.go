@@ -15,7 +15,8 @@ func (in *Inbox) takeCheck(e state.Event) {
 	}
 	if c := in.repo.CandidateAt(e.Head); c != nil && c.Alive() {
 		c.LastActivity = e.Received
-		if in.watches(in.repo.Branch(c.Queue), e, c.Checks) && runOfCandidate(c).decisive(e) {
+		byCheck := len(c.Needs) > 0 && !e.Pending // the planner then acts on each result
+		if in.watches(in.repo.Branch(c.Queue), e, c.Checks) && (byCheck || runOfCandidate(c).decisive(e)) {
 			c.Stale = true
 		}
 	}

@@ -6,7 +6,6 @@ package inbox
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/command"
@@ -62,7 +61,7 @@ func (in *Inbox) Inert(e state.Event) bool {
 	case state.EventChecked:
 		return in.inertCheck(e)
 	case state.EventBranchPushed:
-		return in.repo.Branch(e.Base) == nil && !strings.HasPrefix(string(e.Base), state.CandidatePrefix)
+		return in.repo.Branch(e.Base) == nil && !state.IsCandidateBranch(e.Base)
 	default:
 		return e.PR != 0 && e.Kind != state.EventIssueChanged && in.Subject(e) == 0
 	}
@@ -108,7 +107,7 @@ func (in *Inbox) takeForRepository(e state.Event, fx *state.Effects) {
 		if b := repo.Branch(e.Base); b != nil && b.Tip != e.Head {
 			b.Stale.Tip = true
 		}
-		if strings.HasPrefix(string(e.Base), state.CandidatePrefix) && e.Head != "" && repo.CandidateAt(e.Head) == nil {
+		if state.IsCandidateBranch(e.Base) && e.Head != "" && repo.CandidateAt(e.Head) == nil {
 			repo.Ledger.Stale.Branches = true
 		}
 	case state.EventIssueChanged:

@@ -32,6 +32,7 @@ func (l Landing) Begin(fx *state.Effects) (way config.Landing, ok bool) {
 		return "", false
 	}
 	if refusal == nil {
+		l.Top.Checklist, _ = state.Prove(l.Branch, l.Top, fx.Now) // so that the receipts name what the gate went by
 		way, ok = l.Branch.Way(l.Top, fx.Now)
 	}
 	if !ok {
@@ -186,6 +187,7 @@ func (l Landing) arrive(step state.Step, fx *state.Effects) {
 func (l Landing) Complete(tip queue.SHA, fx *state.Effects) {
 	b := l.Branch
 	l.receipts("", fx)
+	candidate.Landed(b, l.Top, fx)
 	for _, c := range b.Chain(l.Top) {
 		candidate.End(b, c, queue.CandidateLanded, fx)
 	}
@@ -212,7 +214,8 @@ func (l Landing) receipts(interrupted string, fx *state.Effects) {
 		pr := b.Pull(step.PR)
 		receipt := &state.Receipt{
 			Head: step.Head, Approvals: pr.Approvals, Method: step.Method, Way: progress.Way, Before: before, After: after,
-			Candidate: l.Top.ID, Tested: l.Top.Commit, Checks: l.Top.Checks, Sentence: candidate.Message(b, l.Top, pr).Sentence(),
+			Candidate: l.Top.ID, Tested: l.Top.Commit, Checks: l.Top.Checks, Spared: l.Top.Checklist.Spared(),
+			Sentence:    candidate.Message(b, l.Top, pr).Sentence(),
 			Interrupted: interrupted, At: fx.Now,
 		}
 		before = after

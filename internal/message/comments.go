@@ -20,7 +20,12 @@ func MergedComment(r *state.Receipt) string {
 	fmt.Fprintf(&b, "- Approved head: %s\n", r.Head)
 	fmt.Fprintf(&b, "- Approved by: %s\n", strings.Join(labels, ", "))
 	fmt.Fprintf(&b, "- Tested commit: %s\n", r.Tested)
-	fmt.Fprintf(&b, "- Checks: %s\n", list(r.Checks, checkLink))
+	if len(r.Checks) > 0 {
+		fmt.Fprintf(&b, "- Checks: %s\n", list(r.Checks, checkLink))
+	}
+	for _, item := range r.Spared {
+		fmt.Fprintf(&b, "- Not run: %s %s\n", checkLink(item.Result()), Spared(item))
+	}
 	fmt.Fprintf(&b, "- Landed: %s, %s\n", r.After, how(r.Method, r.Way))
 	if r.Interrupted != "" {
 		fmt.Fprintf(&b, "\n**Its batch stopped landing halfway**, so the branch may not have the tested tree: %s. "+

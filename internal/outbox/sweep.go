@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/message"
@@ -70,15 +69,13 @@ func (o *Outbox) deleteBranches(ctx context.Context, branches []queue.Branch) er
 	return nil
 }
 
-var candidateBranch = regexp.MustCompile(`^` + state.CandidatePrefix + `.+/[0-9]+$`)
-
 // SweepStrays deletes the candidate branches that no record accounts for, such as those of a replica
 // that pushed after it had been replaced, or of a database that was restored.
 func (o *Outbox) SweepStrays(ctx context.Context, repo *state.Repo) error {
 	if !repo.Ledger.Stale.Branches || o.dryRun || repo.Default().Tip == "" {
 		return nil
 	}
-	remote, err := o.mirror.Branches(ctx, state.CandidatePrefix)
+	remote, err := o.mirror.Branches(ctx, state.CandidateRoot)
 	if err != nil {
 		return fmt.Errorf("list candidate branches: %w", err)
 	}
@@ -87,7 +84,7 @@ func (o *Outbox) SweepStrays(ctx context.Context, repo *state.Repo) error {
 	}
 	var strays []queue.Branch
 	for name, commit := range remote {
-		if !candidateBranch.MatchString(string(name)) {
+		if !state.IsCandidateBranch(name) {
 			continue
 		}
 		if err := o.cancelRuns(ctx, name, commit); err != nil {

@@ -1,15 +1,29 @@
 package state
 
 import (
+	"regexp"
 	"strconv"
 	"time"
 
 	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/proof"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// CandidatePrefix starts the name of every candidate's branch.
-const CandidatePrefix = "submit-queue/"
+const (
+	// CandidateRoot starts the name of every candidate's branch.
+	CandidateRoot = "submit-queue"
+	// CandidatePrefix starts those that CI is to build, and provedPrefix those that need no run.
+	CandidatePrefix = CandidateRoot + "/"
+	provedPrefix    = CandidateRoot + "-proved/"
+	// maxBranch keeps a branch's name within GitHub's 255 bytes for a ref.
+	maxBranch = 240
+)
+
+var candidateBranch = regexp.MustCompile(`^(` + CandidatePrefix + `|` + provedPrefix + `).+/[0-9]+(--skip-[a-z0-9_-]+--)?$`)
+
+// IsCandidateBranch reports whether a branch is named as [Candidate.Branch] names them.
+func IsCandidateBranch(name queue.Branch) bool { return candidateBranch.MatchString(string(name)) }
 
 // Candidate is our record of a candidate.
 type Candidate struct {
@@ -21,6 +35,8 @@ type Candidate struct {
 	// PRs are all that it tests on top of the branch, its ancestors' included.
 	PRs    []queue.Number `json:"prs,omitempty"`
 	Pushed bool           `json:"pushed,omitempty"`
+	// Checklist says which checks it need not run. It is nil where the rules have all of them run.
+	Checklist *proof.Checklist `json:"checklist,omitempty"`
 	// Checks are the required checks as last read; one that has not reported is pending.
 	Checks []queue.Check `json:"checks,omitempty"`
 	Claims Claims        `json:"claims,omitzero"`
@@ -49,9 +65,13 @@ type Candidate struct {
 	Settled bool `json:"settled,omitempty"`
 }
 
-// Branch is where the candidate is pushed.
+// Branch is where the candidate is pushed. Its name tells CI which checks it can skip.
 func (c *Candidate) Branch() queue.Branch {
-	return CandidatePrefix + c.Queue + "/" + queue.Branch(strconv.FormatInt(int64(c.ID), 10))
+	name := c.Queue + "/" + queue.Branch(strconv.FormatInt(int64(c.ID), 10))
+	if c.Checklist.Quiet() {
+		return provedPrefix + name
+	}
+	return CandidatePrefix + name + queue.Branch(c.Checklist.Skips(maxBranch-len(CandidatePrefix+name)))
 }
 
 // Unswept reports whether GitHub still has to be told that the candidate has ended.

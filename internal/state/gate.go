@@ -83,7 +83,14 @@ func MayLand(b *Branch, c *Candidate, now time.Time) *Refusal {
 		ledger.Stale.MergeBlockers || ledger.Stale.Comments {
 		return &Refusal{Cause: CauseUnread}
 	}
-	return b.unread(steps)
+	if refusal := b.unread(steps); refusal != nil {
+		return refusal
+	}
+	// Once some of it has merged, only the rest leads to the tree that was proved.
+	if _, proved := Prove(b, c, now); !proved && len(steps) == len(chain.Steps()) {
+		return &Refusal{Cause: CauseUntested}
+	}
+	return nil
 }
 
 // ToLand gives the steps of a candidate's chain that have not merged.
@@ -152,7 +159,7 @@ func (b *Branch) AwaitNews(fx *Effects) {
 func (b *Branch) Way(c *Candidate, now time.Time) (way config.Landing, possible bool) {
 	steps := b.ToLand(c)
 	// What stands on a commit that landed through the API does not descend from the branch.
-	if steps[0].Before == b.Tip && !slices.ContainsFunc(steps, func(s Step) bool { return b.Pull(s.PR).Way == config.LandingAPI }) {
+	if steps[0].Before == b.Tip && (c.Checklist == nil || !c.Checklist.ByAPI) && !slices.ContainsFunc(steps, func(s Step) bool { return b.Pull(s.PR).Way == config.LandingAPI }) {
 		return config.LandingFastForward, true
 	}
 	way = config.LandingAPI

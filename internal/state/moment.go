@@ -25,6 +25,8 @@ const (
 const (
 	// MomentRun is the end of a run. Subject: its queue.CandidateState; Candidate; Commit; Duration.
 	MomentRun MomentKind = "run"
+	// MomentSaved is a check that a candidate landed without. Subject: its name, or none for the whole run; Candidate.
+	MomentSaved MomentKind = "saved"
 	// MomentFlake is a failed run found to be nobody's fault. Subject: the check; Candidate; Duration: the run's.
 	MomentFlake       MomentKind = "flake"
 	MomentFrozen      MomentKind = "frozen"      // Actor; Subject: the reason

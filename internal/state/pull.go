@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/proof"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -88,6 +89,7 @@ type Pull struct {
 	Try      *Try            `json:"try,omitempty"`
 	Stack    Stack           `json:"stack,omitzero"`
 	Copies   []Copy          `json:"copies,omitempty"`
+	OwnRun   proof.OwnRun    `json:"own_run,omitzero"`
 	Receipt  *Receipt        `json:"receipt,omitempty"`
 	Picking  Picking         `json:"picking,omitzero"`
 
@@ -183,7 +185,9 @@ type Receipt struct {
 	Candidate queue.CandidateID `json:"candidate"`
 	Tested    queue.SHA         `json:"tested"`
 	Checks    []queue.Check     `json:"checks"`
-	Sentence  string            `json:"sentence"`
+	// Spared are the checks that did not run on Tested, with what stood for each.
+	Spared   []proof.Item `json:"spared,omitempty"`
+	Sentence string       `json:"sentence"`
 	// Interrupted says why its batch stopped landing halfway.
 	Interrupted string    `json:"interrupted,omitempty"`
 	At          time.Time `json:"at"`

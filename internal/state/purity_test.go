@@ -11,7 +11,7 @@ import (
 )
 
 func TestTheCoreHasNoContextClockOrAdapter(t *testing.T) {
-	core := []string{"state", "approval", "request", "command", "label", "inbox", "stack", "candidate", "landing", "message", "../queue"}
+	core := []string{"state", "approval", "request", "command", "label", "inbox", "proof", "inputs", "stack", "candidate", "landing", "message", "../queue"}
 	impure := []string{"context", "os", "net/http", "log/slog", "internal/github", "internal/git", "internal/store", "internal/outbox"}
 	clock := []string{"Now", "Since", "Until", "After", "AfterFunc", "Sleep", "NewTimer", "NewTicker"}
 	for _, dir := range core {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/proof"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -117,6 +118,8 @@ type Queue struct {
 	Frozen *queue.Freeze `json:"frozen,omitempty"`
 	// Broken is the red probe that shows the branch to be broken.
 	Broken *queue.Evidence `json:"broken,omitempty"`
+	// Results are those that may stand for a run, or keep one from doing so.
+	Results proof.Book `json:"results,omitzero"`
 	// Arrivals are its latest merges, by which a stop is known to have come too late.
 	Arrivals []Arrival `json:"arrivals,omitempty"`
 	// Progress is when the queue last started or ended a run, or ceased to be empty.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/proof"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -46,6 +47,7 @@ func (s Records) Snapshot(q *Queue, rules config.Rules, now time.Time) queue.Sna
 			snapshot.Slots, snapshot.MaxBatch = 1, min(snapshot.MaxBatch, (size+1)/2)
 		}
 	}
+	s.describeInputs(&snapshot, q, proof.ScopeOf(queue.Gate{Now: now, Rules: rules, Protection: q.Protection}))
 	for _, c := range s.Candidates {
 		if c.Queue == q.Branch && !c.Dropped {
 			snapshot.Candidates = append(snapshot.Candidates, c.Candidate)

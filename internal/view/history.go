@@ -45,7 +45,7 @@ var (
 		state.MomentBroken, state.MomentRepaired, state.MomentInterrupted,
 	}
 	Routine = []state.MomentKind{
-		state.MomentApproved, state.MomentLapsed, state.MomentCommand, state.MomentQueued, state.MomentLeft, state.MomentRun,
+		state.MomentApproved, state.MomentLapsed, state.MomentCommand, state.MomentQueued, state.MomentLeft, state.MomentRun, state.MomentSaved,
 	}
 )
 
@@ -134,6 +134,11 @@ func tell(m state.Moment) string {
 		return fmt.Sprintf("Merged as %s after %s in the queue.", message.Code(m.Commit.Short()), took)
 	case state.MomentRun:
 		return fmt.Sprintf("Candidate %d ended as %s after %s.", m.Candidate, m.Subject, took)
+	case state.MomentSaved:
+		if m.Subject == "" {
+			return fmt.Sprintf("Candidate %d landed with no run.", m.Candidate)
+		}
+		return fmt.Sprintf("Candidate %d landed without running %s.", m.Candidate, subject)
 	case state.MomentFlake:
 		return fmt.Sprintf("%s flaked on candidate %d, which cost %s of CI and nobody their place.", subject, m.Candidate, took)
 	case state.MomentFrozen:

@@ -22,6 +22,10 @@ type Insight struct {
 	Steps []Figures `json:"steps"`
 	// Flakes are the checks that cost the most, dearest first.
 	Flakes []Flake `json:"flakes"`
+	// SavedRuns counts the landings that had no run of their own, and SavedChecks the checks that
+	// landings did not run, since they were proved or not needed.
+	SavedRuns   int `json:"saved_runs"`
+	SavedChecks int `json:"saved_checks"`
 }
 
 // Figures describe one stretch of time. With no merges, the waits and the minutes a pull request are zero.
@@ -69,6 +73,17 @@ func (s *Source) Insight(ctx context.Context, branch queue.Branch, days int) (In
 	insight := Insight{Repository: s.Repository(), Branch: branch, Days: days, Total: figures(start, spans[0], spans[1], spans[2])}
 	for i := range steps {
 		insight.Steps = append(insight.Steps, figures(start.Add(time.Duration(i)*step), bins[0][i], bins[1][i], bins[2][i]))
+	}
+	saved, err := s.reader.Store.Totals(ctx, s.series(branch, state.MomentSaved, start))
+	if err != nil {
+		return Insight{}, err
+	}
+	for _, total := range saved {
+		if total.Subject == "" {
+			insight.SavedRuns = total.Count
+		} else {
+			insight.SavedChecks += total.Count
+		}
 	}
 	totals, err := s.reader.Store.Totals(ctx, s.series(branch, state.MomentFlake, start))
 	insight.Flakes = flakes(totals, insight.Total.Runs)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/proof"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -43,17 +44,31 @@ type Evidence struct {
 
 // Receipt says what was approved, what was tested and what landed.
 type Receipt struct {
-	Head        queue.SHA         `json:"head"`
-	Approvals   []Approval        `json:"approvals"`
-	Candidate   queue.CandidateID `json:"candidate"`
-	Tested      queue.SHA         `json:"tested"`
-	Checks      []Check           `json:"checks"`
-	Before      queue.SHA         `json:"before"`
-	After       queue.SHA         `json:"after"`
-	Method      config.Method     `json:"method"`
-	Way         config.Landing    `json:"landing"`
-	Interrupted string            `json:"interrupted,omitempty"`
-	At          time.Time         `json:"at"`
+	Head      queue.SHA         `json:"head"`
+	Approvals []Approval        `json:"approvals"`
+	Candidate queue.CandidateID `json:"candidate"`
+	Tested    queue.SHA         `json:"tested"`
+	Checks    []Check           `json:"checks"`
+	// Spared are the checks that did not run on Tested.
+	Spared      []Spared       `json:"spared,omitempty"`
+	Before      queue.SHA      `json:"before"`
+	After       queue.SHA      `json:"after"`
+	Method      config.Method  `json:"method"`
+	Way         config.Landing `json:"landing"`
+	Interrupted string         `json:"interrupted,omitempty"`
+	At          time.Time      `json:"at"`
+}
+
+// Spared is a check that a candidate landed without running.
+type Spared struct {
+	Name     string         `json:"name"`
+	Standing proof.Standing `json:"standing"`
+	// The rest name the run that proved it. Candidate is zero for a pull request's own.
+	Commit    queue.SHA         `json:"commit,omitempty"`
+	Candidate queue.CandidateID `json:"candidate,omitempty"`
+	URL       string            `json:"url,omitempty"`
+	// Why is the rest of a sentence that starts with its name.
+	Why string `json:"why"`
 }
 
 // Approval is one person's label.
@@ -116,6 +131,10 @@ func receiptOf(r *state.Receipt) *Receipt {
 	}
 	for _, a := range r.Approvals {
 		receipt.Approvals = append(receipt.Approvals, Approval{Label: a.Label, By: a.By})
+	}
+	for _, item := range r.Spared {
+		by := item.Proof
+		receipt.Spared = append(receipt.Spared, Spared{item.Check, item.Standing, by.Commit, by.Candidate, message.WebURL(by.URL), message.Spared(item)})
 	}
 	return receipt
 }

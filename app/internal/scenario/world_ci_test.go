@@ -18,6 +18,8 @@ type ci struct {
 	judge  func(*candidate) verdicts
 	paused bool
 	all    []*candidate
+	// covered, if set, tells the audit that all of a commit's content has passed elsewhere.
+	covered func(sha string) bool
 }
 
 // verdicts gives the state of each status. With none, the run stays silent.
@@ -136,7 +138,7 @@ func (c *ci) audit() {
 	defer c.mu.Unlock()
 	for _, u := range c.w.gh.RefUpdates() {
 		landing := u.Who == c.w.gh.BotLogin() && u.Old != "" && u.New != "" && u.Merge == 0
-		green := slices.ContainsFunc(c.all, func(c *candidate) bool { return c.sha == u.New && c.green })
+		green := slices.ContainsFunc(c.all, func(c *candidate) bool { return c.sha == u.New && c.green }) || landing && c.covered != nil && c.covered(u.New)
 		if landing && (u.Forced || !green) {
 			c.w.t.Errorf("the bot moved %s to %s: forced %v, green %v", u.Ref, u.New, u.Forced, green)
 		}
@@ -146,7 +148,7 @@ func (c *ci) audit() {
 func (w *world) wantNoCandidateBranches() {
 	w.t.Helper()
 	w.eventually(func() string {
-		left := slices.DeleteFunc(w.gh.Branches(w.repo), func(b string) bool { return !strings.HasPrefix(b, "submit-queue/") })
+		left := slices.DeleteFunc(w.gh.Branches(w.repo), func(b string) bool { return !strings.HasPrefix(b, "submit-queue") })
 		return unless(len(left) == 0, "candidate branches are left: %v", left)
 	})
 }

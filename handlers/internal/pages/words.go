@@ -47,7 +47,7 @@ func symbolOf(name string) string {
 		return "clock"
 	case "waiting", "idle", "command", "run":
 		return "ring"
-	case "closed", "cancelled", "void", "skipped", "neutral", "left", "lapsed":
+	case "closed", "cancelled", "void", "partial", "saved", "skipped", "neutral", "left", "lapsed":
 		return "dash"
 	case "dry_run", "unverified", "awaits_probe", "dormant", "not_followed":
 		return "info"

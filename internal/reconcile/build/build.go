@@ -39,6 +39,9 @@ func (s Builder) Start(ctx context.Context, b *state.Branch, starts []queue.Star
 		if err == nil && c.Purpose == queue.PurposeBatch {
 			err = s.check(ctx, b, c)
 		}
+		if err == nil {
+			err = s.Inspector.Checklist(ctx, b, c, start.LeaveOut, time.Now())
+		}
 		if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 			return s.conflicted(ctx, b, c, conflict)
 		}

@@ -189,6 +189,9 @@ func (s pulls) learnQueued(ctx context.Context, b *state.Branch, pr *state.Pull,
 	if err := s.decide(ctx, func(fx *state.Effects) error { return label.Sync(pr, b, s.facts, fx) }); err != nil {
 		return err
 	}
+	if err := s.decide(ctx, func(fx *state.Effects) error { return s.inspector.OwnRun(ctx, b, pr, fx.Now) }); err != nil {
+		return err
+	}
 	return supply(ctx, s.github, s.facts, func() error { return s.inspector.NoteRange(ctx, pr) })
 }
 

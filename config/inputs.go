@@ -1,0 +1,37 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/submit-queue/submit-queue/internal/yamlfile"
+)
+
+// checkInputs reads the map from checks to the files that they read. An override replaces all of it.
+func checkInputs(p *parser, v value) func(*Rules) {
+	inputs := map[string][]string{}
+	fields := p.fields(v, "api: [api/**]")
+	if len(fields) > maxItems {
+		p.problem(v.line, "%s has %d checks, and the limit is %d; shorten it", v.name, len(fields), maxItems)
+		fields = nil
+	}
+	for _, field := range fields {
+		check, paths := strings.TrimSpace(field.Key), value{field.Value, v.name + "." + field.Key, field.Line}
+		switch {
+		case check == "" || strings.ContainsFunc(check, unicode.IsControl):
+			p.problem(field.Line, "%s is not a check's name; write one line of text", yamlfile.Quote(field.Key))
+		case containsFold(slices.Collect(maps.Keys(inputs)), check):
+			p.problem(field.Line, "%s has %s twice, since letter case does not count; join the two lists", v.name, yamlfile.Quote(check))
+		}
+		p.nonEmpty(paths, "hardly any change would run that check")
+		inputs[check] = p.paths(paths)
+	}
+	return func(r *Rules) {
+		r.Checks.Inputs = make(map[string][]string, len(inputs))
+		for check, paths := range inputs {
+			r.Checks.Inputs[check] = slices.Clone(paths)
+		}
+	}
+}
