@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/github"
@@ -39,8 +42,10 @@ func (a *repositoryArgs) app() (*github.App, error) {
 }
 
 type initCmd struct {
-	Output         string `short:"o" placeholder:"FILE" help:"Where to write, or - for standard output. Default: .github/submit-queue.yaml at the top of this clone."`
-	Force          bool   `help:"Replace a rules file that exists."`
+	Output         string           `short:"o" placeholder:"FILE" help:"Where to write, or - for standard output. Default: .github/submit-queue.yaml at the top of this clone."`
+	Force          bool             `help:"Replace a rules file that exists."`
+	Diff           bool             `help:"Print only the change to the CI trigger, for git apply, and write nothing."`
+	Admission      *config.Approver `enum:"labels,reviews" help:"What approves a pull request: labels or reviews. Default: labels where Prow's are in use, else reviews."`
 	repositoryArgs `embed:""`
 }
 
@@ -54,17 +59,23 @@ func (c *initCmd) Run(ctx context.Context, out streams) error {
 	if err != nil {
 		return withTokenAdvice(err)
 	}
-	survey, err := setup.TakeSurvey(ctx, repo)
+	var clone fs.FS
+	if c.Repository == "" {
+		clone = os.DirFS(setup.CloneRoot(ctx))
+	}
+	survey, err := setup.TakeSurvey(ctx, repo, clone)
 	if err != nil {
 		return withTokenAdvice(err)
+	}
+	if c.Admission != nil {
+		survey.Admission = *c.Admission
 	}
 	draft, err := survey.Draft()
 	if err != nil {
 		return err
 	}
 	if path == "-" {
-		_, err := out.Out.Write(draft.Text)
-		return err
+		return c.print(out, draft)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
@@ -72,28 +83,61 @@ func (c *initCmd) Run(ctx context.Context, out streams) error {
 	if err := os.WriteFile(path, draft.Text, 0o644); err != nil {
 		return err
 	}
-	name := repo.Repository().FullName()
-	if len(draft.Checks) == 0 {
-		fmt.Fprintf(out.Out, "Wrote %s, but found no check that %s always runs. Name one under checks.queue.\n", path, name)
-	} else {
-		fmt.Fprintf(out.Out, "Wrote %s. Candidates must pass %q.\n", path, draft.Checks)
-	}
-	fmt.Fprintf(out.Out, `
-Next:
-  1. Make your CI run on pushes to submit-queue/**.
-  2. Merge both changes into %s by hand.
-  3. Run: submit-queue doctor --build %s
-`, survey.Branch, name)
+	explainDraft(out.Out, path, survey, draft, repo.Repository().FullName())
 	return nil
+}
+
+// print leaves standard output to the rules, or to the diff.
+func (c *initCmd) print(out streams, draft setup.Draft) error {
+	for _, note := range draft.Notes {
+		fmt.Fprintln(out.Err, note)
+	}
+	wanted, aside := string(draft.Text), draft.Diff
+	if c.Diff {
+		wanted, aside = draft.Diff, ""
+	}
+	if wanted == "" {
+		aside = "There is no change to make to a workflow.\n"
+	}
+	_, err := io.WriteString(out.Out, wanted)
+	fmt.Fprint(out.Err, aside)
+	return err
+}
+
+// explainDraft says what was written, and what is left to do.
+func explainDraft(out io.Writer, path string, survey setup.Survey, draft setup.Draft, name string) {
+	if len(draft.Checks) == 0 {
+		fmt.Fprintf(out, "Wrote %s, but found no check that %s always runs. Name one under checks.queue.\n", path, name)
+	} else {
+		fmt.Fprintf(out, "Wrote %s. Candidates must pass %q.\n", path, draft.Checks)
+	}
+	if survey.Admission == config.ByReviews {
+		fmt.Fprintln(out, "Reviews approve a pull request, and the auto-merge button or /queue asks for the queue.")
+	} else {
+		fmt.Fprintln(out, "The labels lgtm and approved queue a pull request. For reviews in their place, pass --admission=reviews.")
+	}
+	steps := draft.Notes
+	if draft.Diff != "" {
+		steps = append(steps, "Make CI run on candidates with the diff below. Every job of those workflows will run there,\n"+
+			"     so first guard any that deploys. At the top of the clone: submit-queue init --diff | git apply --allow-empty")
+	}
+	steps = append(steps, fmt.Sprintf("Merge the changes into %s by hand.", survey.Branch))
+	fmt.Fprintln(out, "\nNext:")
+	for i, step := range slices.Concat(steps, draft.Settings, []string{"Run: submit-queue doctor --build " + name}) {
+		fmt.Fprintf(out, "  %d. %s\n", i+1, step)
+	}
+	if draft.Diff != "" {
+		fmt.Fprint(out, "\n", draft.Diff)
+	}
 }
 
 // destination keeps the spelling of a rules file that exists, so that a clone never has two.
 func (c *initCmd) destination(ctx context.Context) (string, error) {
 	paths := []string{c.Output}
-	switch c.Output {
-	case "-":
-		return c.Output, nil
-	case "":
+	switch {
+	case c.Output == "-", c.Diff:
+		return "-", nil
+	case c.Output == "":
 		root := setup.CloneRoot(ctx)
 		paths = nil
 		for _, path := range config.RulesPaths {

@@ -3,9 +3,13 @@ package app
 import (
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/sandbox"
+	"github.com/submit-queue/submit-queue/queue"
 )
 
 func TestInitDraftsRulesInAPublicClone(t *testing.T) {
@@ -61,4 +65,24 @@ func TestInitDoesNotGuessThatAnotherHostIsGitHub(t *testing.T) {
 	if calls := n.Calls(); len(calls) > 0 {
 		t.Errorf("called %v", calls)
 	}
+}
+
+func TestInitChoosesReviewsUnlessProwsLabelsAreInUse(t *testing.T) {
+	n := newNewcomer(t, sandbox.Options{})
+	n.push("main", ".github/renovate.json5", "{}")
+	n.admin("PATCH", "", map[string]any{"merge_commit_title": "PR_TITLE", "merge_commit_message": "PR_BODY"})
+	const command = "init acme/widgets --output=-"
+	// The server has made its default labels, for want of a rules file.
+	for _, label := range message.Labels(queue.Gate{Rules: config.File{}.For("main")}) {
+		n.admin("POST", "/labels", map[string]any{"name": label.Name, "description": label.Description, "color": label.Color})
+	}
+	n.run(command, exitOK, "by: reviews", "reviews: 1", `authors: ["renovate[bot]"]`, `subject: "{title} (#{number})"`, `body: "{description}"`)
+
+	n.push("fix", "fix", "done")
+	n.admin("POST", "/pulls", map[string]any{"title": "Fix", "head": "fix", "base": "main"})
+	n.admin("POST", "/issues/1/labels", map[string]any{"labels": []string{"lgtm"}})
+	if draft := n.run(command, exitOK, "allow_self_approval"); strings.Contains(draft, "admission") || strings.Contains(draft, "message:") {
+		t.Error(draft)
+	}
+	n.run(command+" --admission=reviews", exitOK, "by: reviews")
 }

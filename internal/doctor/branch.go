@@ -118,6 +118,11 @@ func (e *exam) checkNames(context.Context) error {
 	if len(names) == 0 {
 		e.add(Fail, `Run "submit-queue init", or name them under checks.queue in the rules file.`, "none is required, so nothing will merge")
 	}
+	for _, check := range e.gate.Protection.Checks {
+		if strings.EqualFold(check.Name, queue.CheckName) && check.App != 0 && check.App != e.identity.ID {
+			e.add(Fail, "Choose this App as its source in the branch's required checks.", "%s accepts %q only from App %d", e.branch(), check.Name, check.App)
+		}
+	}
 	e.pass("a candidate must pass %q", names)
 	return nil
 }

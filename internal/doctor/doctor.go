@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/workflow"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -58,6 +59,7 @@ type exam struct {
 	repo         *github.Repo
 	tip          queue.SHA
 	gate         queue.Gate
+	workflows    []workflow.Workflow
 }
 
 // errBlocked ends the examination after a failure that later steps cannot do without.
@@ -85,6 +87,7 @@ func Examine(ctx context.Context, app *github.App, opts Options, report func(Fin
 		{"checks", e.checkNames},
 		{"candidates", e.checkCandidates},
 		{"workflows", e.checkWorkflows},
+		{"reviews", e.checkReviews},
 	}
 	if opts.Build {
 		steps = append(steps, step{"build", e.build})

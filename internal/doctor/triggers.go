@@ -2,41 +2,43 @@ package doctor
 
 import (
 	"context"
-	"errors"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/submit-queue/submit-queue/internal/github"
-	"github.com/submit-queue/submit-queue/internal/yamlfile"
+	"github.com/submit-queue/submit-queue/internal/wildcard"
+	"github.com/submit-queue/submit-queue/internal/workflow"
 )
 
 const triggerFix = `Add "submit-queue/**" to on.push.branches in that file.`
 
-func (e *exam) checkWorkflows(ctx context.Context) error {
-	checks := e.queueChecks()
-	if len(checks) == 0 {
-		return nil
-	}
-	workflows, err := e.readWorkflows(ctx)
-	if err != nil {
+func (e *exam) checkWorkflows(ctx context.Context) (err error) {
+	// Candidates inherit those of the examined branch.
+	if e.workflows, err = workflow.Fetch(ctx, e.repo, e.tip); err != nil {
 		return err
 	}
+	for _, w := range e.workflows {
+		if w.Problem != nil {
+			e.add(Warn, "If it reports a required check, prove with --build that it runs.", "could not read %s: %v", w.Path, w.Problem)
+		}
+	}
 	var used, elsewhere []string
-	for _, check := range checks {
-		sources := slices.DeleteFunc(slices.Clone(workflows), func(w workflow) bool { return !w.reports(check) })
-		i := slices.IndexFunc(sources, func(w workflow) bool { return w.runsOn(e.candidate()) })
+	for _, check := range e.queueChecks() {
+		sources := slices.DeleteFunc(slices.Clone(e.workflows), func(w workflow.Workflow) bool { return !w.Reports(check) })
+		i := slices.IndexFunc(sources, func(w workflow.Workflow) bool { return w.RunsOn(e.candidate()) })
 		switch {
 		case len(sources) == 0:
 			elsewhere = append(elsewhere, check)
 		case i < 0:
-			e.add(Fail, triggerFix, "%q comes from %s, which a push to %s does not trigger", check, sources[0].path, e.candidate())
-		case e.awaitedOnPulls(check) && !slices.ContainsFunc(sources, workflow.runsOnPulls):
+			e.add(Fail, triggerFix, "%q comes from %s, which a push to %s does not trigger", check, sources[0].Path, e.candidate())
+		case e.awaitedOnPulls(check) && !slices.ContainsFunc(sources, workflow.Workflow.RunsOnPulls):
 			e.add(Warn, `Add "pull_request" under "on" in that file, or list the checks that do run there under checks.pull_request.`,
-				"%q must pass on a pull request before it is queued, but a pull request does not trigger %s", check, sources[i].path)
-		case !slices.Contains(used, sources[i].path):
-			used = append(used, sources[i].path)
+				"%q must pass on a pull request before it is queued, but a pull request does not trigger %s", check, sources[i].Path)
+		case !slices.Contains(used, sources[i].Path):
+			used = append(used, sources[i].Path)
 			e.checkPitfalls(sources[i])
+		}
+		if wildcard.In(check) && (i >= 0 || len(sources) == 0) {
+			e.checkPattern(check, sources)
 		}
 	}
 	if elsewhere != nil && !e.Build {
@@ -51,42 +53,27 @@ func (e *exam) checkWorkflows(ctx context.Context) error {
 // awaitedOnPulls reports whether the rules want one of the queue's checks on each head too.
 func (e *exam) awaitedOnPulls(check string) bool {
 	named := e.gate.Rules.Checks.PullRequest
-	return named == nil || slices.ContainsFunc(named, func(name string) bool { return strings.EqualFold(name, check) })
+	return named == nil || slices.ContainsFunc(named, func(name string) bool { return wildcard.Overlap(name, check) })
 }
 
-func (e *exam) checkPitfalls(w workflow) {
-	if w.filtersPaths() {
-		e.add(Warn, "Remove the path filter from on.push.", "%s filters by path, so its checks never start on some candidates", w.path)
+// checkPattern finds the matches that a pattern would pass without.
+func (e *exam) checkPattern(pattern string, sources []workflow.Workflow) {
+	if len(sources) == 0 {
+		e.add(Warn, "Have that CI report every match, or one status for the whole pipeline, as pending from the start.",
+			"%q matches no Actions job, and GitHub cannot say whether another CI has more matches to report", pattern)
 	}
-	if w.sharesGroup() {
-		e.add(Warn, "Add ${{ github.ref }} to its concurrency group.", "%s puts all candidates in one concurrency group, so they cancel each other", w.path)
+	for _, w := range sources {
+		if w.TestsCode() && !w.RunsOn(e.candidate()) {
+			e.add(Warn, triggerFix, "%q passes without the jobs of %s, which a push to %s does not trigger", pattern, w.Path, e.candidate())
+		}
 	}
 }
 
-// readWorkflows reads those of the examined branch, which its candidates inherit.
-func (e *exam) readWorkflows(ctx context.Context) ([]workflow, error) {
-	files, err := e.repo.Files(ctx, ".github/workflows", string(e.tip))
-	if err != nil {
-		return nil, err
+func (e *exam) checkPitfalls(w workflow.Workflow) {
+	if w.FiltersPaths() {
+		e.add(Warn, "Remove the path filter from on.push.", "%s filters by path, so its checks never start on some candidates", w.Path)
 	}
-	var workflows []workflow
-	for _, file := range files {
-		if ext := path.Ext(file); ext != ".yml" && ext != ".yaml" {
-			continue
-		}
-		content, err := e.repo.File(ctx, file, string(e.tip), maxWorkflowSize)
-		if err != nil && !errors.Is(err, github.ErrTooLarge) {
-			return nil, err
-		}
-		root, problems := yamlfile.Parse(content, maxWorkflowSize)
-		if len(problems) > 0 {
-			err = problems[0]
-		}
-		if err != nil {
-			e.add(Warn, "If it reports a required check, prove with --build that it runs.", "could not read %s: %v", file, err)
-			continue
-		}
-		workflows = append(workflows, workflow{path: file, root: root})
+	if w.SharesGroup() {
+		e.add(Warn, "Add ${{ github.ref }} to its concurrency group.", "%s puts all candidates in one concurrency group, so they cancel each other", w.Path)
 	}
-	return workflows, nil
 }

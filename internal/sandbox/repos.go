@@ -49,6 +49,11 @@ type mergeSettings struct {
 	AllowRebaseMerge    bool `json:"allow_rebase_merge"`
 	AllowAutoMerge      bool `json:"allow_auto_merge"`
 	DeleteBranchOnMerge bool `json:"delete_branch_on_merge"`
+	// The default messages are only stored.
+	SquashTitle   string `json:"squash_merge_commit_title,omitempty"`
+	SquashMessage string `json:"squash_merge_commit_message,omitempty"`
+	MergeTitle    string `json:"merge_commit_title,omitempty"`
+	MergeMessage  string `json:"merge_commit_message,omitempty"`
 }
 
 func (r *repository) fullName() string { return r.owner.login + "/" + r.name }

@@ -1,4 +1,4 @@
-package doctor
+package workflow
 
 import (
 	"cmp"
@@ -9,14 +9,6 @@ import (
 	"github.com/submit-queue/submit-queue/internal/yamlfile"
 	"github.com/submit-queue/submit-queue/queue"
 )
-
-const maxWorkflowSize = 512 << 10
-
-// workflow is a GitHub Actions workflow, read only as far as its triggers and its jobs' names.
-type workflow struct {
-	path string
-	root *yamlfile.Node
-}
 
 // field follows keys down from a node, and gives nil if one is absent.
 func field(node *yamlfile.Node, keys ...string) *yamlfile.Node {
@@ -49,8 +41,8 @@ func texts(node *yamlfile.Node) []string {
 
 func text(node *yamlfile.Node) string { return strings.Join(texts(node), " ") }
 
-// runsOn reports whether a push to the branch triggers the workflow, paths aside.
-func (w workflow) runsOn(branch queue.Branch) bool {
+// RunsOn reports whether a push to the branch triggers the workflow, paths aside.
+func (w Workflow) RunsOn(branch queue.Branch) bool {
 	push := field(w.root, "on", "push")
 	switch {
 	case push == nil:
@@ -63,44 +55,38 @@ func (w workflow) runsOn(branch queue.Branch) bool {
 	return field(push, "tags") == nil && field(push, "tags-ignore") == nil
 }
 
-// runsOnPulls reports whether the workflow runs for a pull request, or for a push to any branch.
-func (w workflow) runsOnPulls() bool {
-	return w.runsOn("topic") || slices.ContainsFunc([]string{"pull_request", "pull_request_target"}, func(event string) bool {
-		return field(w.root, "on", event) != nil || slices.Contains(texts(field(w.root, "on")), event)
-	})
+// topic stands for anyone's branch.
+const topic queue.Branch = "topic"
+
+// RunsOnPulls reports whether the workflow runs for a pull request, or for a push to any branch.
+func (w Workflow) RunsOnPulls() bool {
+	return w.RunsOn(topic) || w.has("pull_request") || w.has("pull_request_target")
 }
 
-func (w workflow) filtersPaths() bool {
-	return field(w.root, "on", "push", "paths") != nil || field(w.root, "on", "push", "paths-ignore") != nil
+func (w Workflow) has(event string) bool {
+	return field(w.root, "on", event) != nil || slices.Contains(texts(field(w.root, "on")), event)
+}
+
+// FiltersPulls reports whether a pull request triggers the workflow only if it changes certain files.
+func (w Workflow) FiltersPulls() bool {
+	return w.filters("pull_request") || !w.has("pull_request") && w.FiltersPaths()
+}
+
+// FiltersPaths reports the same of a push.
+func (w Workflow) FiltersPaths() bool { return w.filters("push") }
+
+func (w Workflow) filters(event string) bool {
+	return field(w.root, "on", event, "paths") != nil || field(w.root, "on", event, "paths-ignore") != nil
 }
 
 var perRun = regexp.MustCompile(`github\.(ref|ref_name|sha|run_id|run_number|workflow_ref)\b`)
 
-// sharesGroup reports whether all candidates fall in one concurrency group, where GitHub cancels
+// SharesGroup reports whether all candidates fall in one concurrency group, where GitHub cancels
 // all runs but one or two.
-func (w workflow) sharesGroup() bool {
+func (w Workflow) SharesGroup() bool {
 	group := cmp.Or(text(field(w.root, "concurrency", "group")), text(field(w.root, "concurrency")))
 	return group != "" && !perRun.MatchString(group)
 }
-
-// reports tells whether one of the workflow's jobs could report a check of this name.
-func (w workflow) reports(check string) bool {
-	jobs := field(w.root, "jobs")
-	return jobs != nil && slices.ContainsFunc(jobs.Fields, func(job yamlfile.Field) bool {
-		literals := expression.Split(cmp.Or(text(field(job.Value, "name")), job.Key), -1)
-		if strings.TrimSpace(strings.Join(literals, "")) == "" {
-			return false // all expression: it could be anything
-		}
-		for i, literal := range literals {
-			literals[i] = regexp.QuoteMeta(literal)
-		}
-		// A matrix adds its values in brackets, and a called workflow its own job after a slash.
-		matched, _ := regexp.MatchString(`(?i)^`+strings.Join(literals, ".*")+`( \(.*\))?( / .*)?$`, check)
-		return matched
-	})
-}
-
-var expression = regexp.MustCompile(`\$\{\{.*?\}\}`)
 
 // selects applies a list of filters, in which the last that matches decides and "!" negates.
 func selects(patterns []string, branch queue.Branch) bool {

@@ -1,4 +1,4 @@
-package doctor
+package workflow
 
 import (
 	"testing"
@@ -6,13 +6,13 @@ import (
 	"github.com/submit-queue/submit-queue/internal/yamlfile"
 )
 
-func parse(t *testing.T, source string) workflow {
+func parse(t *testing.T, source string) Workflow {
 	t.Helper()
-	root, problems := yamlfile.Parse([]byte(source), maxWorkflowSize)
+	root, problems := yamlfile.Parse([]byte(source), maxSize)
 	if problems != nil {
 		t.Fatal(problems)
 	}
-	return workflow{root: root}
+	return Workflow{root: root}
 }
 
 func TestWhichWorkflowsRunOnACandidate(t *testing.T) {
@@ -39,7 +39,7 @@ func TestWhichWorkflowsRunOnACandidate(t *testing.T) {
 		`on: {push: {branches-ignore: ["dependabot/**"]}}`:                true,
 		`on: {push: {branches-ignore: ["submit-queue/**"]}}`:              false,
 	} {
-		if got := parse(t, source).runsOn("submit-queue/main/1"); got != want {
+		if got := parse(t, source).RunsOn("submit-queue/main/1"); got != want {
 			t.Errorf("%s: got %t", source, got)
 		}
 	}
@@ -49,6 +49,7 @@ func TestWhichChecksAWorkflowReports(t *testing.T) {
 	w := parse(t, `
 jobs:
   test: {}
+  build: {strategy: {matrix: {os: [a]}}}
   lint:
     name: Vet (strict)
   e2e:
@@ -58,9 +59,9 @@ jobs:
 `)
 	for check, want := range map[string]bool{
 		"TEST": true, "test (1.26, linux)": true, "test / unit": true, "Vet (strict)": true, "e2e on macos": true,
-		"tests": false, "lint": false, "ci/jenkins": false,
+		"build (*)": true, "e2e*": true, "test (*)": false, "tests": false, "lint": false, "ci/jenkins": false,
 	} {
-		if got := w.reports(check); got != want {
+		if got := w.Reports(check); got != want {
 			t.Errorf("%s: got %t", check, got)
 		}
 	}
@@ -73,7 +74,7 @@ func TestWhichConcurrencyGroupsCandidatesShare(t *testing.T) {
 		`concurrency: {group: "ci-${{ github.head_ref }}"}`:               true,
 		`concurrency: {group: "ci-${{ github.head_ref || github.ref }}"}`: false,
 	} {
-		if got := parse(t, source).sharesGroup(); got != want {
+		if got := parse(t, source).SharesGroup(); got != want {
 			t.Errorf("%s: got %t", source, got)
 		}
 	}
@@ -82,9 +83,9 @@ func TestWhichConcurrencyGroupsCandidatesShare(t *testing.T) {
 func FuzzWorkflow(f *testing.F) {
 	f.Add("on: {push: {branches: ['**', '![a-z]+\\*']}}\nconcurrency: x\njobs: {a: {name: '${{ b }} c'}}")
 	f.Fuzz(func(t *testing.T, source string) {
-		root, _ := yamlfile.Parse([]byte(source), maxWorkflowSize)
-		w := workflow{root: root}
-		if (w.runsOn("submit-queue/main/1") || w.reports("ci") || w.sharesGroup()) && root.Kind != yamlfile.Map {
+		root, _ := yamlfile.Parse([]byte(source), maxSize)
+		w := Workflow{root: root}
+		if (w.RunsOn("submit-queue/main/1") || w.Reports("ci") || w.SharesGroup()) && root.Kind != yamlfile.Map {
 			t.Error("found a setting in something that is not a workflow")
 		}
 	})

@@ -1,0 +1,25 @@
+package github
+
+import "context"
+
+// MergeSettings are those of a repository's settings for pull requests that forbid nothing.
+type MergeSettings struct {
+	// AutoMerge is nil when GitHub hides the settings, as it does from those who may not write.
+	AutoMerge *bool `json:"allow_auto_merge,omitempty"`
+	// The default messages, in GitHub's words: PR_TITLE, PR_BODY, BLANK and so on.
+	SquashMessage string `json:"squash_merge_commit_message,omitempty"`
+	MergeTitle    string `json:"merge_commit_title,omitempty"`
+	MergeMessage  string `json:"merge_commit_message,omitempty"`
+}
+
+// MergeSettings reads them.
+func (r *Repo) MergeSettings(ctx context.Context) (MergeSettings, error) {
+	// The cache keeps only what was decoded, so a path is always read into the same type.
+	repository, err := get[repositoryJSON](ctx, r.client, r.path(""))
+	return repository.MergeSettings, err
+}
+
+// Label reads one of the repository's labels. It returns [ErrNotFound] if there is none.
+func (r *Repo) Label(ctx context.Context, name string) (Label, error) {
+	return get[Label](ctx, r.client, r.path("/labels/%s", segment(name)))
+}
