@@ -28,7 +28,9 @@ func New(b *state.Branch, s queue.Start, now time.Time) (c *state.Candidate, ont
 // Message gives the merge message of a pull request in a candidate's chain, without its commits' trailers.
 func Message(b *state.Branch, c *state.Candidate, pr *state.Pull) queue.Message {
 	m := queue.Message{PR: pr.PullRequest, Method: pr.Method, Way: pr.Way, CherryPickURL: b.Rules.Merge.CherryPickURL, DefaultBranch: b.IsDefault()}
-	m.Template, m.Approvers = b.Rules.Merge.Message, pr.Approvals.People()
+	m.Template = b.Rules.Merge.Message
+	// To ask for the queue where no review is needed is not to approve.
+	m.Approvers = pr.Approvals.Without(func(a queue.Approval) bool { return a.Backs(queue.ApprovalByRequest) }).People()
 	if c.Landing != nil {
 		m.Way = c.Landing.Way // a neighbour may have drawn it into the API
 	}
