@@ -13,8 +13,9 @@ import (
 )
 
 type demoCmd struct {
-	Watch  bool   `help:"Keep pull requests coming until interrupted, and print the dashboard's address."`
-	Listen string `placeholder:"ADDR" help:"Loopback address for the dashboard of --watch. Default: a free port."`
+	Reviews bool   `xor:"story" help:"Show a team that uses reviews and the auto-merge button in place of labels."`
+	Watch   bool   `xor:"story" help:"Keep pull requests coming until interrupted, and print the dashboard's address."`
+	Listen  string `placeholder:"ADDR" help:"Loopback address for the dashboard of --watch. Default: a free port."`
 }
 
 // Validate refuses an address for a demo that ends before anyone could visit it.
@@ -31,7 +32,7 @@ func (c *demoCmd) Run(ctx context.Context, out streams) error {
 	broken := make(chan os.Signal, 1)
 	signal.Notify(broken, syscall.SIGPIPE)
 	defer signal.Stop(broken)
-	options := demo.Options{Out: out.Out, Err: out.Err, Color: wantsColor(out.Out), Listen: c.Listen}
+	options := demo.Options{Out: out.Out, Err: out.Err, Color: wantsColor(out.Out), Listen: c.Listen, Reviews: c.Reviews}
 	play := demo.Run
 	if c.Watch {
 		play = demo.Watch

@@ -29,26 +29,38 @@ type Options struct {
 	// Out takes the narration, and Err the server's warnings.
 	Out, Err io.Writer
 	Color    bool
+	// Reviews tells the story of a team that uses reviews in place of labels.
+	Reviews bool
 	// Listen is a loopback address for the server. The default is a free port.
 	Listen string
 }
 
 // Run tells the story and checks its ending.
 func Run(ctx context.Context, o Options) error {
-	err := tell(ctx, o, story())
+	err := tell(ctx, o, func(s *shop) ([]act, error) {
+		if o.Reviews {
+			return reviewStory(s.firstCommit), s.useReviews()
+		}
+		return story(), nil
+	})
 	if err != nil && ctx.Err() != nil {
 		return errors.New("the demo was interrupted")
 	}
 	return err
 }
 
-func tell(ctx context.Context, o Options, acts []act) (err error) {
+// tell performs the acts that prepare gives, once it has set the scene.
+func tell(ctx context.Context, o Options, prepare func(*shop) ([]act, error)) (err error) {
 	shop, err := openShop(ctx, o, storyBuild)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, shop.Close()) }()
-	t := &telling{shop: shop, narrator: newNarrator(shop.Stage, o)}
+	acts, err := prepare(shop)
+	if err != nil {
+		return err
+	}
+	t := &telling{shop: shop, squashes: o.Reviews, narrator: newNarrator(shop.Stage, o)}
 
 	t.line(t.paint(bold, "submit-queue demo"))
 	t.line("The real server, a local GitHub with the repository " + stage.Repo + ", and real")
@@ -70,6 +82,8 @@ func tell(ctx context.Context, o Options, acts []act) (err error) {
 // telling is one performance of a story.
 type telling struct {
 	shop *shop
+	// squashes says that GitHub makes the commits that land, so only their files were tested.
+	squashes bool
 	*narrator
 }
 
@@ -96,7 +110,7 @@ func (t *telling) perform(ctx context.Context, index int, a act) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("the queue had not finished after %s", patience))
 	defer cancel()
-	if err := t.approve(ctx, cast); err != nil {
+	if err := t.admit(ctx, cast, a.steps); err != nil {
 		return err
 	}
 	flakes := t.flakes
@@ -109,13 +123,25 @@ func (t *telling) perform(ctx context.Context, index int, a act) error {
 	return checkAct(without(cast, t.merged), culprits, a.flaky, t.flakes > flakes)
 }
 
-// approve labels pull requests once their heads have passed, so that they are queued in order.
-func (t *telling) approve(ctx context.Context, prs []queue.Number) error {
+// admit gets pull requests queued once their heads have passed, so that they are queued in order.
+func (t *telling) admit(ctx context.Context, prs []queue.Number, steps []step) error {
 	for _, pr := range prs {
 		if err := t.shop.Play(ctx, func() bool { return t.checkPassed(fmt.Sprintf("refs/pull/%d/head", pr)) == nil }); err != nil {
 			return err
 		}
 	}
+	if steps == nil {
+		return t.label(prs)
+	}
+	for _, s := range steps {
+		if err := s.do(t, ctx, prs[s.pull]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *telling) label(prs []queue.Number) error {
 	for _, label := range []string{"lgtm", "approved"} {
 		for _, pr := range prs {
 			if err := t.shop.Label(stage.Reviewer, pr, label); err != nil {
@@ -151,7 +177,11 @@ func (t *telling) epilogue(ctx context.Context) error {
 	t.block(message)
 	t.heading(fmt.Sprintf("%d merged and %d ejected, with %d CI runs, in %.0f seconds.",
 		len(t.merged), len(t.ejected), t.runs, time.Since(t.began).Seconds()))
-	t.line("Checked: " + stage.Branch + " only ever moved to a commit on which CI had passed.")
+	if t.squashes {
+		t.line("Checked: " + stage.Branch + " only ever moved to files on which CI had passed.")
+	} else {
+		t.line("Checked: " + stage.Branch + " only ever moved to a commit on which CI had passed.")
+	}
 	t.line("")
 	t.line("See the dashboard:       submit-queue demo --watch")
 	t.line("Use it on a repository:  submit-queue setup")

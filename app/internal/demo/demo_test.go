@@ -65,10 +65,25 @@ func TestDemoTellsItsStoryWhateverTheEnvironment(t *testing.T) {
 	}
 }
 
+func TestDemoShowsReviews(t *testing.T) {
+	ownTemp(t)
+	var out, log bytes.Buffer
+	if err := Run(t.Context(), Options{Out: &out, Err: &log, Reviews: true}); err != nil || log.Len() > 0 {
+		t.Fatalf("%v\n%s%s", err, &out, &log)
+	}
+	for _, want := range []string{"needs a review", "needs a request", "Bump sprocket from 1.4 to 1.5 (#3)", "Approved-by: reviewer\n", "5 merged and 0 ejected"} {
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("no %q in:\n%s", want, &out)
+		}
+	}
+}
+
 func TestDemoFailsWhenTheEndingIsWrong(t *testing.T) {
 	ownTemp(t)
 	sound := story()[0].pulls[:1]
-	err := tell(t.Context(), Options{Out: io.Discard, Err: io.Discard}, []act{{pulls: sound, culprits: []string{sound[0].Branch}}})
+	err := tell(t.Context(), Options{Out: io.Discard, Err: io.Discard}, func(*shop) ([]act, error) {
+		return []act{{pulls: sound, culprits: []string{sound[0].Branch}}}, nil
+	})
 	if err == nil || !strings.Contains(err.Error(), "exactly one of #1 should have been ejected") {
 		t.Errorf("got %v, want a complaint that #1 merged", err)
 	}

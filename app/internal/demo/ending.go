@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -38,7 +39,7 @@ func (t *telling) checkEnding(ctx context.Context) error {
 		if update.Forced {
 			problems = append(problems, fmt.Errorf("%s lost commits when it moved to %s", stage.Branch, update.New))
 		}
-		problems = append(problems, t.checkPassed(update.New))
+		problems = append(problems, t.checkTested(update.New))
 	}
 	// GitHub takes a moment to notice a merge.
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
@@ -49,6 +50,21 @@ func (t *telling) checkEnding(ctx context.Context) error {
 		return untidy == nil
 	})
 	return errors.Join(append(problems, untidy, err)...)
+}
+
+// checkTested holds a commit that has landed to be one that passed, or a squash with the files of one.
+func (t *telling) checkTested(sha string) error {
+	if !t.squashes {
+		return t.checkPassed(sha)
+	}
+	landed := t.shop.GitHub.Files(stage.Repo, sha)
+	for _, update := range t.shop.GitHub.RefUpdates() {
+		candidate := strings.HasPrefix(update.Ref, "refs/heads/"+state.CandidatePrefix) && update.New != ""
+		if candidate && maps.Equal(landed, t.shop.GitHub.Files(stage.Repo, update.New)) && t.checkPassed(update.New) == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("no candidate that passed has the files of %s", sha)
 }
 
 func (t *telling) checkPassed(ref string) error {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/app/internal/demo/stage"
+	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/sandbox"
 )
 
@@ -37,6 +38,9 @@ func openShop(ctx context.Context, o Options, build time.Duration) (*shop, error
 	files, err := readShop()
 	if err != nil {
 		return nil, err
+	}
+	if o.Reviews {
+		files[config.RulesPaths[0]] = reviewRules
 	}
 	s, err := stage.New(ctx, stage.Options{Listen: o.Listen, CI: ci, Log: o.Err})
 	if err != nil {

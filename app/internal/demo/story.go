@@ -10,6 +10,8 @@ import (
 type act struct {
 	title, intro string
 	pulls        []stage.Proposal
+	// steps are what people do to get them queued. With none, the reviewer labels them all.
+	steps []step
 	// flaky makes its first sound run fail.
 	flaky bool
 	// culprits are the branches of which the queue must eject exactly one. All else must merge.

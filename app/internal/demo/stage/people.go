@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 
@@ -15,27 +16,32 @@ const (
 	Reviewer = "reviewer"
 )
 
+// Dependabot is the bot that can open pull requests.
+const Dependabot = "dependabot[bot]"
+
 // Proposal is a pull request to open.
 type Proposal struct {
 	Author, Branch, Title, Body string
 	Draft                       bool
-	// From is the commit that it starts from, by default the tip.
-	From  string
-	Files map[string]string
+	// Base is the branch that it is for, by default Branch. From is the commit that it starts from,
+	// by default that branch's tip.
+	Base, From string
+	Files      map[string]string
 }
 
 // Push commits a proposal's files to its branch, in place of what was there.
 func (s *Stage) Push(p Proposal) error {
-	change := sandbox.Change{Author: p.Author, Branch: p.Branch, Parent: p.From, Message: p.Title, Files: p.Files}
-	if change.Parent == "" {
-		change.Parent = Branch
-	}
+	change := sandbox.Change{Author: p.Author, Branch: p.Branch, Parent: cmp.Or(p.From, p.Base, Branch), Message: p.Title, Files: p.Files}
 	_, err := s.GitHub.Commit(Repo, change)
 	return err
 }
 
 // Open pushes a proposal and opens its pull request.
 func (s *Stage) Open(p Proposal) (queue.Number, error) {
+	token := p.Author
+	if p.Author == Dependabot {
+		token = s.dependabot()
+	}
 	if err := s.Push(p); err != nil {
 		return 0, err
 	}
@@ -45,14 +51,24 @@ func (s *Stage) Open(p Proposal) (queue.Number, error) {
 		Head  string `json:"head"`
 		Base  string `json:"base"`
 		Draft bool   `json:"draft"`
-	}{p.Title, p.Body, p.Branch, Branch, p.Draft}
+	}{p.Title, p.Body, p.Branch, cmp.Or(p.Base, Branch), p.Draft}
 	var opened struct{ Number queue.Number }
-	err := s.GitHub.Do(p.Author, http.MethodPost, "/repos/"+Repo+"/pulls", request, &opened)
+	err := s.GitHub.Do(token, http.MethodPost, "/repos/"+Repo+"/pulls", request, &opened)
 	return opened.Number, err
 }
 
 // Approve has the reviewer put on both of the labels that the queue requires.
 func (s *Stage) Approve(n queue.Number) error { return s.Label(Reviewer, n, "lgtm", "approved") }
+
+// Review has the reviewer submit an approving review.
+func (s *Stage) Review(n queue.Number) error {
+	return s.GitHub.Do(Reviewer, http.MethodPost, path("pulls", n)+"/reviews", map[string]string{"event": "APPROVE"}, nil)
+}
+
+// Update presses the button that merges a pull request's base into it.
+func (s *Stage) Update(who string, n queue.Number) error {
+	return s.GitHub.Do(who, http.MethodPut, path("pulls", n)+"/update-branch", struct{}{}, nil)
+}
 
 // Label puts labels on a pull request.
 func (s *Stage) Label(who string, n queue.Number, labels ...string) error {

@@ -57,6 +57,9 @@ type Stage struct {
 	// URL is the server's address, and Dir the folder that Close removes.
 	URL, Dir string
 
+	// dependabot installs that App on first use, and gives its token.
+	dependabot func() string
+
 	log      io.Writer
 	listener net.Listener
 	server   *server.Server
@@ -101,6 +104,10 @@ func New(ctx context.Context, o Options) (_ *Stage, err error) {
 	if s.GitHub, err = sandbox.Start(context.WithoutCancel(ctx), options); err != nil {
 		return nil, err
 	}
+	s.dependabot = sync.OnceValue(func() string {
+		_, token := s.GitHub.AddApp("dependabot")
+		return token
+	})
 	return s, nil
 }
 
