@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/inbox"
+	"github.com/submit-queue/submit-queue/internal/store"
 )
 
 const (
@@ -28,6 +29,19 @@ type redelivery struct {
 	next     time.Time
 }
 
+// NoteFirstStart records from when on missed deliveries are asked for, unless an earlier start has.
+// It comes before the server listens, since the first search may be long in coming.
+func NoteFirstStart(ctx context.Context, s *store.Store) error {
+	if searched, err := s.Checkpoint(ctx, searchedCheckpoint); err != nil || !searched.IsZero() {
+		return err
+	}
+	now := time.Now()
+	if err := s.SetCheckpoint(ctx, beganCheckpoint, now); err != nil {
+		return err
+	}
+	return s.SetCheckpoint(ctx, searchedCheckpoint, now)
+}
+
 // redeliver asks GitHub for the deliveries that never reached us, so that no command is lost.
 func (r *Reconciler) redeliver(ctx context.Context) error {
 	if r.Settings.DryRun {
@@ -38,9 +52,6 @@ func (r *Reconciler) redeliver(ctx context.Context) error {
 		return err
 	}
 	now := time.Now()
-	if searched.IsZero() {
-		return errors.Join(r.Store.SetCheckpoint(ctx, beganCheckpoint, now), r.Store.SetCheckpoint(ctx, searchedCheckpoint, now))
-	}
 	began, err := r.Store.Checkpoint(ctx, beganCheckpoint) // nothing was meant for us before our first start
 	if err != nil {
 		return err

@@ -84,6 +84,9 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 		return nil, err
 	}
 	s.cleanup = append(s.cleanup, s.Store.Close)
+	if err := reconcile.NoteFirstStart(ctx, s.Store); err != nil {
+		return nil, err
+	}
 	listener := o.Listener
 	if listener == nil {
 		if listener, err = net.Listen("tcp", settings.Listen); err != nil {
