@@ -18,6 +18,10 @@ const (
 )
 
 func noteDelivered(ledger *state.Ledger, e state.Event) {
+	// We may be told of a repository well before we get to it, and a stop may have followed meanwhile.
+	if (e.Kind == state.EventCommented || e.Kind == state.EventLabeled) && !e.Excerpt && !e.At.IsZero() && e.At.Before(ledger.Began) {
+		ledger.Began, ledger.Comments.Since, ledger.LineComments.Since = e.At, time.Time{}, time.Time{}
+	}
 	log := &ledger.Comments
 	if e.OnLine {
 		log = &ledger.LineComments

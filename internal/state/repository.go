@@ -29,7 +29,7 @@ type Ledger struct {
 	MergeBlockers []MergeBlocker `json:"merge_blockers,omitempty"`
 	Comments      Comments       `json:"comments,omitzero"`
 	LineComments  Comments       `json:"line_comments,omitzero"`
-	// Began is when the repository was first served.
+	// Began is when the repository was first served or, if that is earlier, when people first spoke to us in it.
 	Began time.Time `json:"began,omitzero"`
 	Pulse Pulse     `json:"pulse,omitzero"`
 	// Stale says what must be read again.
