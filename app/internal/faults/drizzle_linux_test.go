@@ -11,7 +11,8 @@ import (
 // hardships last throughout a storm. GitHub's own limits on writes would stretch a run over days, so
 // they come only as a blow.
 var hardships = sandbox.Hardships{
-	Concurrent: 100, TokenETags: true, TokenLife: 10 * time.Minute, Latency: 4 * time.Millisecond, FailRate: 0.002,
+	Concurrent: 100, TokenETags: true, TokenLag: time.Second, TokenLife: 10 * time.Minute,
+	Latency: 4 * time.Millisecond, FailRate: 0.002,
 }
 
 // spoilCalls fails about one read in a hundred and one write in twenty-five, git's included.
