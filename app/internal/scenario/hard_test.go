@@ -106,23 +106,39 @@ func BenchmarkFailingCalls(b *testing.B) {
 // BenchmarkGreenToLanded times a fast-forward of 40 pull requests under github.com's limits. At the
 // longer latency our own work hardly counts, so the time gives the round trips that follow each other.
 func BenchmarkGreenToLanded(b *testing.B) {
-	for _, latency := range []time.Duration{300 * time.Millisecond, 3 * time.Second} {
-		b.Run(latency.String(), func(b *testing.B) {
-			var took []time.Duration
-			for b.Loop() {
-				w := newWorld(b, withRules("slots: 1"))
-				_, batch := stageBatch(seasoned(w), 40)
-				w.gh.SetHardships(sandbox.Hardships{Latency: latency}.LikeGitHub())
-				took = append(took, timeLanding(w, batch))
-				w.gh.SetHardships(sandbox.Hardships{})
-				w.stop()
-				wantNoLimitMet(w)
+	for _, branch := range []string{"plain", "protected"} {
+		for _, latency := range []time.Duration{300 * time.Millisecond, 3 * time.Second} {
+			b.Run(fmt.Sprint(branch, "/", latency), func(b *testing.B) {
+				var took []time.Duration
+				for b.Loop() {
+					took = append(took, playGreenToLanded(b, branch == "protected", latency))
+				}
+				b.ReportMetric(slices.Max(took).Seconds(), "s-worst")
+				b.ReportMetric(slices.Min(took).Seconds(), "s-best")
+				b.ReportMetric(slices.Min(took).Seconds()/latency.Seconds(), "trips")
+			})
+		}
+	}
+}
+
+// A protected branch requires our check, and Actions runs on each of its commits, which costs more reads.
+func playGreenToLanded(b *testing.B, protected bool, latency time.Duration) time.Duration {
+	w := newWorld(b, withRules("slots: 1"))
+	if protected {
+		w.requireTheQueue()
+		w.gh.OnRefUpdate(func(u sandbox.RefUpdate) {
+			if u.New != "" {
+				w.gh.StartRun(u.Repo, u.New).Set("lint", sandbox.Success)
 			}
-			b.ReportMetric(slices.Max(took).Seconds(), "s-worst")
-			b.ReportMetric(slices.Min(took).Seconds(), "s-best")
-			b.ReportMetric(slices.Min(took).Seconds()/latency.Seconds(), "trips")
 		})
 	}
+	_, batch := stageBatch(seasoned(w), 40)
+	w.gh.SetHardships(sandbox.Hardships{Latency: latency}.LikeGitHub())
+	took := timeLanding(w, batch)
+	wantNoLimitMet(w)
+	w.gh.SetHardships(sandbox.Hardships{})
+	w.stop()
+	return took
 }
 
 func wantNoLimitMet(w *world) {

@@ -83,6 +83,9 @@ func vouchers(pr *state.Pull) []queue.Login {
 	for _, review := range pr.Reviews {
 		people = append(people, review.By)
 	}
+	if pr.Request != nil {
+		people = append(people, pr.Request.By)
+	}
 	if pr.AuthorRole != queue.RoleNone {
 		people = append(people, pr.Author)
 	}
