@@ -34,6 +34,9 @@ func (c *replayCmd) workload() (simulate.Workload, error) {
 	if err != nil {
 		return w, err
 	}
+	if len(w.Checks) > 0 {
+		return w, fmt.Errorf("replay has one check, so it cannot play %s; use simulate, or choose another workload", w.Name)
+	}
 	w.PRs = c.PRs
 	return w, w.Validate()
 }

@@ -16,13 +16,14 @@ import (
 )
 
 type simulateCmd struct {
-	Workload []string `placeholder:"NAME" xor:"source" help:"Play quiet, busy, flaky, monorepo, backlog, outage or quiet-outage. The default is all seven."`
+	Workload []string `placeholder:"NAME" xor:"source" help:"Play quiet, busy, flaky, monorepo, backlog, outage, quiet-outage or scoped. The default is all eight."`
 	History  *string  `placeholder:"PATH" xor:"source,rate" help:"Replay the merge times of a local git repository, for each number of slots."`
 	Speedup  *float64 `placeholder:"FACTOR" help:"Replay the history so many times faster, to plan for growth."`
 
 	Rate          *float64 `group:"Custom workload" placeholder:"N" xor:"rate" help:"PRs an hour (12)."`
 	Bad           *float64 `group:"Custom workload" placeholder:"SHARE" help:"Share of PRs that break the build (0.05)."`
 	Flake         *float64 `group:"Custom workload" placeholder:"SHARE" help:"Share of sound runs that fail (0.05)."`
+	Fresh         *float64 `group:"Custom workload" placeholder:"SHARE" help:"Share of PRs that contain the tip when approved, for checks.reuse (0). --history measures it."`
 	Slots         *int     `group:"Custom workload" placeholder:"N" help:"CI runs at once (4). With --history, compares the strategies at this number."`
 	PRs           *int     `group:"Custom workload" placeholder:"N" name:"prs" help:"PRs in one simulation (600). With --history, the latest so many."`
 	CIMinutes     *float64 `group:"Custom workload" placeholder:"N" name:"ci-minutes" help:"Median length of a green run (30)."`
@@ -108,7 +109,7 @@ func (c *simulateCmd) Run(ctx context.Context, out streams) error {
 // --history start from the busy one.
 func (c *simulateCmd) workloads() ([]simulate.Workload, error) {
 	custom := c.History != nil || c.Rate != nil || c.Bad != nil || c.Flake != nil || c.Slots != nil ||
-		c.PRs != nil || c.CIMinutes != nil || c.OutageMinutes != nil
+		c.Fresh != nil || c.PRs != nil || c.CIMinutes != nil || c.OutageMinutes != nil
 	names := c.Workload
 	if len(names) == 0 {
 		if !custom {
@@ -126,7 +127,7 @@ func (c *simulateCmd) workloads() ([]simulate.Workload, error) {
 			w.Name = "custom"
 		}
 		w.Rate, w.Bad, w.Flake = givenOr(c.Rate, w.Rate), givenOr(c.Bad, w.Bad), givenOr(c.Flake, w.Flake)
-		w.Slots, w.PRs = givenOr(c.Slots, w.Slots), givenOr(c.PRs, w.PRs)
+		w.Slots, w.PRs, w.Fresh = givenOr(c.Slots, w.Slots), givenOr(c.PRs, w.PRs), givenOr(c.Fresh, w.Fresh)
 		w.RunLength = time.Duration(givenOr(c.CIMinutes, w.RunLength.Minutes()) * float64(time.Minute))
 		w.Outage = time.Duration(givenOr(c.OutageMinutes, w.Outage.Minutes()) * float64(time.Minute))
 		if err := w.Validate(); err != nil {
@@ -145,16 +146,16 @@ func givenOr[T any](flag *T, fallback T) T {
 }
 
 func (c *simulateCmd) play(ctx context.Context, w simulate.Workload, progress *simulateProgress) (simulate.Section, error) {
-	strategies, slots := simulate.Strategies(), []int{w.Slots}
 	if c.History != nil {
-		arrivals, err := simulate.History(ctx, *c.History, w.PRs, givenOr(c.Speedup, 1))
+		history, err := simulate.ReadHistory(ctx, *c.History, w.PRs, givenOr(c.Speedup, 1))
 		if err != nil {
 			return simulate.Section{}, err
 		}
-		w.Name, w.Arrivals = "history", arrivals
-		if c.Slots == nil {
-			strategies, slots = []simulate.Strategy{simulate.Planner}, []int{1, 2, 3, 4, 5, 6, 8, 12, 16}
-		}
+		w.Name, w.Arrivals, w.Fresh = "history", history.Arrivals, givenOr(c.Fresh, history.Fresh)
+	}
+	strategies, slots := simulate.Strategies(w), []int{w.Slots}
+	if c.History != nil && c.Slots == nil {
+		strategies, slots = []simulate.Strategy{simulate.Planner}, []int{1, 2, 3, 4, 5, 6, 8, 12, 16}
 	}
 	section := simulate.Section{Workload: w, BySlots: len(slots) > 1}
 	for _, w.Slots = range slots {

@@ -19,11 +19,17 @@ const (
 	Bors    Strategy = "bors"
 	Train   Strategy = "train"
 	Tuned   Strategy = "tuned" // the best of 36 settings of a batching train, chosen with hindsight
+	Lanes   Strategy = "lanes" // the same in parallel lanes, with direct merges
 	Planner Strategy = "planner"
 )
 
-// Strategies returns them all, in the order of a report.
-func Strategies() []Strategy { return []Strategy{Tide, Bors, Train, Tuned, Planner} }
+// Strategies returns those that differ on a workload, in the order of a report.
+func Strategies(w Workload) []Strategy {
+	if w.reuses() {
+		return []Strategy{Tide, Bors, Train, Tuned, Lanes, Planner}
+	}
+	return []Strategy{Tide, Bors, Train, Tuned, Planner}
+}
 
 // Result is how one strategy did on one workload, with all seeds pooled. Figures "per PR" are for
 // each pull request that landed, and a figure with nothing to measure is zero.
@@ -31,13 +37,14 @@ type Result struct {
 	Workload string   `json:"workload"`
 	Strategy Strategy `json:"strategy"`
 	Slots    int      `json:"slots"`
-	// Settings are those that Tuned did best with.
+	// Settings are those that Tuned or Lanes did best with.
 	Settings string `json:"settings,omitempty"`
 
 	MeanWait    float64 `json:"mean_wait_minutes"`
 	P95Wait     float64 `json:"p95_wait_minutes"`
 	LongestWait float64 `json:"longest_wait_minutes"`
-	CIMinutes   float64 `json:"ci_minutes_per_pr"`
+	// CIMinutes counts each check's time as its share of a run of all the checks.
+	CIMinutes float64 `json:"ci_minutes_per_pr"`
 	// CIRuns counts the runs that were started, cancelled ones and probes included.
 	CIRuns float64 `json:"ci_runs_per_pr"`
 	// WrongEjections counts the ejections of good pull requests that their authors had to undo, and
@@ -46,6 +53,9 @@ type Result struct {
 	Readmitted     float64 `json:"readmitted_percent,omitempty"`
 	// Verdict is the mean time from a bad pull request's arrival to its ejection.
 	Verdict float64 `json:"verdict_minutes"`
+	// UntestedTrees is the share of landings whose tree no run had passed on. Each check has still
+	// passed on what it reads there: the simulator holds every strategy to that.
+	UntestedTrees float64 `json:"untested_tree_percent,omitempty"`
 	// EstimateError is the median distance between the merge time that Planner estimated on a pull
 	// request's arrival and the real one. EstimateErrorP90 is its 90th percentile.
 	EstimateError    float64 `json:"estimate_error_minutes,omitempty"`
@@ -57,6 +67,7 @@ type tally struct {
 	waits, estimateErrors             []float64
 	ciMinutes, verdictMinutes         float64
 	runs, caught, wronged, readmitted int
+	landings, untestedTrees           int
 }
 
 func pool(tallies []tally) Result {
@@ -70,6 +81,8 @@ func pool(tallies []tally) Result {
 		all.caught += t.caught
 		all.wronged += t.wronged
 		all.readmitted += t.readmitted
+		all.landings += t.landings
+		all.untestedTrees += t.untestedTrees
 	}
 	slices.Sort(all.waits)
 	slices.Sort(all.estimateErrors)
@@ -87,6 +100,7 @@ func pool(tallies []tally) Result {
 		WrongEjections:   per(100*float64(all.wronged), landed),
 		Readmitted:       per(100*float64(all.readmitted), landed),
 		Verdict:          per(all.verdictMinutes, all.caught),
+		UntestedTrees:    per(100*float64(all.untestedTrees), all.landings),
 		EstimateError:    percentile(all.estimateErrors, 50),
 		EstimateErrorP90: percentile(all.estimateErrors, 90),
 	}
@@ -177,9 +191,9 @@ func variantsOf(s Strategy) []variant {
 		return []variant{{fresh: func() strategy { return newTrain(trainSettings{size: 1}) }}}
 	case Planner:
 		return []variant{{fresh: func() strategy { return newPlanner() }}}
-	case Tuned:
+	case Tuned, Lanes:
 		var variants []variant
-		for _, t := range tunings() {
+		for _, t := range tunings(s == Lanes) {
 			settings := fmt.Sprintf("batches of %d, split %d ways", t.size, t.ways)
 			if t.aside {
 				settings += " aside"

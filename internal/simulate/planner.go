@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/submit-queue/submit-queue/queue"
@@ -22,6 +23,8 @@ type planner struct {
 	// promised is the estimate that each queued pull request got when it first arrived.
 	promised map[queue.Number]time.Time
 	arrived  queue.Number
+	// broken says that the tip is red, so that a candidate needs every check.
+	broken bool
 }
 
 func newPlanner() *planner {
@@ -34,20 +37,14 @@ func newPlanner() *planner {
 
 func (p *planner) react(w *world, ended *run) {
 	s := &p.snapshot
-	s.Now, s.Slots = epoch.Add(w.now), w.Slots
+	s.Now, s.Slots, s.Reuse = epoch.Add(w.now), w.Slots, w.reuses()
 	for i := range s.Candidates {
 		if c := &s.Candidates[i]; p.runs[c.ID] == ended {
-			c.State, c.Ended = queue.CandidatePassed, s.Now
-			if !ended.passed {
-				c.State, c.Failure = queue.CandidateFailed, queue.Check{Name: "ci", State: queue.CheckFailed}
-			}
+			p.judge(c, ended)
 		}
 	}
 	for acts := true; acts && w.foul == nil; {
-		s.Entries = s.Entries[:0]
-		for _, pr := range w.queue {
-			s.Entries = append(s.Entries, queue.Entry{Member: queue.Member{PR: pr.Number}, Since: epoch.Add(pr.since)})
-		}
+		p.showQueue(w)
 		d := queue.Plan(*s)
 		p.carryOut(w, d)
 		acts = d.Acts()
@@ -60,9 +57,77 @@ func (p *planner) react(w *world, ended *run) {
 	}
 }
 
+// checkNames are enough for any workload.
+var checkNames = strings.Split("abcdefghijklmnopqrstuvwxyz", "")
+
+func namesOf(checks checkSet) []string {
+	names := make([]string, 0, checks.size())
+	for check := range checks.each {
+		names = append(names, checkNames[check])
+	}
+	return names
+}
+
+func (p *planner) showQueue(w *world) {
+	s := &p.snapshot
+	s.Entries, s.Touches, s.Fresh = s.Entries[:0], map[queue.Number][]string{}, map[queue.Number]bool{}
+	if w.scoped() {
+		s.Checks = namesOf(w.allChecks())
+	}
+	for _, pr := range w.queue {
+		s.Entries = append(s.Entries, queue.Entry{Member: queue.Member{PR: pr.Number}, Since: epoch.Add(pr.since)})
+		if w.scoped() {
+			s.Touches[pr.Number] = namesOf(pr.touches)
+		}
+		if pr.fresh {
+			s.Fresh[pr.Number] = p.needs(w, w.tip.content.with([]*pull{pr})) == 0
+		}
+	}
+}
+
+// needs returns the checks that a candidate must pass and no earlier run proves.
+func (p *planner) needs(w *world, tree content) checkSet {
+	needed := tree.differs(w.tip.content)
+	if p.broken || !w.reuses() {
+		needed = w.allChecks()
+	}
+	if !w.reuses() {
+		return needed
+	}
+	return w.results.unproved(tree, needed, w.now)
+}
+
+// judge brings a candidate up to date with its run.
+func (p *planner) judge(c *queue.Candidate, r *run) {
+	for _, j := range r.jobs {
+		if !j.over {
+			continue
+		}
+		need := queue.Need{Check: checkNames[j.check], State: queue.NeedPassed}
+		if !j.passes {
+			need.State, need.Failure = queue.NeedFailed, queue.Check{Name: need.Check, State: queue.CheckFailed}
+			c.Failure = need.Failure
+		}
+		if i := slices.IndexFunc(c.Needs, func(n queue.Need) bool { return n.Check == need.Check }); i >= 0 {
+			c.Needs[i] = need
+		}
+	}
+	switch {
+	case slices.ContainsFunc(r.jobs, func(j job) bool { return !j.over }):
+		return
+	case c.Failure.Name != "":
+		c.State = queue.CandidateFailed
+	case slices.ContainsFunc(c.Needs, func(n queue.Need) bool { return n.State == queue.NeedLeftOut }):
+		c.State = queue.CandidatePartial
+	default:
+		c.State = queue.CandidatePassed
+	}
+	c.Ended = p.snapshot.Now
+}
+
 func (p *planner) carryOut(w *world, d queue.Decision) {
 	s := &p.snapshot
-	s.Memory, w.alarm = d.Memory, never
+	s.Memory, p.broken, w.alarm = d.Memory, d.Broken != nil, never
 	if !d.Wake.IsZero() {
 		w.alarm = d.Wake.Sub(epoch)
 	}
@@ -97,12 +162,31 @@ func (p *planner) start(w *world, start queue.Start) {
 	for i, m := range start.Batch {
 		batch[i] = &w.pulls[m.PR-1]
 	}
-	p.runs[start.ID] = w.start(parent, batch)
-	s.NextID = start.ID + 1
-	s.Candidates = append(s.Candidates, queue.Candidate{
+	r := w.commit(parent, batch)
+	c := queue.Candidate{
 		ID: start.ID, Purpose: start.Purpose, State: queue.CandidateRunning,
 		Parent: parentCommit, Commit: commitOf(start.ID), Batch: start.Batch, Started: s.Now,
-	})
+	}
+	asked := w.allChecks()
+	if start.Purpose != queue.PurposeProbe {
+		asked = p.needs(w, r.content)
+	}
+	for check := range asked.each {
+		need := queue.Need{Check: checkNames[check], State: queue.NeedRunning}
+		if slices.Contains(start.LeaveOut, need.Check) {
+			need.State, asked = queue.NeedLeftOut, asked&^(1<<check)
+		}
+		if w.scoped() {
+			c.Needs = append(c.Needs, need)
+		}
+	}
+	if c.NoRun = asked == 0; c.NoRun {
+		p.judge(&c, r)
+	} else {
+		r.outlivesFailure = true
+		w.start(r, asked)
+	}
+	p.runs[start.ID], s.NextID, s.Candidates = r, start.ID+1, append(s.Candidates, c)
 }
 
 func (p *planner) land(w *world, id queue.CandidateID) {

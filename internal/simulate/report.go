@@ -58,6 +58,12 @@ func (s Section) description() string {
 		parts = append(parts, fmt.Sprintf("%d PRs at %g an hour", w.PRs, w.Rate))
 	}
 	parts = append(parts, fmt.Sprintf("%.3g%% bad, %.3g%% flakes, runs of %.4g min", 100*w.Bad, 100*w.Flake, w.RunLength.Minutes()))
+	if w.scoped() {
+		parts = append(parts, fmt.Sprintf("%d checks", len(w.Checks)))
+	}
+	if w.Fresh > 0 {
+		parts = append(parts, fmt.Sprintf("%.3g%% fresh", 100*w.Fresh))
+	}
 	if !s.BySlots {
 		parts = append(parts, slotsText(w.Slots))
 	}
@@ -104,13 +110,20 @@ func (s Section) findings() []string {
 		by[r.Strategy] = r
 	}
 	var lines []string
-	tuned, ours := by[Tuned], by[Planner]
-	if tuned.P95Wait > 0 {
-		line := fmt.Sprintf("planner/tuned: p95 wait %.2f, CI %.2f", ours.P95Wait/tuned.P95Wait, ours.CIMinutes/tuned.CIMinutes)
-		if tuned.Verdict > 0 {
-			line += fmt.Sprintf(", bad told after %.2f", ours.Verdict/tuned.Verdict)
+	ours := by[Planner]
+	for _, peer := range []Result{by[Tuned], by[Lanes]} {
+		if peer.P95Wait == 0 {
+			continue
 		}
-		lines = append(lines, fmt.Sprintf("%s (tuned: %s).", line, tuned.Settings))
+		line := fmt.Sprintf("planner/%s: p95 wait %.2f, CI %.2f", peer.Strategy, ours.P95Wait/peer.P95Wait, ours.CIMinutes/peer.CIMinutes)
+		if peer.Verdict > 0 {
+			line += fmt.Sprintf(", bad told after %.2f", ours.Verdict/peer.Verdict)
+		}
+		lines = append(lines, fmt.Sprintf("%s (%s: %s).", line, peer.Strategy, peer.Settings))
+	}
+	if lanes := by[Lanes]; lanes.UntestedTrees+ours.UntestedTrees > 0 {
+		lines = append(lines, fmt.Sprintf("No run tested the whole tree of %.0f%% of the landings of lanes, and %.0f%% of the planner's. Each check had passed on its inputs.",
+			lanes.UntestedTrees, ours.UntestedTrees))
 	}
 	if ours.Readmitted > 0 {
 		lines = append(lines, fmt.Sprintf("The planner ejected another %.2f%% of good PRs, and readmitted them by itself.", ours.Readmitted))
@@ -129,6 +142,12 @@ func (r Report) notes() []string {
 		notes = append(notes,
 			"tide, bors, train (GitHub, Zuul) and tuned (Mergify, Trunk) are models of published algorithms.",
 			"tuned has the best of 36 settings for each workload, chosen with hindsight.")
+	}
+	if slices.ContainsFunc(r.Sections, func(s Section) bool { return !s.BySlots && s.Workload.reuses() }) {
+		notes = append(notes, "lanes is tuned in parallel mode, with direct merges.")
+	}
+	if slices.ContainsFunc(r.Sections, func(s Section) bool { return s.Workload.reuses() }) {
+		notes = append(notes, "With fresh PRs or several checks, the planner has checks.reuse set. A check's minutes count as its share of a run.")
 	}
 	return notes
 }

@@ -80,9 +80,12 @@ func TestEveryStrategyFinishesExtremeWorkloads(t *testing.T) {
 		{Name: "all bad", Rate: 10, PRs: 12, Bad: 1, Slots: 2},
 		{Name: "very flaky", Rate: 10, PRs: 20, Bad: 0.1, Flake: 0.8, Slots: 3},
 		{Name: "one PR", Rate: 1, PRs: 1, Slots: 100},
+		{Name: "all fresh", Rate: 10, PRs: 20, Bad: 0.2, Flake: 0.1, Slots: 2, Fresh: 1},
+		{Name: "checks in one slot", Rate: 300, PRs: 30, Bad: 0.2, Flake: 0.3, Slots: 1, Checks: []float64{2, 1, 1}},
+		{Name: "checks gone bad", Rate: 300, PRs: 40, Bad: 0.5, Flake: 0.5, Slots: 3, Fresh: 0.5, Checks: []float64{2, 1, 1}},
 	} {
 		w.RunLength = time.Minute
-		for _, s := range simulate.Strategies() {
+		for _, s := range simulate.Strategies(w) {
 			if r := measure(t, w, s, 2); r.MeanWait+r.Verdict <= 0 {
 				t.Errorf("nothing was decided: %+v", r)
 			}

@@ -5,7 +5,6 @@ package simulate
 import (
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"strings"
 	"time"
@@ -45,6 +44,12 @@ type Workload struct {
 	Outage time.Duration
 	// OutageDaily repeats the outage every 24 hours.
 	OutageDaily bool
+	// Fresh is the share of pull requests whose head contains the tip when they arrive, so that their
+	// own run has tested what would land. Above zero, the planner's rules set checks.reuse.
+	Fresh float64
+	// Checks, if set, divides CI into checks with inputs of their own, and gives each one's popularity.
+	// The planner's rules then set checks.inputs and checks.reuse. A slot has a runner for each check.
+	Checks []float64
 }
 
 // Workloads returns the named workloads.
@@ -57,6 +62,7 @@ func Workloads() []Workload {
 		{Name: "backlog", Rate: 1e6, Bad: 0.05, Flake: 0.05, Slots: 4, PRs: 100},
 		{Name: "outage", Rate: 8, Bad: 0.03, Flake: 0.05, Slots: 4, PRs: 150, Outage: 2 * time.Hour},
 		{Name: "quiet-outage", Rate: 2, Bad: 0.03, Flake: 0.03, Slots: 4, PRs: 400, Outage: 3 * time.Hour, OutageDaily: true},
+		{Name: "scoped", Rate: 40, Bad: 0.03, Flake: 0.05, Slots: 10, PRs: 1000, Checks: []float64{30, 20, 15, 10, 10, 5, 5, 5}},
 	}
 	for i := range all {
 		all[i].RunLength = DefaultRunLength
@@ -96,6 +102,7 @@ func (w Workload) Validate() error {
 	}
 	need(w.Bad >= 0 && w.Bad <= 1, "--bad is %g; give a share from 0 to 1, such as 0.05", w.Bad)
 	need(w.Flake >= 0 && w.Flake <= 0.8, "--flake is %g; give a share from 0 to 0.8, such as 0.05", w.Flake)
+	need(w.Fresh >= 0 && w.Fresh <= 1, "--fresh is %g; give a share from 0 to 1, such as 0.45", w.Fresh)
 	need(w.Slots >= 1 && w.Slots <= mostSlots, "--slots is %g; give 1 to 100", float64(w.Slots))
 	need(w.RunLength >= time.Second && w.RunLength <= 24*time.Hour, "--ci-minutes is %g; give 0.02 to 1440", w.RunLength.Minutes())
 	need(w.Outage >= 0 && w.Outage <= 7*24*time.Hour, "--outage-minutes is %g; give 0 to 10080", w.Outage.Minutes())
@@ -103,7 +110,7 @@ func (w Workload) Validate() error {
 	return errors.Join(errs...)
 }
 
-// PR is a generated pull request. No strategy sees more of it than its number and arrival.
+// PR is a generated pull request. No strategy sees whether or what it breaks.
 type PR struct {
 	// Number counts from 1 in order of arrival.
 	Number  queue.Number
@@ -112,6 +119,11 @@ type PR struct {
 	Bad bool
 	// Clash is the pull request that it fails together with, though each is fine alone, or zero.
 	Clash queue.Number
+
+	touches checkSet
+	// failsCheck is the check that it fails, if it is bad or clashes.
+	failsCheck int
+	fresh      bool
 }
 
 // Generate returns the pull requests that a seed gives.
@@ -138,19 +150,25 @@ func (w Workload) Generate(seed uint64) []PR {
 			pr.Clash, other.Clash = other.Number, pr.Number
 		}
 	}
+	// These have streams of their own, so that the same seed gives the same traffic without them.
+	w.drawScopes(rand.New(rand.NewPCG(seed, 3)), prs)
+	rng = rand.New(rand.NewPCG(seed, 4))
+	for i := range prs {
+		prs[i].fresh = rng.Float64() < w.Fresh
+	}
 	return prs
 }
 
 // DrawRun draws the result and the length of a run that begins at start, on a tree that is sound or
 // not. Lengths are log-normal, and a red run ends with its first red check, at 40 to 100% of that.
 func (w Workload) DrawRun(rng *rand.Rand, start time.Duration, sound bool) (passed bool, length time.Duration) {
-	const sigma = 0.15
-	passed = sound && rng.Float64() >= w.Flake && !w.down(start)
-	share := math.Exp(sigma * rng.NormFloat64())
-	if !passed {
-		share *= 0.4 + 0.6*rng.Float64()
+	var broken checkSet
+	if !sound {
+		broken = 1
 	}
-	return passed, time.Duration(share * float64(w.RunLength))
+	w.Checks = nil
+	whole := w.drawJobs(rng, start, 1, broken)[0]
+	return whole.passes, whole.end - start
 }
 
 // down reports whether a run that begins at start falls in an outage.

@@ -15,6 +15,8 @@ const never = time.Duration(math.MaxInt64)
 // pull is a pull request in play.
 type pull struct {
 	PR
+	// diff is what it adds to the fingerprints of the checks that it touches.
+	diff uint64
 	// since is its latest arrival.
 	since          time.Duration
 	queued, landed bool
@@ -22,17 +24,22 @@ type pull struct {
 	caught time.Duration
 }
 
-// run is one CI run of a commit.
+// run is a commit, and its CI run if it has one.
 type run struct {
 	// parent is the commit that it stands on, and depth the length of its history.
-	parent *run
-	depth  int
-	batch  []*pull
+	parent  *run
+	depth   int
+	batch   []*pull
+	content content
 	// landed says that the commit is in the branch.
-	landed     bool
+	landed bool
+
+	jobs []job
+	// end is when the next of its jobs is over.
 	start, end time.Duration
-	// willPass is hidden from the strategies, which learn passed once the run is over.
-	willPass, passed bool
+	// outlivesFailure lets the other jobs go on when one fails.
+	outlivesFailure bool
+	passed          bool
 }
 
 // on reports whether r is base or descends from it.
@@ -53,7 +60,7 @@ func (r *run) pending() []*pull {
 
 // A strategy runs a queue through the world's start, cancel, land, eject and readmit.
 type strategy interface {
-	// react answers an event: the end of a run, or with nil an arrival or an alarm.
+	// react answers an event: the end of some of a run's jobs, or with nil an arrival or an alarm.
 	react(w *world, ended *run)
 }
 
@@ -69,6 +76,10 @@ type world struct {
 	// coming and queue are in order of arrival.
 	coming, queue []*pull
 	running       []*run
+	busyRunners   int
+	results       ledger
+	// greenTrees holds the hashes of the trees that a run has passed on.
+	greenTrees map[uint64]bool
 	// alarm is when the strategy wants to react although nothing has happened.
 	alarm time.Duration
 	// foul is the first rule that the strategy broke.
@@ -77,9 +88,14 @@ type world struct {
 
 // play runs one seed of a workload until every pull request has landed or been rightly ejected.
 func play(ctx context.Context, load Workload, s strategy, seed uint64) (tally, error) {
-	w := &world{Workload: load, rng: rand.New(rand.NewPCG(seed, 2)), tip: &run{landed: true}, alarm: never}
+	w := &world{
+		Workload: load, rng: rand.New(rand.NewPCG(seed, 2)), alarm: never,
+		tip:     &run{landed: true, content: make(content, load.allChecks().size())},
+		results: ledger{}, greenTrees: map[uint64]bool{},
+	}
+	diffs := rand.NewPCG(seed, 5)
 	for _, pr := range load.Generate(seed) {
-		w.pulls = append(w.pulls, pull{PR: pr, since: pr.Arrival})
+		w.pulls = append(w.pulls, pull{PR: pr, diff: diffs.Uint64(), since: pr.Arrival})
 	}
 	for i := range w.pulls {
 		w.coming = append(w.coming, &w.pulls[i])
@@ -95,7 +111,7 @@ func play(ctx context.Context, load Workload, s strategy, seed uint64) (tally, e
 	return w.tally, nil
 }
 
-// advance moves the clock to the next event, and returns the run that ends then, if one does.
+// advance moves the clock to the next event, and returns the run with a job that ends then, if any.
 func (w *world) advance() (ended *run) {
 	w.now, w.alarm = w.alarm, never
 	for _, r := range w.running {
@@ -107,14 +123,52 @@ func (w *world) advance() (ended *run) {
 		p := w.coming[0]
 		w.now, p.queued = p.since, true
 		w.coming, w.queue = w.coming[1:], append(w.queue, p)
+		w.noteOwnRun(p)
 		return nil
 	}
 	w.require(w.now != never, "left the queue stalled")
 	if ended != nil {
-		ended.passed = ended.willPass
-		w.cancel(ended)
+		w.endJobs(ended)
 	}
 	return ended
+}
+
+// noteOwnRun records the run that a fresh pull request brings along. One that breaks the tip cannot be
+// fresh, since that run would have kept it out of the queue.
+func (w *world) noteOwnRun(p *pull) {
+	if !p.fresh || p.since != p.Arrival || w.breaks(p, nil) {
+		return
+	}
+	tree := w.tip.content.with([]*pull{p})
+	for check := range p.touches.each {
+		w.results.record(tree, check, true, w.now)
+	}
+	w.greenTrees[tree.hash()] = true
+}
+
+// endJobs ends the jobs of a run that are due, and the run with its last job or its first failure.
+func (w *world) endJobs(r *run) {
+	failed := false
+	r.end = never
+	for i := range r.jobs {
+		j := &r.jobs[i]
+		switch {
+		case j.end > w.now:
+			r.end = min(r.end, j.end)
+			continue
+		case !j.over:
+			j.over = true
+			w.release(r)
+			w.results.record(r.content, j.check, j.passes, w.now)
+		}
+		failed = failed || !j.passes
+	}
+	if r.passed = r.end == never && !failed; r.passed {
+		w.greenTrees[r.content.hash()] = true
+	}
+	if r.end == never || failed && !r.outlivesFailure {
+		w.cancel(r)
+	}
 }
 
 func (w *world) require(ok bool, foul string) {
@@ -123,7 +177,10 @@ func (w *world) require(ok bool, foul string) {
 	}
 }
 
-func (w *world) free() int { return w.Slots - len(w.running) }
+func (w *world) idleRunners() int { return w.Slots*w.allChecks().size() - w.busyRunners }
+
+// slotFree reports whether there are runners for a run of every check.
+func (w *world) slotFree() bool { return w.idleRunners() >= w.allChecks().size() }
 
 // breaks reports whether p fails CI in a tree of the branch and the pending pull requests.
 func (w *world) breaks(p *pull, pending []*pull) bool {
@@ -134,28 +191,74 @@ func (w *world) breaks(p *pull, pending []*pull) bool {
 	return other.landed || slices.Contains(pending, other)
 }
 
-func (w *world) start(parent *run, batch []*pull) *run {
-	w.require(w.free() > 0, "used more slots than there are")
-	r := &run{parent: parent, depth: parent.depth + 1, batch: slices.Clone(batch), start: w.now}
+func (w *world) commit(parent *run, batch []*pull) *run {
+	return &run{parent: parent, depth: parent.depth + 1, batch: slices.Clone(batch), content: parent.content.with(batch)}
+}
+
+// test runs the checks that a batch touches, directly on the branch.
+func (w *world) test(batch []*pull) *run { return w.start(w.commit(w.tip, batch), touchedBy(batch)) }
+
+// start runs some checks on a commit, and returns it.
+func (w *world) start(r *run, checks checkSet) *run {
+	w.require(checks.size() <= w.idleRunners(), "used more slots than there are")
+	var broken checkSet
 	pending := r.pending()
-	sound := !slices.ContainsFunc(pending, func(p *pull) bool { return w.breaks(p, pending) })
-	passes, length := w.DrawRun(w.rng, w.now, sound)
-	r.willPass, r.end = passes, w.now+length
+	for _, p := range pending {
+		if w.breaks(p, pending) {
+			broken |= 1 << p.failsCheck
+		}
+	}
+	r.jobs, r.start, r.end = w.drawJobs(w.rng, w.now, checks, broken), w.now, never
+	for _, j := range r.jobs {
+		r.end = min(r.end, j.end)
+	}
 	w.running = append(w.running, r)
+	w.busyRunners += len(r.jobs)
 	w.runs++
 	return r
 }
 
-// cancel frees a run's slot, if it holds one, and charges the time that it used.
+// cancel frees the runners that a run still holds.
 func (w *world) cancel(r *run) {
-	if i := slices.Index(w.running, r); i >= 0 {
-		w.running = slices.Delete(w.running, i, i+1)
-		w.ciMinutes += (w.now - r.start).Minutes()
+	i := slices.Index(w.running, r)
+	if i < 0 {
+		return
+	}
+	w.running = slices.Delete(w.running, i, i+1)
+	for _, j := range r.jobs {
+		if !j.over {
+			w.release(r)
+		}
 	}
 }
 
+// release frees one runner of a run, and charges its time as that check's share of a whole run.
+func (w *world) release(r *run) {
+	w.busyRunners--
+	w.ciMinutes += (w.now - r.start).Minutes() / float64(w.allChecks().size())
+}
+
+// tested reports whether each check has passed on what it reads in a commit, or reads the tip's.
+func (w *world) tested(r *run) bool {
+	return w.results.untested(r.content, r.content.differs(w.tip.content)) == 0
+}
+
+// merge lands pull requests in a new commit, if that is tested, and reports whether it was.
+func (w *world) merge(batch []*pull) bool {
+	r := w.commit(w.tip, batch)
+	if !w.tested(r) {
+		return false
+	}
+	w.land(r)
+	return true
+}
+
 func (w *world) land(r *run) {
-	w.require(r.passed && r.on(w.tip), "landed an untested commit")
+	w.require(w.tested(r) && r.on(w.tip), "landed untested content")
+	w.landings++
+	if !w.greenTrees[r.content.hash()] {
+		w.untestedTrees++
+	}
 	for _, p := range r.pending() {
 		w.require(p.queued, "landed a pull request that is not queued")
 		p.queued, p.landed = false, true
