@@ -54,15 +54,19 @@ func TestSimulateWritesASelfContainedReport(t *testing.T) {
 	}
 }
 
+// gitAt runs git with its clock at an hour.
+func gitAt(t *testing.T, dir string, hour int, args ...string) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "git", append([]string{"-C", dir, "-c", "user.name=A", "-c", "user.email=a@example.com"}, args...)...)
+	cmd.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, fmt.Sprintf("GIT_COMMITTER_DATE=%d +0000", 1_700_000_000+hour*3600))
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("git %v: %v\n%s", args, err, out)
+	}
+}
+
 func TestSimulateReplaysAHistory(t *testing.T) {
 	dir := t.TempDir()
-	git := func(hour int, args ...string) {
-		cmd := exec.CommandContext(t.Context(), "git", append([]string{"-C", dir, "-c", "user.name=A", "-c", "user.email=a@example.com"}, args...)...)
-		cmd.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, fmt.Sprintf("GIT_COMMITTER_DATE=%d +0000", 1_700_000_000+hour*3600))
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("git %v: %v\n%s", args, err, out)
-		}
-	}
+	git := func(hour int, args ...string) { gitAt(t, dir, hour, args...) }
 	git(0, "init")
 	if _, stderr := simulateWith(t, 1, "--history", dir); !strings.Contains(stderr, "give a git repository with commits") {
 		t.Errorf("with no commits: %s", stderr)
@@ -79,11 +83,35 @@ func TestSimulateReplaysAHistory(t *testing.T) {
 	}
 }
 
+func TestSimulateMeasuresHowManyHeadsWereFresh(t *testing.T) {
+	dir := t.TempDir()
+	git := func(args ...string) { gitAt(t, dir, 0, args...) }
+	git("init", "-b", "main")
+	git("commit", "--allow-empty", "-m", "Start")
+	for _, branch := range []string{"first", "behind", "updated", "far-behind"} {
+		git("switch", "-c", branch, "main")
+		git("commit", "--allow-empty", "-m", branch)
+	}
+	for _, branch := range []string{"first", "behind", "updated", "far-behind"} {
+		if branch == "updated" {
+			git("switch", branch)
+			git("merge", "--no-edit", "main")
+		}
+		git("switch", "main")
+		git("merge", "--no-ff", "--no-edit", branch)
+	}
+	out, _ := simulateWith(t, 0, "--history", dir, "--slots", "2", "--seeds", "1")
+	if !strings.Contains(out, "50% fresh") || !strings.Contains(out, "lanes") {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
 func TestSimulateExplainsBadFlags(t *testing.T) {
 	for args, want := range map[string]string{
 		"--workload bussy":        "choose from quiet, busy",
 		"--flake 5":               "such as 0.05",
 		"--rate NaN":              "--rate is NaN",
+		"--fresh 45":              "such as 0.45",
 		"--slots 0":               "--slots is 0",
 		"--seeds 0":               "--seeds is 0",
 		"--speedup 2":             "needs --history",

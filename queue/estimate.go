@@ -24,6 +24,8 @@ func Estimate(s Snapshot) map[Number]time.Time {
 		case s.Frozen && e.Priority < PriorityCritical:
 			continue
 		case ok:
+		case p.fresh(e.Member) && i == 0:
+			runs = 0
 		case e.Priority >= PriorityCritical:
 			runs = float64(i + 1)
 		default:
@@ -48,17 +50,21 @@ func (p *planner) runsLeft() (byPR map[Number]float64, nextSlot float64) {
 		gathering = 0.2  // how long a free slot is kept for a fuller batch
 	)
 	byPR, nextSlot = map[Number]float64{}, 1
+	lefts := map[int64]float64{}
 	for _, n := range p.nodes {
 		left := 0.0
 		if n.running() {
 			left = max(overdue, 1-p.runLengths(p.Now.Sub(n.Started)))
-			nextSlot = min(nextSlot, left)
+			nextSlot, lefts[int64(n.ID)] = min(nextSlot, left), left
 		}
 		for _, m := range n.members {
 			if known, ok := byPR[m.PR]; n.live() && (!ok || left < known) {
 				byPR[m.PR] = left
 			}
 		}
+	}
+	if p.byCheck() {
+		byPR = p.checksLeft(lefts)
 	}
 	switch free := p.free(); {
 	case free == p.Slots:
@@ -67,6 +73,22 @@ func (p *planner) runsLeft() (byPR map[Number]float64, nextSlot float64) {
 		nextSlot = gathering
 	}
 	return byPR, nextSlot
+}
+
+// checksLeft returns how soon each pull request of the line has passed its checks, given what is left
+// of each run. It leaves out those that still lack a run.
+func (p *planner) checksLeft(lefts map[int64]float64) map[Number]float64 {
+	b, byPR := p.newLineup(), map[Number]float64{}
+	for place, e := range p.queue {
+		runs, ok := b.Awaited(place)
+		if ok {
+			byPR[e.PR] = 0
+		}
+		for _, run := range runs {
+			byPR[e.PR] = max(byPR[e.PR], lefts[run])
+		}
+	}
+	return byPR
 }
 
 func (p *planner) suspects() map[Number]bool {

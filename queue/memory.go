@@ -64,9 +64,12 @@ const (
 	mostPassedRuns = 64
 	mostTipMoves   = 64
 	mostGreenTimes = 64
+	// And for each check that has inputs of its own:
+	mostCheckPasses     = 16
+	mostCheckGreenTimes = 16
 )
 
-// memoryState shares its slices and pointers with the snapshot that it came from, so they are replaced
+// memoryState shares its slices, maps and pointers with the snapshot that it came from, so they are replaced
 // and never written to.
 type memoryState struct {
 	Rates rates.Learned `json:"rates,omitzero"`
@@ -92,6 +95,27 @@ type memoryState struct {
 	Overtaken int    `json:"overtaken,omitempty"`
 	// TryWasLast says that the latest run to end was a try.
 	TryWasLast bool `json:"try_was_last,omitempty"`
+
+	// The rest is kept only where checks have inputs of their own.
+
+	// Heard lists, for each candidate, the checks whose results have been learned from.
+	Heard map[CandidateID][]string `json:"heard,omitempty"`
+	// Touches is Snapshot.Touches for the pull requests in candidates and Moves, which may leave the queue.
+	Touches map[Number][]string   `json:"touches,omitempty"`
+	ByCheck map[scope]checkHealth `json:"by_check,omitempty"`
+	// Ejected lists the ejected heads in candidates that go on for the sake of other checks.
+	Ejected []Member `json:"ejected,omitempty"`
+	// Backlog says that the queue is too long to schedule its checks one by one.
+	Backlog bool `json:"backlog,omitempty"`
+	// Shortcut is the latest candidate that was started to land on earlier results.
+	Shortcut CandidateID `json:"shortcut,omitempty"`
+}
+
+// checkHealth says when one check was seen to work.
+type checkHealth struct {
+	// Greens are when its latest green runs began, in order, and Ended is when the last of them ended.
+	Greens []instant `json:"greens"`
+	Ended  instant   `json:"ended"`
 }
 
 // instant is a time in microseconds, which unlike a [time.Time] comes back from JSON unchanged.
@@ -112,23 +136,29 @@ type tipMove struct {
 
 type failedRun struct {
 	Evidence
+	Scope scope `json:"scope,omitempty"`
 	// Base is the height of the tip that it stood on.
 	Base    int     `json:"base"`
 	Started instant `json:"started"`
 	Ended   instant `json:"ended"`
-	// Suspects are its members that have not landed since.
+	// Suspects are its members that touch the scope and have not landed since.
 	Suspects []Member `json:"suspects"`
 }
 
 type passedRun struct {
 	Base    int      `json:"base"`
 	Members []Member `json:"members"`
+	Scope   scope    `json:"scope,omitempty"`
+	// Spent says that it still speaks for its members, but cannot stand in for a run.
+	Spent bool `json:"spent,omitempty"`
 }
 
 // tipHealth is what is known about the bare branch.
 type tipHealth struct {
 	// Green is when the tip's green run ended, or zero if it has none.
 	Green instant `json:"green,omitempty"`
+	// Proved lists the checks that landings have shown to pass on a tip with no green run.
+	Proved []string `json:"proved,omitempty"`
 	// Barrier is the latest run that ended a doubt about the branch. No older failure convicts.
 	Barrier CandidateID `json:"barrier,omitempty"`
 	// Recovered is the green run that ended the latest broken spell. Older runs are no evidence.

@@ -55,6 +55,8 @@ type planNode struct {
 	// current says that it descends from the tip.
 	current bool
 	dropped bool
+	// holdsEjected says that one of its members was ejected, though its run goes on.
+	holdsEjected bool
 	// yielding says that it has passed, but waits for the result of a rival.
 	yielding bool
 }
@@ -63,8 +65,13 @@ func (n *planNode) running() bool { return n.State == CandidateRunning && !n.dro
 
 // live reports whether it is a batch that may yet land on its own result.
 func (n *planNode) live() bool {
-	return n.Purpose == PurposeBatch && n.current && !n.dropped &&
+	return n.Purpose == PurposeBatch && n.current && !n.dropped && !n.doomed() &&
 		(n.State == CandidateRunning || n.State == CandidatePassed)
+}
+
+// doomed reports whether it cannot land, however its run goes on.
+func (n *planNode) doomed() bool {
+	return n.holdsEjected || n.State == CandidateRunning && (n.has(NeedFailed) || n.has(NeedLeftOut))
 }
 
 // on reports whether n is base or stands on it.
@@ -151,6 +158,11 @@ func (p *planner) critical(m Member) bool {
 	return ok && p.queue[i].Priority >= PriorityCritical
 }
 
+// barred reports whether an entry is to be kept out of ordinary batches.
+func (p *planner) barred(e Entry) bool {
+	return e.Priority >= PriorityCritical || p.sidelined(e)
+}
+
 // drop gives up a candidate and all that stand on it.
 func (p *planner) drop(base *planNode) {
 	for _, n := range p.nodes {
@@ -173,6 +185,7 @@ func (p *planner) decide() Decision {
 	d := p.decision
 	p.memory.Noted = nil
 	oldestBase := p.height(p.Tip)
+	var kept []*planNode
 	for _, n := range p.nodes {
 		needed := slices.ContainsFunc(p.nodes, func(above *planNode) bool {
 			return (above.running() || above.live()) && above.on(n)
@@ -181,12 +194,13 @@ func (p *planner) decide() Decision {
 			d.Drop = append(d.Drop, n.ID)
 			continue
 		}
-		oldestBase = min(oldestBase, n.base)
+		kept, oldestBase = append(kept, n), min(oldestBase, n.base)
 		if n.State != CandidateRunning {
 			p.memory.Noted = append(p.memory.Noted, n.ID)
 		}
 	}
 	p.forgetMoves(oldestBase)
+	p.rememberChecks(kept)
 	for _, e := range p.queue {
 		if p.awaiting[e.PR] {
 			d.AwaitProbe = append(d.AwaitProbe, e.PR)

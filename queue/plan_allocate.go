@@ -13,7 +13,13 @@ func (p *planner) allocate() {
 	base := cmp.Or(p.startFix(), p.aloneRun())
 	var board *planBoard
 	ordinary := !p.Frozen && p.memory.Health.Broken == nil && len(p.queue) > 0
-	if ordinary && p.news {
+	if p.shortcut() == nil {
+		p.memory.Shortcut = 0
+	}
+	switch {
+	case ordinary && p.byCheck():
+		p.cancelChecks()
+	case ordinary && p.news:
 		board = p.newBoard(base)
 		for _, r := range board.Cancel() {
 			board.nodes[r].dropped = true
@@ -27,7 +33,12 @@ func (p *planner) allocate() {
 	switch {
 	case !p.Frozen && p.memory.Health.Broken != nil:
 		p.startRepairs()
-	case ordinary && p.free() > 0 && !p.startedBatch():
+	case !ordinary || p.free() <= 0 || p.startedBatch():
+	case p.byCheck():
+		p.startChecks()
+	case p.fresh(p.queue[0].Member) && !p.barred(p.queue[0]) && !slices.ContainsFunc(p.nodes, (*planNode).live):
+		p.start(PurposeBatch, 0, p.queue[0].Member) // it lands at once, and spoils no run
+	default:
 		if board == nil {
 			board = p.newBoard(base)
 		}
@@ -98,7 +109,7 @@ func (p *planner) startFix() *planNode {
 	}
 	if p.free() == 0 {
 		// A fix that has failed before leaves a probe alone, since that may be what clears it.
-		if len(p.failuresOf(next.Member)) > 0 && p.Slots == 1 && p.probe() != nil {
+		if p.suspected(next.Member) && p.Slots == 1 && p.probe() != nil {
 			return nil
 		}
 		p.preempt()

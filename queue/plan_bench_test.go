@@ -3,6 +3,7 @@ package queue_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -52,6 +53,26 @@ func BenchmarkPlan(b *testing.B) {
 				b.ReportMetric(each/smaller, "x-100-PRs")
 			}
 		})
+	}
+}
+
+// BenchmarkPlanByCheck times the decision that meets 40 queued pull requests over eight checks, with
+// most of 30 slots running and a failure in one run of five.
+func BenchmarkPlanByCheck(b *testing.B) {
+	r := newScopedRig(b, 30)
+	r.Checks = strings.Split("abcdefgh", "")
+	for pr := queue.Number(1); pr <= 40; pr++ {
+		r.Touches[pr] = []string{r.Checks[pr%8], r.Checks[pr%3]}
+		r.Now = r.Now.Add(time.Minute)
+		r.add(pr)
+	}
+	for i := 0; i < len(r.Candidates); i += 5 {
+		c := &r.Candidates[i]
+		c.State, c.Ended = queue.CandidateFailed, r.Now
+		r.endChecks(c)
+	}
+	for b.Loop() {
+		queue.Plan(r.Snapshot)
 	}
 }
 

@@ -27,7 +27,7 @@ func (p *planner) newBoard(base *planNode) *planBoard {
 			Flake:      learned.Flakiness(),
 			Arrivals:   learned.ArrivalsPerRun(),
 			Crowding:   p.crowding(),
-			Conviction: p.conviction(),
+			Conviction: p.conviction(wholeRun),
 		},
 	}
 	for _, n := range p.byTurn() {
@@ -44,7 +44,7 @@ func (p *planner) newBoard(base *planNode) *planBoard {
 			Survival: learned.Survival(elapsed),
 			Running:  n.running(),
 			Passed:   n.live() && n.State == CandidatePassed,
-			Stale:    !n.current || !n.live() && slices.ContainsFunc(n.members, p.alone),
+			Stale:    !n.current || n.doomed() || !n.live() && slices.ContainsFunc(n.members, p.alone),
 			Pinned:   n == base || p.besideProbe(n),
 		}
 		b.runs[n], b.nodes[r] = r, n
@@ -59,7 +59,7 @@ func (p *planner) newBoard(base *planNode) *planBoard {
 }
 
 func (p *planner) boardPRs() []schedule.PR {
-	model := p.model(p.memory.Rates.Flakiness())
+	model := p.model(wholeRun, 0)
 	prs := make([]schedule.PR, len(p.queue))
 	nextAlone := p.nextAlone()
 	for i, sound := range model.Sample() {
@@ -68,12 +68,12 @@ func (p *planner) boardPRs() []schedule.PR {
 			Weight: p.weight(e),
 			Prior:  model.PRs[i].Prior,
 			Sound:  sound,
-			Barred: e.Priority >= PriorityCritical || e.Alone || i > nextAlone || p.sidelined(e),
+			Barred: p.barred(e) || e.Alone || i > nextAlone,
 		}
 	}
 	for _, pass := range p.memory.Passes {
 		for _, i := range p.places(pass.Members) {
-			prs[i].Cleared = true
+			prs[i].Cleared = prs[i].Cleared || pass.Scope == wholeRun
 		}
 	}
 	for _, f := range p.memory.Failures {
@@ -129,10 +129,7 @@ func (p *planner) startBatches(b *planBoard) {
 		started[r] = n.ID
 	}
 	for _, r := range b.Fill(p.free(), uint64(p.nextID())) {
-		batch := make([]Member, len(r.Batch))
-		for i, place := range r.Batch {
-			batch[i] = p.queue[place].Member
-		}
+		batch := p.membersAt(r.Batch)
 		if n := p.cancelledTwin(started[r.Parent], batch); n != nil {
 			n.dropped, started[r] = false, n.ID
 			continue
@@ -145,7 +142,7 @@ func (p *planner) startBatches(b *planBoard) {
 func (p *planner) cancelledTwin(parent CandidateID, batch []Member) *planNode {
 	for _, n := range p.nodes {
 		sameParent := n.parent == nil && parent == 0 || n.parent != nil && n.parent.ID == parent
-		if n.dropped && n.State == CandidateRunning && n.Purpose == PurposeBatch && n.current &&
+		if n.dropped && n.State == CandidateRunning && n.Purpose == PurposeBatch && n.current && !n.doomed() &&
 			sameParent && slices.Equal(n.Batch, batch) {
 			return n
 		}

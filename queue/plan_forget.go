@@ -9,35 +9,44 @@ import (
 
 // dropUseless gives up the candidates that can neither land nor teach.
 func (p *planner) dropUseless() {
-	pushed := 0 // the height of the latest push by somebody else
-	for _, move := range p.memory.Moves {
-		if len(move.Batch) == 0 {
-			pushed = move.Height
-		}
-	}
+	pushed := p.lastPush()
 	for _, n := range p.nodes {
 		var useless bool
 		switch n.Purpose {
 		case PurposeTry:
 			useless = len(n.Batch) != 1 || !slices.Contains(p.Tries, n.Batch[0])
 		case PurposeProbe:
-			useless = !n.current
+			useless = !n.current && (!p.scoped() || n.base < pushed)
 		default:
-			obsolete := n.base < max(pushed, 1) || !slices.ContainsFunc(n.members, p.queued)
-			useless = !n.current && obsolete || slices.ContainsFunc(n.Batch, p.gone) ||
+			obsolete := n.base < pushed || !slices.ContainsFunc(n.members, p.queued)
+			useless = !n.current && obsolete || slices.ContainsFunc(n.Batch, p.withdrawn) ||
 				n.current && n.State != CandidateLanded && p.misplaces(n)
 		}
 		if useless {
 			p.drop(n)
 		}
+		n.holdsEjected = slices.ContainsFunc(n.members, func(m Member) bool { return slices.Contains(p.memory.Ejected, m) })
 	}
 }
+
+// lastPush returns the height of the latest push by somebody else, and at least 1.
+func (p *planner) lastPush() int {
+	for _, move := range slices.Backward(p.memory.Moves) {
+		if len(move.Batch) == 0 {
+			return move.Height
+		}
+	}
+	return 1
+}
+
+// withdrawn reports whether a head's leaving ends the runs that hold it.
+func (p *planner) withdrawn(m Member) bool { return p.gone(m) && !slices.Contains(p.memory.Ejected, m) }
 
 // misplaces reports whether a candidate holds a head that is not to land that way: one that is not
 // queued, or a critical fix that is not alone and directly on the branch.
 func (p *planner) misplaces(n *planNode) bool {
 	return slices.ContainsFunc(n.Batch, func(m Member) bool {
-		return !p.queued(m) || len(n.members) > 1 && p.critical(m)
+		return !p.queued(m) && !slices.Contains(p.memory.Ejected, m) || len(n.members) > 1 && p.critical(m)
 	})
 }
 

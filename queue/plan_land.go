@@ -27,7 +27,14 @@ func (p *planner) mayLand(n *planNode) bool {
 	if len(n.members) > 0 && p.critical(n.members[0]) {
 		return !p.Frozen || len(n.members) == 1
 	}
-	return !p.Frozen && !p.fixGoesFirst() && !p.yields(n)
+	switch {
+	case p.Frozen || p.fixGoesFirst():
+		return false
+	case p.byCheck():
+		return p.carriesProved(n)
+	default:
+		return !p.yields(n)
+	}
 }
 
 // fixGoesFirst reports whether a critical fix is being tested, or is about to be for the first time.
@@ -36,7 +43,7 @@ func (p *planner) fixGoesFirst() bool {
 		if e.Priority < PriorityCritical {
 			break
 		}
-		if p.soloOf(e.Member) != nil || len(p.failuresOf(e.Member)) == 0 && !slices.Contains(p.memory.Health.Alone, e.Member) {
+		if p.soloOf(e.Member) != nil || !p.suspected(e.Member) && !slices.Contains(p.memory.Health.Alone, e.Member) {
 			return true
 		}
 	}

@@ -24,13 +24,13 @@ func (p *planner) noteEjection(e Entry, failures []failedRun) {
 		return
 	}
 	p.memory.Unconfirmed = &unconfirmedEjection{
-		Member: e.Member, Since: instantOf(e.Since), Check: last.Failure.Name, Started: first.Started,
+		Member: e.Member, Since: instantOf(e.Since), Check: last.check(), Started: first.Started,
 	}
 }
 
-// confirmEjection takes in a green run that began at started.
-func (p *planner) confirmEjection(started instant) {
-	if e := p.memory.Unconfirmed; e != nil && e.Started < started {
+// confirmEjection takes in a run that began at started, and was green in a scope.
+func (p *planner) confirmEjection(s scope, started instant) {
+	if e := p.memory.Unconfirmed; e != nil && p.scopeOf(e.Check) == s && e.Started < started {
 		p.memory.Unconfirmed = nil
 	}
 }
@@ -58,6 +58,8 @@ func (p *planner) confirmationDue() bool {
 	case len(p.queue) == 0 && m.Health.Setbacks > 0:
 		return false // probes come out void, and an idle queue would repeat them for ever
 	default:
-		return p.Frozen || !p.landingLikely() || slices.ContainsFunc(m.Failures, func(f failedRun) bool { return !p.greenSince(f) })
+		s := p.scopeOf(m.Unconfirmed.Check)
+		return p.Frozen || !p.landingLikely(s) ||
+			slices.ContainsFunc(m.Failures, func(f failedRun) bool { return f.Scope.meets(s) && !p.greenSince(f) })
 	}
 }

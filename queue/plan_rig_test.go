@@ -24,6 +24,8 @@ type rig struct {
 	// ci gives the result of a run from all the pull requests in its tree.
 	ci     func(c queue.Candidate, tree []queue.Number) queue.CandidateState
 	length time.Duration
+	// passed holds the inputs that each check has passed on, where checks have inputs of their own.
+	passed map[string]bool
 
 	trees      map[queue.SHA][]queue.Number
 	last       queue.Decision
@@ -36,7 +38,7 @@ type rig struct {
 
 func newRig(t fataler, slots int) *rig {
 	return &rig{
-		t: t, ci: failing(), length: 10 * time.Minute, trees: map[queue.SHA][]queue.Number{},
+		t: t, ci: failing(), length: 10 * time.Minute, trees: map[queue.SHA][]queue.Number{}, passed: map[string]bool{},
 		Snapshot: queue.Snapshot{
 			Now: time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC), Tip: "root", NextID: 1, Slots: slots, MaxBatch: 40,
 		},
@@ -163,6 +165,7 @@ func (r *rig) apply(d queue.Decision) {
 		if c := r.candidate(d.Land); c.State != queue.CandidatePassed || c.Purpose != queue.PurposeBatch {
 			r.t.Fatalf("asked to land %+v", c)
 		}
+		r.checkTested(r.candidate(d.Land))
 		before, entries := len(r.landed), slices.Clone(r.Entries)
 		r.land(r.candidate(d.Land))
 		if together := r.landed[before:]; len(together) > 1 && slices.ContainsFunc(entries, func(e queue.Entry) bool { return e.Alone && slices.Contains(together, e.PR) }) {
@@ -239,7 +242,9 @@ func (r *rig) start(s queue.Start) {
 		tree = append(tree, m.PR)
 	}
 	r.NextID++
-	r.trees[c.Commit], r.Candidates, r.started = tree, append(r.Candidates, c), append(r.started, c)
+	r.trees[c.Commit] = tree
+	r.askChecks(&c, s.LeaveOut)
+	r.Candidates, r.started = append(r.Candidates, c), append(r.started, c)
 }
 
 func (r *rig) running() []queue.Candidate {
@@ -251,6 +256,7 @@ func (r *rig) end(id queue.CandidateID, state queue.CandidateState) {
 	r.t.Helper()
 	c := r.candidate(id)
 	c.State, c.Ended = state, r.Now
+	r.endChecks(c)
 	if state == queue.CandidateFailed && c.Failure.Name == "" {
 		c.Failure = queue.Check{Name: "ci", State: queue.CheckFailed}
 	}

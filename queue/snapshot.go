@@ -183,7 +183,8 @@ type Ejection struct {
 type Evidence struct {
 	Candidate CandidateID `json:"candidate"`
 	Commit    SHA         `json:"commit"`
-	// PRs are all that it tested on top of the branch, its ancestors' included.
+	// PRs are all that it tested on top of the branch, its ancestors' included. If the check that
+	// failed has inputs of its own, they are those that touch them.
 	PRs     []Number `json:"prs,omitempty"`
 	Failure Check    `json:"failure"`
 }

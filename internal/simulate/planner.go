@@ -13,6 +13,10 @@ import (
 // maxBatch is the default of the rules file.
 const maxBatch = 40
 
+// scopedSlots is how many of the planner's slots stand for one of a workload with several checks, since
+// most runs then have only a few. It gets no more runners for that.
+const scopedSlots = 3
+
 // epoch is the wall-clock time at which a simulation begins.
 var epoch = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 
@@ -38,6 +42,9 @@ func newPlanner() *planner {
 func (p *planner) react(w *world, ended *run) {
 	s := &p.snapshot
 	s.Now, s.Slots, s.Reuse = epoch.Add(w.now), w.Slots, w.reuses()
+	if w.scoped() {
+		s.Slots *= scopedSlots
+	}
 	for i := range s.Candidates {
 		if c := &s.Candidates[i]; p.runs[c.ID] == ended {
 			p.judge(c, ended)

@@ -35,6 +35,7 @@ func TestTheBaselinesKeepTheirStrength(t *testing.T) {
 		{Workload: "quiet", Strategy: simulate.Bors, P95Wait: 93, CIMinutes: 23.3},
 		{Workload: "quiet", Strategy: simulate.Train, P95Wait: 44, CIMinutes: 31.8},
 		{Workload: "backlog", Strategy: simulate.Tuned, P95Wait: 472, CIMinutes: 20.2},
+		{Workload: "backlog", Strategy: simulate.Lanes, P95Wait: 472, CIMinutes: 20.2},
 	} {
 		got := measure(t, named(t, want.Workload), want.Strategy, 20)
 		if math.Abs(got.P95Wait/want.P95Wait-1) > 0.05 || math.Abs(got.CIMinutes/want.CIMinutes-1) > 0.05 {
@@ -70,6 +71,26 @@ func TestAnOutageCostsFewPRsTheirPlace(t *testing.T) {
 
 func TestAnOutageOnAQuietQueueLeavesFewPRsEjected(t *testing.T) {
 	if r := measure(t, named(t, "quiet-outage"), simulate.Planner, 10); r.WrongEjections > 0.3 || r.Readmitted == 0 {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestFreshPRsSaveTheirRunsOnAQuietQueue(t *testing.T) {
+	w := named(t, "quiet")
+	w.Rate = 0.5
+	without := measure(t, w, simulate.Planner, 2)
+	w.Fresh = 0.45
+	for _, s := range []simulate.Strategy{simulate.Planner, simulate.Lanes} {
+		if r := measure(t, w, s, 2); r.MeanWait > 0.7*without.MeanWait || r.CIMinutes > 0.7*without.CIMinutes || r.UntestedTrees > 0 {
+			t.Errorf("with reuse %+v\nwithout %+v", r, without)
+		}
+	}
+}
+
+func TestChecksWithInputsShortenTheWait(t *testing.T) {
+	w := named(t, "scoped")
+	w.PRs = 300
+	if r := measure(t, w, simulate.Planner, 2); r.P95Wait > 75 || r.CIMinutes > 7 || r.WrongEjections > 0.2 {
 		t.Errorf("%+v", r)
 	}
 }

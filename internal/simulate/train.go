@@ -53,7 +53,7 @@ func (c *car) landed() bool { return c.batch[0].landed }
 
 // load returns the pull requests that would land with it.
 func (c *car) load() []*pull {
-	var load []*pull
+	load := make([]*pull, 0, len(c.ahead)+len(c.batch))
 	for _, other := range c.ahead {
 		if !other.landed() {
 			load = append(load, other.batch...)
@@ -177,16 +177,24 @@ func (t *train) aheadOf(batch []*pull) []*car {
 
 // unassigned returns a batch of the oldest pull requests that are in no run and no piece.
 func (t *train) unassigned(w *world) []*pull {
-	taken := slices.Concat(t.pieces...)
+	taken := make([]bool, len(w.pulls)+1)
+	take := func(batch []*pull) {
+		for _, p := range batch {
+			taken[p.Number] = true
+		}
+	}
+	for _, piece := range t.pieces {
+		take(piece)
+	}
 	for _, c := range slices.Concat(t.cars, t.derailed, t.sidings) {
-		taken = append(taken, c.batch...)
+		take(c.batch)
 	}
 	var batch []*pull
 	for _, p := range w.queue {
 		if len(batch) == t.size {
 			break
 		}
-		if (!t.lanes || batch == nil || p.touches == batch[0].touches) && !slices.Contains(taken, p) {
+		if (!t.lanes || batch == nil || p.touches == batch[0].touches) && !taken[p.Number] {
 			batch = append(batch, p)
 		}
 	}

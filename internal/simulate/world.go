@@ -34,7 +34,8 @@ type run struct {
 	// landed says that the commit is in the branch.
 	landed bool
 
-	jobs []job
+	checks checkSet
+	jobs   []job
 	// end is when the next of its jobs is over.
 	start, end time.Duration
 	// outlivesFailure lets the other jobs go on when one fails.
@@ -75,9 +76,10 @@ type world struct {
 	pulls []pull
 	// coming and queue are in order of arrival.
 	coming, queue []*pull
-	running       []*run
-	busyRunners   int
-	results       ledger
+	// backlog holds the runs that wait for runners, in order.
+	running, backlog []*run
+	busyRunners      int
+	results          ledger
 	// greenTrees holds the hashes of the trees that a run has passed on.
 	greenTrees map[uint64]bool
 	// alarm is when the strategy wants to react although nothing has happened.
@@ -103,6 +105,7 @@ func play(ctx context.Context, load Workload, s strategy, seed uint64) (tally, e
 	for len(w.coming)+len(w.queue)+len(w.running) > 0 {
 		if ended := w.advance(); w.foul == nil {
 			s.react(w, ended)
+			w.dispatch()
 		}
 		if err := cmp.Or(w.foul, ctx.Err()); err != nil {
 			return tally{}, err
@@ -198,9 +201,21 @@ func (w *world) commit(parent *run, batch []*pull) *run {
 // test runs the checks that a batch touches, directly on the branch.
 func (w *world) test(batch []*pull) *run { return w.start(w.commit(w.tip, batch), touchedBy(batch)) }
 
-// start runs some checks on a commit, and returns it.
+// start asks for some checks on a commit, and returns it. They begin when there are runners for all.
 func (w *world) start(r *run, checks checkSet) *run {
-	w.require(checks.size() <= w.idleRunners(), "used more slots than there are")
+	r.checks, w.backlog = checks, append(w.backlog, r)
+	w.dispatch()
+	return r
+}
+
+func (w *world) dispatch() {
+	for len(w.backlog) > 0 && w.backlog[0].checks.size() <= w.idleRunners() {
+		w.begin(w.backlog[0])
+		w.backlog = w.backlog[1:]
+	}
+}
+
+func (w *world) begin(r *run) {
 	var broken checkSet
 	pending := r.pending()
 	for _, p := range pending {
@@ -208,18 +223,18 @@ func (w *world) start(r *run, checks checkSet) *run {
 			broken |= 1 << p.failsCheck
 		}
 	}
-	r.jobs, r.start, r.end = w.drawJobs(w.rng, w.now, checks, broken), w.now, never
+	r.jobs, r.start, r.end = w.drawJobs(w.rng, w.now, r.checks, broken), w.now, never
 	for _, j := range r.jobs {
 		r.end = min(r.end, j.end)
 	}
 	w.running = append(w.running, r)
 	w.busyRunners += len(r.jobs)
 	w.runs++
-	return r
 }
 
 // cancel frees the runners that a run still holds.
 func (w *world) cancel(r *run) {
+	w.backlog = slices.DeleteFunc(w.backlog, func(o *run) bool { return o == r })
 	i := slices.Index(w.running, r)
 	if i < 0 {
 		return

@@ -43,6 +43,8 @@ type Check struct {
 	Name    string  `json:"name"`
 	Flakes  float64 `json:"flakes,omitempty"`
 	Catches float64 `json:"catches,omitempty"`
+	// Passes is counted only for a check with inputs of its own, which not every run has.
+	Passes float64 `json:"passes,omitempty"`
 }
 
 // Mean is a moving average of durations.
@@ -84,6 +86,21 @@ func (l *Learned) Pass() {
 	l.Passes++
 }
 
+// PassCheck counts a success of a check that has inputs of its own.
+func (l *Learned) PassCheck(check string) { l.check(check).Passes++ }
+
+// Of returns the rates as they are for the runs of one check that has inputs of its own.
+func (l *Learned) Of(check string) *Learned {
+	own := *l
+	own.Passes, own.Flakes, own.Checks = 0, 0, nil
+	for _, c := range l.Checks {
+		if c.Name == check {
+			own.Passes, own.Flakes = c.Passes, c.Flakes
+		}
+	}
+	return &own
+}
+
 // Flake counts a run in which the named check failed with nothing wrong.
 func (l *Learned) Flake(check string) {
 	l.fadeRuns()
@@ -110,6 +127,7 @@ func (l *Learned) fadeRuns() {
 	for i := range l.Checks {
 		l.Checks[i].Flakes *= keep
 		l.Checks[i].Catches *= keep
+		l.Checks[i].Passes *= keep
 	}
 }
 
