@@ -90,3 +90,26 @@ func TestALateReleaseLiftsNoHoldThatTheAuthorWroteAfterIt(t *testing.T) {
 	p.say("outsider", "/unhold")
 	w.wantMerged(p)
 }
+
+func TestAHoldByLabelStandsThoughItCrossesOurRemovalInTheSecondOfARelease(t *testing.T) {
+	w := newStory(t)
+	p := w.open("a")
+	p.say("reviewer", "/hold\n/queue")
+	w.later()
+	crossed := false
+	w.github.weather = func(write bool) error {
+		if write && !crossed {
+			crossed = true
+			p.unlabel("admin", queue.LabelHold)
+			p.label("reviewer", queue.LabelHold)
+		}
+		return w.fair(write)
+	}
+	w.pauseCI()
+
+	p.say("admin", "/unhold")
+
+	p.wantLabels("lgtm", "approved", queue.LabelHold)
+	w.resumeCI()
+	w.wantOpen(p)
+}

@@ -10,10 +10,10 @@ import (
 // claimHold takes the hold label that was put on by hand as that person's /hold, even if it is off
 // again: whoever took it off may have had no right to.
 func (p pull) claimHold(e state.Event) error {
-	// Within the second of a release, only the label's being on shows which came last.
+	// Within the second of a release, only the label's being on or GitHub's log shows which came last.
 	tied := e.At.Equal(p.LastWritten[state.TopicHold].At) || e.At.Equal(p.LastWritten[state.TopicOwnHold].At)
-	if tied && !p.HasLabel(queue.LabelHold) {
-		return nil
+	if tied && !p.HasLabel(queue.LabelHold) && p.Live() {
+		return command.HearHoldLabel(p.Pull.Pull, p.Conditions.Rules, p.facts)
 	}
 	who, err := p.actor(e.Actor)
 	if err == nil {
