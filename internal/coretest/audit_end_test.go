@@ -64,7 +64,12 @@ func (a *auditor) explained(p *pull, status message.Status) {
 func (a *auditor) isTrue(p *pull, r message.Reason) bool {
 	_, conflicts := merge(a.github.branches[p.Base], a.github.commits[p.Head])
 	switch queue.BlockerKind(r.Kind) {
-	case queue.BlockedMissingLabel, "not_followed":
+	case "not_followed":
+		if a.byReviews {
+			return a.isTrue(p, message.Reason{Kind: string(queue.BlockedUnreviewed)})
+		}
+		fallthrough
+	case queue.BlockedMissingLabel:
 		return slices.ContainsFunc(required, func(label string) bool { return !p.HasLabel(label) && !a.surelyGiven(p, label) })
 	case queue.BlockedUnreviewed:
 		return !slices.ContainsFunc(reviewers, func(login string) bool { return a.surelyStands(p, reviewTopic+login, true) })
