@@ -143,3 +143,29 @@ func TestAReceiptIsNotForAHeadThatWasPushedAsThePullRequestWasClosed(t *testing.
 
 	p.wantCheck("Not queued")
 }
+
+func TestARequestWhoseDeliveryComesAsWeDoubtItsSignStands(t *testing.T) {
+	w := newStory(t, withRules(byReviews))
+	var p pr
+	late := w.withheld(func() {
+		p = w.propose(draft{files: files{"a": "1"}, author: "outsider", fork: true})
+		p.label("reviewer", requestLabel)
+	})
+	w.github.weather = func(write bool) error {
+		if record := w.server.record(p.Number); record != nil && record.OwesLabel(requestLabel) && late != nil {
+			w.server.resync = true
+			for _, d := range late {
+				w.server.receive(d)
+			}
+			late = nil
+			return errUnavailable
+		}
+		return w.fair(write)
+	}
+	w.server.resync = true
+	w.quiet()
+
+	p.review("reviewer", queue.ReviewApproved, "")
+
+	w.wantMerged(p)
+}

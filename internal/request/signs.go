@@ -69,6 +69,14 @@ func (s sign) takeOff(pr *state.Pull) {
 	pr.Owe(state.Write{Kind: state.WriteAutoMergeOff})
 }
 
+// comingOff reports whether we have yet to take off a sign that the record shows as off.
+func (s sign) comingOff(pr *state.Pull) bool {
+	if s != autoMerge {
+		return pr.OwesLabel(string(s))
+	}
+	return slices.ContainsFunc(pr.Outbox, func(w state.Write) bool { return w.Kind == state.WriteAutoMergeOff })
+}
+
 // lastChanges gives the last time that the log has the sign going on, and off, and which came later.
 func (s sign) lastChanges(log []queue.Activity) (on, off queue.Activity, isOn bool) {
 	kindOn, kindOff := queue.ActivityLabeled, queue.ActivityUnlabeled
@@ -102,6 +110,7 @@ func (p pull) syncSignsOff() error {
 			return err
 		}
 		switch on, off, isOn := s.lastChanges(log); {
+		case isOn && s.comingOff(p.Pull.Pull): // by our own doing, decided before its delivery came
 		case isOn && !p.facts.Resync: // GitHub's two answers disagree, so one of them lags
 			continue
 		case isOn || off.At.IsZero():
