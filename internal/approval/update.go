@@ -40,6 +40,10 @@ func (p Pull) Keep(approved queue.SHA) {
 // EndKept ends the approvals that were kept through an update, which has turned out to change
 // something on the branch as it is now.
 func (p Pull) EndKept() {
+	// A request on a fork may have come through the update only with them.
+	if r := p.Request; r != nil && p.Fork && slices.ContainsFunc(p.Approvals, func(a queue.Approval) bool { return a.Kept.After(r.At) }) {
+		p.Request, p.RequestLapse = nil, queue.LapsePushed
+	}
 	p.Revoke(queue.LapsePushed, func(a queue.Approval) bool { return a.Seen != "" })
 }
 

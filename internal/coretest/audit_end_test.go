@@ -63,6 +63,9 @@ func (a *auditor) explained(p *pull, status message.Status) {
 
 func (a *auditor) isTrue(p *pull, r message.Reason) bool {
 	_, conflicts := merge(a.github.branches[p.Base], a.github.commits[p.Head])
+	if r.Kind == "not_followed" && a.byReviews {
+		r.Kind = string(queue.BlockedUnreviewed)
+	}
 	switch queue.BlockerKind(r.Kind) {
 	case "not_followed":
 		if a.byReviews {

@@ -255,3 +255,50 @@ func TestAnUpdateEndsAnApprovalByLabelsUnlessTheRulesKeepIt(t *testing.T) {
 		w.want(want, []pr{p})
 	}
 }
+
+func TestWithNoReviewTheRequestApprovesOnlyWhatItsWriterSaw(t *testing.T) {
+	for name, smuggle := range map[string]func(pr){
+		"a push": func(p pr) { p.push(files{"smuggled": "1"}) },
+		"an update that changes nothing until main does": func(p pr) {
+			p.gh.commit("main", files{"smuggled": "1"})
+			p.push(files{"smuggled": "1"})
+			p.wantCheck("Queued")
+			p.gh.commit("main", files{"smuggled": ""})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newReviewStory(t, withRules("admission: {by: reviews, reviews: 0}"))
+			p := w.propose(draft{files: files{"a": "1"}, author: "outsider", fork: true})
+			p.say("admin", "/freeze the release")
+			w.later()
+			p.say("writer", "/queue")
+			p.wantCheck("Queued")
+			w.later()
+
+			smuggle(p)
+			p.say("admin", "/unfreeze")
+
+			p.wantCheck("Not queued: needs a request")
+			w.wantNeverRan("smuggled")
+		})
+	}
+}
+
+func TestCommitsThatTheBranchLosesAreNeitherReviewedNorAskedFor(t *testing.T) {
+	for rules, want := range map[string]string{byReviews: "needs a review", "admission: {by: reviews, reviews: 0}": "needs a request"} {
+		w := newReviewStory(t, withRules(rules))
+		before := w.github.branches["main"]
+		w.github.commit("main", files{"regretted": "1"})
+		p := w.propose(draft{files: files{"a": "1"}, untested: true})
+		p.approveBy("reviewer")
+		p.say("writer", "/queue")
+		w.later()
+
+		w.github.move("admin", "main", before)
+		p.status("ci", queue.CheckSucceeded)
+
+		p.wantCheck("Not queued: " + want)
+		w.restart()
+		w.wantOpen(p)
+	}
+}

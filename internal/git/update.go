@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -39,6 +40,10 @@ func (m *Mirror) sameAddition(ctx context.Context, parent, approved queue.SHA, u
 			return err
 		}
 		trees = append(trees, steps[0].Tree)
+	}
+	// If neither adds anything, the approved head has landed as a copy, and must not land again.
+	if onto, err := m.Commit(ctx, parent); err != nil || onto.Tree == trees[0] {
+		return cmp.Or[error](err, &ConflictError{})
 	}
 	return m.sameTree(ctx, trees[0], trees[1], MismatchUpdate)
 }

@@ -42,6 +42,10 @@ func TestWhichUpdatesChangeNothing(t *testing.T) {
 		}
 	}
 
+	squashed := o.add("squash", files{"a": "if x:\n  y\n", "b": "1"}, tip)
+	late := Addition{Head: o.add("second", files{"b": "1"}, rebased), Method: config.MethodSquash}
+	equal(t, as[*ConflictError](t, o.CheckUpdate(ctx, squashed, squashed, approved, late)).Mismatch, MismatchUpdate)
+
 	const lost = "1234567890123456789012345678901234567890"
 	equal(t, as[*ConflictError](t, o.CheckUpdate(ctx, tip, tip, lost, Addition{Head: approved})).Mismatch, MismatchUpdate)
 }

@@ -27,7 +27,7 @@ func withdrawals(all acts, label string) acts {
 
 // headBound lists the labels that a push or a dequeue ends. An owner's approval is for files instead.
 func (b *books) headBound() []string {
-	if b.hasOwners {
+	if b.hasOwners && !b.byReviews {
 		return []string{"lgtm"}
 	}
 	return requiredLabels
@@ -46,6 +46,9 @@ func (b *books) leadsTo(base, branch string) bool {
 
 // approvalsFor gives the grants of a label for this head and branch, even if they were withdrawn since.
 func (b *books) approvalsFor(p part, label string) acts {
+	if b.byReviews {
+		return b.admissions(p, label)
+	}
 	return grants(p.pull.acts.before(p.order), label).forHead(p.head).where(func(a act) bool { return b.leadsTo(a.base, p.branch) })
 }
 
@@ -60,8 +63,12 @@ func (b *books) lacks(p part) string {
 	if b.needsReview && p.branch == "main" && len(past.of(reviewed)) == 0 {
 		return "the review that the branch requires"
 	}
+	byOwners := grants(past, "approved")
+	if b.byReviews {
+		byOwners = b.admissions(p, "lgtm")
+	}
 	for path := range b.diff(p.before, p.after) {
-		if b.hasOwners && !slices.ContainsFunc(grants(past, "approved"), func(a act) bool { return a.who == ownerOf(path) && b.shown(a)[path] != edit{} }) {
+		if b.hasOwners && !slices.ContainsFunc(byOwners, func(a act) bool { return a.who == ownerOf(path) && b.shown(a)[path] != edit{} }) {
 			return "the owner's approval of " + path
 		}
 	}

@@ -78,7 +78,11 @@ func (b *books) headOf(p part) string {
 		return ""
 	}
 	past := p.pull.acts.before(p.order)
-	for _, a := range slices.Backward(slices.Concat(past.of(opened, pushed, retargeted), past.commands("/try"), grants(past, "lgtm"))) {
+	approved := grants(past, "lgtm")
+	if b.byReviews { // an approval is kept for the last of them
+		approved = past.of(opened, pushed).where(func(a act) bool { return a.head == past.last().head })
+	}
+	for _, a := range slices.Backward(slices.Concat(past.of(opened, pushed, retargeted), past.commands("/try"), approved)) {
 		if b.applies(b.shown(a), p.before, p.after) {
 			return a.head
 		}

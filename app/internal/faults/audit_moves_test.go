@@ -207,6 +207,9 @@ func (b *books) checkLanding(m move) {
 	}
 	for _, p := range m.parts {
 		b.checkApproved(m, p)
+		if b.byReviews {
+			b.checkReviewers(m, p)
+		}
 		b.checkLandingWanted(m, p, green)
 		p.pull.landed = append(p.pull.landed, p)
 		b.saw("landed: %s, %s", p.method, map[bool]string{true: "through the API", false: "by fast-forward"}[m.Merge != 0])

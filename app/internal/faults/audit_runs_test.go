@@ -86,7 +86,11 @@ func (b *books) checkEjections(d *dossier) {
 	}
 	own := d.acts.forHead(d.Head.SHA)
 	ejections := len(d.thread.with(d.Head.SHA + " was ejected"))
-	if turns := len(own.commands("/retry")) + len(grants(own, "lgtm")) + len(grants(own, "approved")) - len(b.headBound()) + 1; ejections > max(turns, 0) {
+	approvals := len(grants(own, "lgtm")) + len(grants(own, "approved")) - len(b.headBound()) + 1
+	if b.byReviews { // the first may date from an earlier head
+		approvals = 1 + len(own.of(reviewed)) + len(requests(own))
+	}
+	if turns := len(own.commands("/retry")) + approvals; ejections > max(turns, 0) {
 		b.add(obeyedOnce, d.Number, "it was let in %d times, and ejected %d times", turns, ejections)
 	}
 }

@@ -26,8 +26,12 @@ func (b *books) stops(p part) (found []stop) {
 	}
 	own := p.pull.acts.before(p.order).byPeople()
 	standing("hold", own.commands("/hold"), own.commands("/unhold"))
-	for _, label := range b.headBound() {
-		standing("withdrawal", withdrawals(own.forHead(p.head), label), grants(own.forHead(p.head), label))
+	if b.byReviews {
+		admissionStops(own, standing)
+	} else {
+		for _, label := range b.headBound() {
+			standing("withdrawal", withdrawals(own.forHead(p.head), label), grants(own.forHead(p.head), label))
+		}
 	}
 	retargets := own.of(retargeted)
 	standing("retarget", retargets.where(func(a act) bool { return a.text == p.branch }), retargets.where(func(a act) bool { return a.base == p.branch }))

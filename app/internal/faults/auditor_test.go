@@ -109,6 +109,7 @@ type books struct {
 	dossiers []*dossier
 	// hasOwners and needsReview are what the repository asks for beside the labels.
 	hasOwners, needsReview bool
+	byReviews              bool
 	// merges are the bot's moves through the merge API.
 	merges []move
 
@@ -140,6 +141,7 @@ func (a *auditor) openBooks(repo string) *books {
 			thread:   b.pull(live.Number).thread(),
 		})
 	}
+	b.byReviews = strings.Contains(b.Files(repo, "main")[rulesFile], reviewRules)
 	b.hasOwners = b.Blobs(repo, "main")["OWNERS"] != ""
 	b.needsReview = slices.ContainsFunc(list[struct{ Type string }](a.hub, "/repos/"+repo+"/rules/branches/main"),
 		func(r struct{ Type string }) bool { return r.Type == "pull_request" })

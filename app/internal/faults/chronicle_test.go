@@ -23,9 +23,11 @@ const (
 	pushed     verb = "pushed"
 	retargeted verb = "retargeted" // the former base
 	shut       verb = "closed"
-	labelled   verb = "labelled"   // the label
-	unlabelled verb = "unlabelled" // the label
-	reviewed   verb = "approved in a review"
+	labelled   verb = "labelled"             // the label
+	unlabelled verb = "unlabelled"           // the label
+	reviewed   verb = "approved in a review" // the head that it names
+	objected   verb = "requested changes"
+	dismissed  verb = "dismissed a review"
 	commanded  verb = "commanded" // one line of a comment, a review or a comment on the diff
 	told       verb = "told"      // the bot's comment
 	blocked    verb = "opened a merge blocker"

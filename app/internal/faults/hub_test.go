@@ -100,7 +100,7 @@ func (h hub) addRepository(repo, merge string) {
 	if repo != widgets {
 		h.api("admin", "POST", "/orgs/acme/repos", map[string]string{"name": strings.TrimPrefix(repo, "acme/")}, nil)
 	}
-	h.commit(repo, sandbox.Change{Files: files{".github/submit-queue.yaml": "checks: {queue: [ci]}\nmerge: {" + merge + "}\n"}})
+	h.commit(repo, sandbox.Change{Files: files{rulesFile: "checks: {queue: [ci]}\nmerge: {" + merge + "}\n"}})
 }
 
 // keeper alone owns the folder api, in a repository with ownersFiles. The rest is reviewer's.
@@ -159,6 +159,9 @@ type pull struct {
 	number             int
 	// forked says that its author is outsider, in a fork, and not writer.
 	forked bool
+	// bumped says that its author is bumper. Pusher, if set, pushes in place of its author.
+	bumped bool
+	pusher string
 }
 
 func isBad(file string) bool   { return strings.HasPrefix(path.Base(file), "bad-") }
@@ -187,10 +190,14 @@ func (p *pull) propose(base string) *pull {
 }
 
 func (p *pull) author() string {
-	if p.forked {
+	switch {
+	case p.forked:
 		return "outsider"
+	case p.bumped:
+		return bumper
+	default:
+		return "writer"
 	}
-	return "writer"
 }
 
 func (p *pull) String() string { return fmt.Sprint(p.repo, "#", p.number) }
@@ -207,7 +214,7 @@ func (p *pull) push(change sandbox.Change) {
 	if p.forked {
 		repo = p.author() + "/" + path.Base(repo)
 	}
-	change.Author, change.Branch, change.Parent = p.author(), p.branch, cmp.Or(change.Parent, p.head)
+	change.Author, change.Branch, change.Parent = cmp.Or(p.pusher, p.author()), p.branch, cmp.Or(change.Parent, p.head)
 	p.head = p.commit(repo, change)
 	p.report(p.repo, p.head, true)
 }

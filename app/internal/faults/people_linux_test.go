@@ -33,6 +33,9 @@ type cast struct {
 	// given holds the labels that this head has been given, and the owners who have approved it.
 	given    []string
 	reviewed bool
+	// Where reviews admit, lastGiven is when they last reviewed or asked, and lastReview is reviewer's.
+	lastGiven  time.Time
+	lastReview int64
 	// asked is their last command, until the bot has answered it.
 	asked int64
 	// ejections is how many they have dealt with.
@@ -161,6 +164,10 @@ func (c *cast) begin() {
 }
 
 func (c *cast) give(labels []string) {
+	if c.project.byReviews {
+		c.admit()
+		return
+	}
 	if slices.ContainsFunc(labels, c.gave) {
 		c.count("people: approvals asked for again")
 	} else if len(c.given) == 0 {
@@ -214,6 +221,9 @@ func (c *cast) tend() (finished bool) {
 			c.count("people: retargets to follow a parent")
 			c.given = nil
 		}
+	case c.project.byReviews && refused:
+		c.request("/queue")
+	case c.project.byReviews && c.supply(check):
 	case refused:
 		c.given = nil
 		c.give(requiredLabels)
@@ -222,7 +232,7 @@ func (c *cast) tend() (finished bool) {
 	case owner != "":
 		c.count("people: approvals by an owner who was asked")
 		c.asked, c.given = c.sayAs(owner, "/approve"), append(c.given, owner)
-	case strings.Contains(check, "approving review") && !c.reviewed:
+	case strings.Contains(check, "approving review") && !c.reviewed && !c.project.byReviews:
 		c.review("APPROVE", "")
 		c.reviewed = true
 	case len(ejections) > c.ejections:
@@ -239,6 +249,9 @@ func asksAgain(reply comment) bool {
 
 // missing lists the labels that the check asks for, unless it may not have heard of them yet.
 func (c *cast) missing(live livePull, check string) []string {
+	if c.project.byReviews {
+		return nil
+	}
 	labels := slices.DeleteFunc(slices.Clone(requiredLabels), func(label string) bool {
 		return live.has(label) || label == "approved" && c.project.owners
 	})
@@ -253,7 +266,7 @@ func (c *cast) missing(live livePull, check string) []string {
 func (c *cast) missingOwner(check string) string {
 	_, asked, _ := strings.Cut(check, " Ask ")
 	for _, owner := range approvers {
-		if strings.Contains(asked, "`"+owner+"`") && !c.gave(owner) {
+		if strings.Contains(asked, "`"+owner+"`") && !c.gave(owner) && !c.project.byReviews {
 			return owner
 		}
 	}

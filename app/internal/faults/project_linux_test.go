@@ -26,6 +26,8 @@ type charter struct {
 	actions bool
 	// picks says that people ask for cherry-picks and reverts.
 	picks bool
+	// byReviews has reviews and requests admit, and not labels.
+	byReviews bool
 }
 
 // A protection is what guards main. Admins are exempt, since the storm pushes as one.
@@ -46,6 +48,7 @@ func nthCharter(n int, r *rand.Rand) charter {
 		method: methods[n%3], landing: []string{"fast-forward", "api"}[n%2],
 		protection: pick(r, unprotected, unprotected, requiredChecks, requiredReviews, bypassedReviews),
 		owners:     r.IntN(3) == 0, deletion: pick(r, "", "the bot", "GitHub"), actions: r.IntN(2) == 0, picks: r.IntN(2) == 0,
+		byReviews: n%5 == 1 || *allByReviews,
 	}
 	if c.protection == requiredReviews && c.landing != "api" {
 		c.protection = bypassedReviews
@@ -78,6 +81,9 @@ func (tr *trial) found(c charter) *project {
 	tr.mu.Unlock()
 
 	tr.addRepository(p.repo, fmt.Sprintf("method: %s, landing: %s, delete_branch: %t", c.method, c.landing, c.deletion == "the bot"))
+	if c.byReviews {
+		tr.admitByReviews(p.repo)
+	}
 	if c.owners {
 		tr.commit(p.repo, sandbox.Change{Files: ownersFiles})
 	}
@@ -90,7 +96,7 @@ func (tr *trial) found(c charter) *project {
 
 	tr.tally.add("repositories: all")
 	for what, drawn := range map[string]bool{
-		"with " + string(c.protection): c.protection != unprotected, "with OWNERS": c.owners, "with Actions": c.actions,
+		"with " + string(c.protection): c.protection != unprotected, "with OWNERS": c.owners, "with Actions": c.actions, "where reviews admit": c.byReviews,
 		"whose branches are deleted by " + c.deletion: c.deletion != "",
 	} {
 		if drawn {

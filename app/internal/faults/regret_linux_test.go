@@ -58,6 +58,8 @@ func (c *cast) act() (relent func()) {
 			return nil // the bot has not put it on yet
 		}
 		return c.approveAgain
+	case withdrawal, dismissal, objection, hiddenPush, helpedBot:
+		return c.actOnAdmission()
 	case lgtmCancel, approveCancel, dequeue:
 		c.asked = c.say(string(c.regret))
 		return func() { c.awaitAnswer(); c.approveAgain() }

@@ -23,8 +23,11 @@ type story struct {
 
 	// prelude is a command that is given before the approval, if any.
 	prelude string
-	// approval is the comment that approves it, or "" for labels.
+	// approval is the comment that approves it, or "" for labels. Where reviews admit, it is how it is asked for.
 	approval string
+	twist    twist
+	// bump makes it a bot's update of a dependency.
+	bump bool
 	// regret, if any, comes after the approval.
 	regret regret
 	moment moment
@@ -88,6 +91,9 @@ func loneStory(r *rand.Rand, c charter) story {
 	if c.picks && s.regret != retarget && r.IntN(6) == 0 {
 		s.sequel = pick(r, earlyPick, latePick, revert)
 	}
+	if c.byReviews {
+		return withReviews(s, r, c)
+	}
 	return s
 }
 
@@ -107,6 +113,9 @@ func stack(r *rand.Rand, below, above story) story {
 		above.prelude = ""
 	}
 	above.shape = pick(r, above.shape, editingParent, deletingParent)
+	if above.bump { // following its parent is a change of base by someone else
+		above.bump, above.folder = false, ""
+	}
 	below.above = &above
 	return below
 }
@@ -121,7 +130,7 @@ func (p *project) stage(ctx context.Context, bottom story, name string, r *rand.
 	for s := &bottom; s != nil; s = s.above {
 		c := p.newCast(ctx, *s, r)
 		c.name = fmt.Sprintf("%s%c", name, 'a'+len(casts))
-		c.pull = &pull{hub: p.hub, repo: p.repo, branch: branchPrefix + c.name, head: from, forked: s.forked}
+		c.pull = &pull{hub: p.hub, repo: p.repo, branch: branchPrefix + c.name, head: from, forked: s.forked, bumped: s.bump}
 		c.parent = parent
 		c.write()
 		c.propose(base)

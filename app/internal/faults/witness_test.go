@@ -168,7 +168,10 @@ type payload struct {
 	Changes struct {
 		Base struct{ Ref struct{ From string } }
 	}
-	Comment, Review struct{ Body, State string }
+	Comment, Review struct {
+		Body, State string
+		Head        string `json:"commit_id"`
+	}
 
 	Run struct {
 		Head       string `json:"head_sha"`
@@ -203,6 +206,10 @@ func readPull(p payload, _ bool) acts {
 		return acts{{verb: labelled, text: p.Label.Name}}
 	case p.Action == "unlabeled":
 		return acts{{verb: unlabelled, text: p.Label.Name}}
+	case p.Action == "auto_merge_enabled":
+		return acts{{verb: labelled, text: autoMerge}}
+	case p.Action == "auto_merge_disabled":
+		return acts{{verb: unlabelled, text: autoMerge}}
 	case former != "":
 		return acts{{verb: retargeted, text: former}}
 	default:
@@ -222,10 +229,16 @@ func readComment(p payload, byBot bool) acts {
 }
 
 func readReview(p payload, _ bool) acts {
-	if p.Review.State == "approved" {
-		return acts{{verb: reviewed}}
+	switch p.Review.State {
+	case "approved":
+		return acts{{verb: reviewed, text: p.Review.Head}}
+	case "changes_requested":
+		return acts{{verb: objected}}
+	case "dismissed":
+		return acts{{verb: dismissed}}
+	default:
+		return readCommands(p.Review.Body)
 	}
-	return readCommands(p.Review.Body)
 }
 
 func readCommands(text string) (found acts) {

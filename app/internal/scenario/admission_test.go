@@ -298,3 +298,25 @@ func TestABotsBumpLandsByItself(t *testing.T) {
 	w.wantOpen(beyond, touched)
 	w.ci.wantNeverRan("go.sum")
 }
+
+func TestAnUnreviewedPullRequestCostsNoMoreThanAnUnlabelledOne(t *testing.T) {
+	w := newWorld(t)
+	cost := func() (calls int) {
+		w.open("warm-up")
+		w.quiet()
+		before := len(w.gh.Calls())
+		p := w.propose(draft{files: files{"a": "1"}, untested: true})
+		w.quiet()
+		p.commit(sandbox.Change{Files: files{"a": "2"}})
+		w.quiet()
+		return len(slices.DeleteFunc(w.gh.Calls()[before:], func(c sandbox.Call) bool { return !c.App || c.Git }))
+	}
+	withLabels := cost()
+	w.commit("main", files{rulesPath: basicRules + byReviews})
+
+	if withReviews := cost(); withReviews > withLabels {
+		t.Errorf("it costs %d calls, and %d with labels", withReviews, withLabels)
+	} else {
+		t.Logf("it costs %d calls, and %d with labels", withReviews, withLabels)
+	}
+}
