@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -25,12 +24,7 @@ func (e *exam) build(ctx context.Context) error {
 	if len(e.queueChecks()) == 0 {
 		return e.stop("Name the checks first.", "there is no check to wait for")
 	}
-	dir, err := os.MkdirTemp("", "submit-queue-doctor")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	mirror := git.NewMirrors(dir).Open("doctor", git.RemoteOf(e.repo))
+	mirror := e.mirror()
 
 	// A running server sweeps away the unknown branches whose names end in a number.
 	suffix := strings.ToLower(rand.Text()[:8]) + "x"

@@ -7,9 +7,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"unicode"
 
+	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/workflow"
 	"github.com/submit-queue/submit-queue/queue"
@@ -49,10 +51,11 @@ type Options struct {
 // exam is one examination. Each step fills in what later ones need.
 type exam struct {
 	Options
-	app    *github.App
-	report func(Finding)
-	topic  string
-	worst  Level // within the topic
+	app     *github.App
+	mirrors *git.Mirrors
+	report  func(Finding)
+	topic   string
+	worst   Level // within the topic
 
 	identity     github.Identity
 	installation github.Installation
@@ -72,7 +75,12 @@ type step struct {
 
 // Examine reports findings as it makes them. It returns an error only if it could not finish.
 func Examine(ctx context.Context, app *github.App, opts Options, report func(Finding)) error {
-	e := &exam{Options: opts, app: app, report: report}
+	dir, err := os.MkdirTemp("", "submit-queue-doctor")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	e := &exam{Options: opts, app: app, mirrors: git.NewMirrors(dir), report: report}
 	steps := []step{
 		{"credentials", e.checkCredentials},
 		{"git", e.checkGit},
@@ -87,6 +95,7 @@ func Examine(ctx context.Context, app *github.App, opts Options, report func(Fin
 		{"checks", e.checkNames},
 		{"candidates", e.checkCandidates},
 		{"workflows", e.checkWorkflows},
+		{"inputs", e.checkInputs},
 		{"reviews", e.checkReviews},
 	}
 	if opts.Build {
@@ -130,6 +139,8 @@ func (e *exam) stop(fix, format string, args ...any) error {
 }
 
 func (e *exam) branch() queue.Branch { return cmp.Or(e.Branch, e.repo.Repository().DefaultBranch) }
+
+func (e *exam) mirror() *git.Mirror { return e.mirrors.Open("doctor", git.RemoteOf(e.repo)) }
 
 // printable keeps other people's text, such as the name of a check, from driving the terminal.
 func printable(text string) string {

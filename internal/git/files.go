@@ -93,6 +93,14 @@ func (m *Mirror) contentsByPath(ctx context.Context, blobs map[string]queue.SHA,
 	return byPath, nil
 }
 
+// Paths lists the files, symbolic links and submodules of a commit.
+func (m *Mirror) Paths(ctx context.Context, commit queue.SHA) ([]string, error) {
+	return with(ctx, m, []queue.SHA{commit}, func() ([]string, error) {
+		out, err := m.ask(ctx, m.offline, "ls-tree", "-r", "-z", "--name-only", "--full-tree", string(commit))
+		return splitNUL(out), err
+	})
+}
+
 // listing holds the blobs of a tree's regular files and of its symbolic links, by path.
 type listing struct{ files, links map[string]queue.SHA }
 

@@ -48,9 +48,9 @@ func (w Workflow) RunsOn(branch queue.Branch) bool {
 	case push == nil:
 		return slices.Contains(texts(field(w.root, "on")), "push")
 	case field(push, "branches") != nil:
-		return selects(texts(field(push, "branches")), branch)
+		return filterOf(field(push, "branches")).selects(string(branch))
 	case field(push, "branches-ignore") != nil:
-		return !selects(texts(field(push, "branches-ignore")), branch)
+		return !filterOf(field(push, "branches-ignore")).selects(string(branch))
 	}
 	return field(push, "tags") == nil && field(push, "tags-ignore") == nil
 }
@@ -75,6 +75,15 @@ func (w Workflow) FiltersPulls() bool {
 // FiltersPaths reports the same of a push.
 func (w Workflow) FiltersPaths() bool { return w.filters("push") }
 
+// PullFilter returns whether a pull request that changes a file triggers the workflow.
+func (w Workflow) PullFilter() func(file string) bool {
+	if paths := field(w.root, "on", "pull_request", "paths"); paths != nil {
+		return filterOf(paths).selects
+	}
+	ignored := filterOf(field(w.root, "on", "pull_request", "paths-ignore"))
+	return func(file string) bool { return !ignored.selects(file) }
+}
+
 func (w Workflow) filters(event string) bool {
 	return field(w.root, "on", event, "paths") != nil || field(w.root, "on", event, "paths-ignore") != nil
 }
@@ -86,37 +95,4 @@ var perRun = regexp.MustCompile(`github\.(ref|ref_name|sha|run_id|run_number|wor
 func (w Workflow) SharesGroup() bool {
 	group := cmp.Or(text(field(w.root, "concurrency", "group")), text(field(w.root, "concurrency")))
 	return group != "" && !perRun.MatchString(group)
-}
-
-// selects applies a list of filters, in which the last that matches decides and "!" negates.
-func selects(patterns []string, branch queue.Branch) bool {
-	selected := false
-	for _, pattern := range patterns {
-		pattern, negated := strings.CutPrefix(pattern, "!")
-		if matchesFilter(pattern, branch) {
-			selected = !negated
-		}
-	}
-	return selected
-}
-
-var filterToken = regexp.MustCompile(`\*\*/|\*\*|\[[^\]]+\]|\\.|.`)
-
-// matchesFilter follows Actions' own patterns, in which ? and + repeat as in a regular expression.
-func matchesFilter(pattern string, branch queue.Branch) bool {
-	translated := filterToken.ReplaceAllStringFunc(pattern, func(token string) string {
-		switch {
-		case token == "**/":
-			return "(.*/)?"
-		case token == "**":
-			return ".*"
-		case token == "*":
-			return "[^/]*"
-		case token == "?", token == "+", len(token) > 1 && token[0] == '[':
-			return token
-		}
-		return regexp.QuoteMeta(strings.TrimPrefix(token, `\`))
-	})
-	matched, _ := regexp.MatchString("^"+translated+"$", string(branch)) // a broken pattern matches nothing
-	return matched
 }
