@@ -31,7 +31,10 @@ func (r *Repo) NoteRest() {
 	rest.Quiet = !slices.ContainsFunc(r.Candidates, func(c *Candidate) bool { return !c.Settled }) &&
 		!slices.ContainsFunc(r.Queues, (*Queue).InDoubt)
 	for _, pr := range r.Pulls {
-		rest.Quiet = rest.Quiet && pr.quiet()
+		// Heads that conflict are tried on a new tip a few at each resync.
+		b := r.QueueOf(pr)
+		untried := b != nil && b.Tip != "" && !pr.Dormant && pr.Change.Tip != b.Tip
+		rest.Quiet = rest.Quiet && pr.quiet() && !untried
 		if pr.Followed() {
 			rest.Heads = append(rest.Heads, pr.Head.Short())
 		}
