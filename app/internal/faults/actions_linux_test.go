@@ -43,9 +43,20 @@ var workflows = []workflow{
 	}},
 }
 
+// lateMatrix gives its verdict under a name that only a pattern awaits.
+var lateMatrix = workflow{"a matrix that appears once the first match has passed", func(begin func(...string) *sandbox.Run, verdict sandbox.State) []func() {
+	run := begin("ci", "plan")
+	run.Expect("ci (late)")
+	run.Set("ci", sandbox.Success)
+	return []func(){func() { run.Set("plan", sandbox.Success) }, func() { run.Set("ci (late)", verdict) }}
+}}
+
 // startWorkflow starts a run of Actions on a candidate, and returns the rest of it.
-func (c *ci) startWorkflow(u sandbox.RefUpdate, green bool) []func() {
+func (c *ci) startWorkflow(p *project, u sandbox.RefUpdate, green bool) []func() {
 	w, verdict := workflows[c.dice.roll(len(workflows))], sandbox.Failure
+	if p.pattern && c.dice.roll(2) == 0 {
+		w = lateMatrix
+	}
 	if green {
 		verdict = sandbox.Success
 	}

@@ -7,7 +7,7 @@ import (
 
 // What commands give to the head that they are written on, and what they withdraw from it.
 var (
-	gives     = map[string][]string{"/lgtm": {"lgtm"}, "/approve": {"approved"}, "/queue": requiredLabels}
+	gives     = map[string][]string{"/lgtm": {"lgtm"}, "/approve": {"approved"}, "/queue": requiredLabels, "/queue alone": requiredLabels}
 	withdraws = map[string][]string{"/lgtm cancel": {"lgtm"}, "/approve cancel": {"approved"}, "/dequeue": requiredLabels}
 )
 

@@ -69,6 +69,7 @@ func (b *books) moves() (all []move) {
 
 var (
 	squashSubject = regexp.MustCompile(`^.* \(#(\d+)\)(?:\n|$)`)
+	numberTrailer = regexp.MustCompile(`(?m)^Submit-Queue-PR: #(\d+)$`)
 	trySubject    = regexp.MustCompile(`^Try pull request (\d+)`)
 )
 
@@ -89,7 +90,7 @@ func (b *books) split(m move, commits []sandbox.CommitInfo) (parts []part) {
 			p.method, p.pull = "rebase", b.authors[gist(c)]
 			p, taken = b.extend(p, commits)
 		default:
-			p.method, p.pull = "squash", b.namedBy(c.Message, squashSubject, trySubject)
+			p.method, p.pull = "squash", b.namedBy(c.Message, numberTrailer, squashSubject, trySubject)
 			p.head = b.headOf(p)
 		}
 		if commits = commits[taken:]; p.pull == nil {
@@ -202,6 +203,7 @@ func (b *books) checkLanding(m move) {
 		return
 	}
 	green := b.checkTested(m)
+	b.checkAlone(m, green)
 	if m.Merge != 0 {
 		b.checkBase(m, green)
 	}

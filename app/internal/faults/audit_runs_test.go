@@ -30,6 +30,27 @@ func (b *books) checkTested(m move) (green int) {
 	return m.order
 }
 
+// checkAlone holds a pull request that was to go alone by the time its run passed to a landing of its
+// own, and to a run with nothing else that had yet to land.
+func (b *books) checkAlone(m move, green int) {
+	for _, p := range m.parts {
+		if len(p.pull.acts.before(green).of(labelled).saying("queue/alone")) == 0 {
+			continue
+		}
+		b.saw("landed: alone")
+		shared := len(m.parts) > 1
+		if m.Merge != 0 {
+			tested, _ := b.receipt(m)
+			shared = tested != "" && slices.ContainsFunc(b.dossiers, func(d *dossier) bool {
+				return d != p.pull && len(d.thread.with("Tested commit: "+tested)) > 0
+			})
+		}
+		if shared {
+			b.add(obeyedOnce, p.pull.Number, "it was to go alone, and %s landed it on a run with others", m)
+		}
+	}
+}
+
 var testedCommit = regexp.MustCompile(`Tested commit: (\w+)`)
 
 // receipt gives the commit that was tested for a merge through the API, if the bot has named one,

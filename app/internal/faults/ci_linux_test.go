@@ -44,7 +44,7 @@ func (c *ci) test(p *project, u sandbox.RefUpdate) {
 	}
 	steps := []func(){func() { c.report(u.Repo, u.New, green) }}
 	if p.actions {
-		steps = c.startWorkflow(u, green)
+		steps = c.startWorkflow(p, u, green)
 	}
 	last := steps[len(steps)-1]
 	steps[len(steps)-1] = func() {

@@ -95,12 +95,14 @@ func list[T any](h hub, path string) (all []T) {
 	}
 }
 
-// addRepository makes a repository whose queue needs the check ci, and has these settings for merging.
-func (h hub) addRepository(repo, merge string) {
+const plainRules = "checks: {queue: [ci]}\n"
+
+// addRepository makes a repository with these rules.
+func (h hub) addRepository(repo, rules string) {
 	if repo != widgets {
 		h.api("admin", "POST", "/orgs/acme/repos", map[string]string{"name": strings.TrimPrefix(repo, "acme/")}, nil)
 	}
-	h.commit(repo, sandbox.Change{Files: files{rulesFile: "checks: {queue: [ci]}\nmerge: {" + merge + "}\n"}})
+	h.commit(repo, sandbox.Change{Files: files{rulesFile: rules}})
 }
 
 // keeper alone owns the folder api, in a repository with ownersFiles. The rest is reviewer's.

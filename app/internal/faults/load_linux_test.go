@@ -38,7 +38,7 @@ func newLoad(b *testing.B, d deployment, repositories, length int) *load {
 	l := &load{hub: newHub(b), length: length, open: map[string][]*pull{}, queued: map[string]bool{}, moved: map[string]time.Time{}}
 	for i := range repositories {
 		l.repos = append(l.repos, fmt.Sprint("acme/project-", i))
-		l.addRepository(l.repos[i], "landing: auto")
+		l.addRepository(l.repos[i], plainRules)
 	}
 	l.Observe(sandbox.Observer{Exchange: l.watch})
 	l.OnRefUpdate(func(u sandbox.RefUpdate) {

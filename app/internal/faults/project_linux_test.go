@@ -24,6 +24,8 @@ type charter struct {
 	deletion string
 	// actions has CI report as GitHub Actions does, and not by a commit status.
 	actions bool
+	// pattern names Actions' jobs with a *, and template shapes the messages so that no subject has a number.
+	pattern, template bool
 	// picks says that people ask for cherry-picks and reverts.
 	picks bool
 	// byReviews has reviews and requests admit, and not labels.
@@ -56,7 +58,20 @@ func nthCharter(n int, r *rand.Rand) charter {
 	if n >= 6 && r.IntN(3) == 0 {
 		c.landing = "auto"
 	}
+	c.pattern, c.template = c.actions && r.IntN(2) == 0, r.IntN(2) == 0
 	return c
+}
+
+func (c charter) rules() string {
+	checks, message := "queue: [ci]", ""
+	if c.pattern {
+		checks = `queue: ["ci*"], pull_request: [ci]`
+	}
+	if c.template {
+		message = `subject: "{title}", body: "{description}\n\nApproved-by: {approvers}\n{trailers}"`
+	}
+	return fmt.Sprintf("checks: {%s}\nmerge: {method: %s, landing: %s, delete_branch: %t, message: {%s}}\n",
+		checks, c.method, c.landing, c.deletion == "the bot", message)
 }
 
 // A project is a repository, and the people who work on it.
@@ -80,7 +95,7 @@ func (tr *trial) found(c charter) *project {
 	tr.founded++
 	tr.mu.Unlock()
 
-	tr.addRepository(p.repo, fmt.Sprintf("method: %s, landing: %s, delete_branch: %t", c.method, c.landing, c.deletion == "the bot"))
+	tr.addRepository(p.repo, c.rules())
 	if c.byReviews {
 		tr.admitByReviews(p.repo)
 	}
@@ -97,6 +112,7 @@ func (tr *trial) found(c charter) *project {
 	tr.tally.add("repositories: all")
 	for what, drawn := range map[string]bool{
 		"with " + string(c.protection): c.protection != unprotected, "with OWNERS": c.owners, "with Actions": c.actions, "where reviews admit": c.byReviews,
+		"with a pattern for checks": c.pattern, "with a template for messages": c.template,
 		"whose branches are deleted by " + c.deletion: c.deletion != "",
 	} {
 		if drawn {

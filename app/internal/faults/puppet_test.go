@@ -241,6 +241,17 @@ func TestTheAuditorNamesTheRuleThatWasBroken(t *testing.T) {
 		{"a run before the approval", func(p puppet) { sha := p.green(); p.approve(); p.land(sha) }, []rule{onlyApproved}},
 		{"half an approval", func(p puppet) { p.label("lgtm"); p.green() }, []rule{onlyApproved}},
 		{"a push after the approval", func(p puppet) { p.approve(); p.push(sandbox.Change{Files: files{"b": "b\n"}}); p.green() }, []rule{onlyApproved}},
+		{"a batch with one that goes alone", func(p puppet) {
+			other := puppet{p.open(p.repo, "b"), p.token, p.witness}
+			p.label("queue/alone")
+			p.approve()
+			other.approve()
+			first := p.commit(p.repo, sandbox.Change{Branch: "both", Parent: "main", Merge: other.head})
+			both := p.commit(p.repo, sandbox.Change{Branch: "both", Merge: p.head})
+			p.report(p.repo, both, true)
+			p.land(both)
+			other.tell("Landed: " + first)
+		}, []rule{obeyedOnce}},
 		{"no merge", func(p puppet) { p.approve() }, []rule{mergedOnce}},
 		{"two merges", func(p puppet) { p.approve(); p.land(p.green()); p.land(p.green()) }, []rule{mergedOnce}},
 		{"an unanswered command", func(p puppet) { p.say("/status") }, []rule{obeyedOnce}},
@@ -254,7 +265,7 @@ func TestTheAuditorNamesTheRuleThatWasBroken(t *testing.T) {
 			t.Parallel()
 			h := newHub(t)
 			a := newAuditor(h)
-			h.addRepository(widgets, "landing: auto")
+			h.addRepository(widgets, plainRules)
 			c.act(puppet{h.open(widgets, "a"), h.Token("acme"), a.witness})
 			must(t, h.Drain(t.Context()))
 			if found := a.audit(widgets); !slices.Equal(found.broken(), c.want) {

@@ -76,6 +76,9 @@ func loneStory(r *rand.Rand, c charter) story {
 		prelude:  pick(r, "", "", "", "", "", "", "", "", "/status", "/assign", "/try", "/hold"),
 		approval: pick(r, "", "", "/queue", "/lgtm\n/approve"),
 	}
+	if s.approval == "/queue" && r.IntN(3) == 0 {
+		s.approval = "/queue alone"
+	}
 	if r.IntN(8) == 0 {
 		s.quality = pick(r, "bad", "flaky")
 	}
