@@ -36,6 +36,8 @@ type cast struct {
 	// Where reviews admit, lastGiven is when they last reviewed or asked, and lastReview is reviewer's.
 	lastGiven  time.Time
 	lastReview int64
+	// supplied is the check that they last acted on.
+	supplied string
 	// asked is their last command, until the bot has answered it.
 	asked int64
 	// ejections is how many they have dealt with.

@@ -155,9 +155,10 @@ func (c *cast) request(how string) {
 const aRequest = "a request"
 
 // supply gives what the check asks for, and reports whether it did. What has been given is given again
-// only if the check says that it has ended, and not so soon that the check may be out of date.
+// only if the check says that it has ended, and not while the check may be out of date.
 func (c *cast) supply(check string) bool {
-	const patience = 4 * time.Second
+	waited := time.Since(c.lastGiven)
+	current := check != c.supplied && waited > 5*time.Second || waited > 45*time.Second
 	says := func(texts ...string) bool {
 		for _, text := range texts {
 			if strings.Contains(check, text) {
@@ -166,9 +167,7 @@ func (c *cast) supply(check string) bool {
 		}
 		return false
 	}
-	due := func(what string, ended bool) bool {
-		return !c.gave(what) || ended && time.Since(c.lastGiven) > patience
-	}
+	due := func(what string, ended bool) bool { return !c.gave(what) || ended && current }
 	_, owners, _ := strings.Cut(check, " Ask ")
 	switch {
 	case says("It needs an approving review") && due("reviewer", says("approve it again", "approve the new head", "can approve again")):
@@ -180,6 +179,7 @@ func (c *cast) supply(check string) bool {
 	default:
 		return false
 	}
+	c.supplied = check
 	return true
 }
 
