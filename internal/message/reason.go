@@ -210,11 +210,11 @@ func ejection(b queue.Blocker) (brief, text string) {
 	case queue.EjectedMethod:
 		return "it cannot be rebased", "It merges cleanly, but a rebase of its commits one by one conflicts in " + Codes(b.Names) + ". " + rebaseOrNot
 	case queue.EjectedRebase:
-		text = "A rebase leaves out its merge commits, and would not land what its diff shows"
+		text = "A rebase would not land what its diff shows"
 		if len(b.Names) > 0 {
 			text += " in " + Codes(b.Names)
 		}
-		return "it cannot be rebased", text + ". " + rebaseOrNot
+		return "it cannot be rebased", text + ", since it replays each commit alone and leaves out any merge commits. " + rebaseOrNot
 	case queue.EjectedCrissCross:
 		return "its diff is ambiguous", "It has more than one merge base with the branch, so its diff may not show what it changes in " + Codes(b.Names) + ". " + update
 	case queue.EjectedRenames:

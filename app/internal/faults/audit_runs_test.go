@@ -87,7 +87,7 @@ func (b *books) isBad(head string) bool {
 }
 
 // checkEjections holds each ejection to a head that can fail and to a run that did, and each /retry
-// to one more turn. A head with a merge among its commits may also be unfit for a rebase.
+// to one more turn. A head may also be unfit for a rebase.
 func (b *books) checkEjections(d *dossier) {
 	for _, ejection := range d.acts.of(told).saying(" was ejected") {
 		head, _, _ := strings.Cut(ejection.text, " ")
@@ -98,7 +98,7 @@ func (b *books) checkEjections(d *dossier) {
 		switch {
 		case look.head == "":
 			b.add(fairBlame, d.Number, "%.7s was ejected, which nobody had put forward", head)
-		case strings.Contains(ejection.text, "rebase") && b.hasMerge(look):
+		case strings.Contains(ejection.text, "rebase") && b.mayNotReplay(d, look):
 		case !b.shown(look).touches(func(path string) bool { return isBad(path) || isFlaky(path) }):
 			b.add(fairBlame, d.Number, "%.7s is good, and was told %q", head, ejection.text)
 		case !b.failedBefore(d, ejection.order):
@@ -116,9 +116,14 @@ func (b *books) checkEjections(d *dossier) {
 	}
 }
 
-func (b *books) hasMerge(look act) bool {
+// mayNotReplay reports whether a head has a merge among its commits, or a commit of another pull
+// request, as one does whose parent has been force-pushed from under it.
+func (b *books) mayNotReplay(d *dossier, look act) bool {
 	commits, _ := b.Range(b.repo, b.tipAt(look.base, look.order), look.head)
-	return slices.ContainsFunc(commits, func(sha string) bool { return len(b.lookup(sha).Parents) > 1 })
+	return slices.ContainsFunc(commits, func(sha string) bool {
+		commit := b.lookup(sha)
+		return len(commit.Parents) > 1 || b.authors[gist(commit)] != d
+	})
 }
 
 func (b *books) failedBefore(d *dossier, order int) bool {

@@ -47,7 +47,7 @@ func TestARebaseDoesNotLandWhatAMergeDiscarded(t *testing.T) {
 
 	w.approve(p)
 
-	p.wantComment("ejected", "leaves out its merge commits", "`auth`", "`experiment`")
+	p.wantComment("ejected", "leaves out any merge commits", "`auth`", "`experiment`")
 	p.label("writer", "queue/merge-method-merge")
 	p.say("writer", "/retry")
 	w.wantMerged(p)
