@@ -105,8 +105,6 @@ type memoryState struct {
 	ByCheck map[scope]checkHealth `json:"by_check,omitempty"`
 	// Ejected lists the ejected heads in candidates that go on for the sake of other checks.
 	Ejected []Member `json:"ejected,omitempty"`
-	// Backlog says that the queue is too long to schedule its checks one by one.
-	Backlog bool `json:"backlog,omitempty"`
 	// Shortcut is the latest candidate that was started to land on earlier results.
 	Shortcut CandidateID `json:"shortcut,omitempty"`
 }

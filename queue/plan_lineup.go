@@ -12,19 +12,9 @@ import (
 // failure of a check that reads everything calls for whole runs.
 func (p *planner) byCheck() bool {
 	m := &p.memory
-	return p.Reuse && p.scoped() && p.MaxBatch >= max(2, p.Slots) && !m.Backlog && m.Health.Broken == nil &&
+	return p.Reuse && p.scoped() && p.MaxBatch >= max(2, p.Slots) && m.Health.Broken == nil &&
 		!slices.ContainsFunc(p.queue, func(e Entry) bool { return e.Alone }) &&
 		!slices.ContainsFunc(m.Failures, func(f failedRun) bool { return f.Scope == wholeRun })
-}
-
-// noteBacklog finds out whether slots are so scarce that each must test every check. Changing over
-// wastes runs, so a backlog lasts until the queue is well below the length that began it.
-func (p *planner) noteBacklog() {
-	longest := min(lineup.MostPerSlot*p.Slots, 2*p.MaxBatch)
-	if p.memory.Backlog {
-		longest = longest * 2 / 3
-	}
-	p.memory.Backlog = p.Reuse && p.scoped() && len(p.queue) > longest
 }
 
 // newLineup puts the queue in the terms of the scheduler of single checks.

@@ -24,7 +24,6 @@ func (p *planner) observe() {
 	p.dropUseless()
 	p.dropAccompanied()
 	p.forget()
-	p.noteBacklog()
 	if !p.Unverified {
 		p.memory.Health.Verified = false
 	}

@@ -95,6 +95,15 @@ func TestChecksWithInputsShortenTheWait(t *testing.T) {
 	}
 }
 
+// Suspects that were tested again and again on top of other culprits once kept such a queue from ending.
+func TestAnOverloadedQueueOfChecksDoesNotThrash(t *testing.T) {
+	w := named(t, "scoped")
+	w.PRs, w.Rate, w.Bad, w.Flake, w.Slots, w.Checks = 100, 12, 0.08, 0.2, 2, []float64{30, 20}
+	if r, err := (simulate.Experiment{FirstSeed: 7001, Seeds: 1}).Measure(t.Context(), w, simulate.Planner); err != nil || r.CIRuns > 3 {
+		t.Errorf("%+v, %v", r, err)
+	}
+}
+
 func TestEveryStrategyFinishesExtremeWorkloads(t *testing.T) {
 	for _, w := range []simulate.Workload{
 		{Name: "one slot", Rate: 10, PRs: 30, Bad: 0.2, Flake: 0.1, Slots: 1},

@@ -11,7 +11,11 @@ type Run struct{ PRs, Checks Set }
 // Next returns the run to start in one of so many free slots, if any test is missing. From then on it
 // counts as running, under this id.
 func (b *Board) Next(id int64, free int) (Run, bool) {
-	run := b.pack(slices.Concat(b.asideWants(), b.lineWants(free)))
+	wants := b.asideWants()
+	if len(b.Failed) <= mostFailures || len(b.Running) == 0 {
+		wants = append(wants, b.lineWants(free)...)
+	}
+	run := b.pack(wants)
 	for _, check := range run.Checks {
 		b.Running = append(b.Running, Test{Run: id, Check: check, PRs: b.readBy(check, run.PRs)})
 	}
@@ -42,7 +46,7 @@ func (b *Board) lineWants(free int) []Test {
 func (b *Board) step(waiting Set, free int) (step Set) {
 	room := make([]int, b.Checks)
 	for check := range room {
-		room[check] = int(max(leastStep, math.Ceil(float64(len(b.readBy(check, waiting)))/max(1, stepShare*float64(free)))))
+		room[check] = int(min(mostStep, max(leastStep, math.Ceil(float64(len(b.readBy(check, waiting)))/max(1, stepShare*float64(free))))))
 	}
 	for _, p := range waiting {
 		checks := b.PRs[p].Checks
@@ -60,13 +64,13 @@ func (b *Board) step(waiting Set, free int) (step Set) {
 }
 
 // asideWants returns a test for each piece of a doubt that has none. It stands on the line, so that a
-// pass may land it. After a second failure it stands alone, so that a third convicts.
+// pass may land it. After a second failure it stands alone, so that a third narrows the blame or convicts.
 func (b *Board) asideWants() []Test {
 	var wants []Test
 	for _, d := range b.doubts {
 		for _, piece := range b.pieces(d) {
 			t := Test{Check: d.Check, PRs: piece.or(b.readBy(d.Check, b.line))}
-			if len(t.PRs) > b.MaxBatch || len(d.blamed) == 1 && b.failures(d.Check, piece) > 1 {
+			if len(t.PRs) > b.MaxBatch || b.failures(d.Check, piece) > 1 {
 				t.PRs = piece
 			}
 			if _, tried := b.trial(d.Check, piece); !tried && !t.among(b.Passed) {

@@ -86,11 +86,30 @@ func (b *Board) blame(f Test) Set {
 		}
 	}
 	if len(blamed) == 0 {
-		return f.PRs[len(f.PRs)-1:] // of two that clash, the earlier lands
+		return b.clashing(f)
 	}
 	for _, t := range b.Running {
 		if t.precedes(f) && !blamed.within(t.PRs) {
 			blamed = blamed.without(t.PRs)
+		}
+	}
+	return blamed
+}
+
+// clashing returns the blame for a failure whose pull requests have all passed apart. It spares the most
+// that have passed together, and of two that clash the earlier.
+func (b *Board) clashing(f Test) Set {
+	blamed := f.PRs
+	for _, t := range b.Passed {
+		if t.Check != f.Check {
+			continue
+		}
+		rest := f.PRs.without(t.PRs)
+		if rest == nil {
+			rest = f.PRs[len(f.PRs)-1:] // they have all passed, but on another tip
+		}
+		if cmp.Or(cmp.Compare(len(rest), len(blamed)), slices.Compare(blamed, rest)) < 0 {
+			blamed = rest
 		}
 	}
 	return blamed

@@ -6,16 +6,15 @@ const (
 	fewChecks = 2
 	// ways is how many pieces the blamed of one failure are cut into.
 	ways = 3
-	// leastStep is how many pull requests may join a check in one run, however many slots are free.
-	leastStep = 3
+	// leastStep and mostStep bound how many pull requests may join a check in one run.
+	leastStep, mostStep = 3, 5
 	// stepShare is the share of the free slots that those who wait for a check are spread over.
 	stepShare = 0.5
 	// evenness is how close to evenly the runs are spaced when all the slots are taken.
 	evenness = 0.9
-
-	// MostPerSlot is how many queued pull requests a slot can serve. In a longer queue, failures come
-	// faster than runs of single checks clear them up.
-	MostPerSlot = 5
+	// mostFailures is how many may be unexplained before the line waits, or they would be forgotten
+	// and then repeated.
+	mostFailures = 40
 )
 
 // Spacing is how many run lengths should lie between two starts.
