@@ -106,7 +106,8 @@ func (in *Inbox) tellIfTooLate(pr *state.Pull, e state.Event) {
 	default:
 		return
 	}
-	if b.Overtook(pr.Number, e) {
+	// After a crash or a lost answer, GitHub shows the merge before its arrival has been noted.
+	if b.Overtook(pr.Number, e) || pr.State == queue.PullMerged && in.repo.IsLanding(pr) {
 		pr.CommentOnce(state.KeyTooLate, message.TooLate(stop))
 	}
 }

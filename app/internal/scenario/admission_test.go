@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox"
@@ -144,6 +147,26 @@ func TestAStopOfAdmissionWinsOrIsToldThatItCameTooLate(t *testing.T) {
 			w.during(movesMain, func() { stop(p) })
 
 			w.ci.finish(run, passIf(true))
+
+			w.wantMerged(p)
+			p.wantComment("came too late")
+		})
+		t.Run(name+" during a landing whose answer is lost", func(t *testing.T) {
+			w, p, run := aboutToLand(t)
+			w.faulty = true
+			var down atomic.Bool
+			w.gh.Intercept(func(c sandbox.Call) (f sandbox.Fault) {
+				if c.App && (down.Load() || movesMain(c)) {
+					f = sandbox.Fault{Status: http.StatusBadGateway, AfterWork: !down.Swap(true)}
+				}
+				return f
+			})
+
+			w.ci.finish(run, passIf(true))
+			w.until("the pass has failed", func() bool { return strings.Contains(w.log.String(), "run failed") })
+			stop(p)
+			w.ok(w.gh.Drain(t.Context()))
+			down.Store(false)
 
 			w.wantMerged(p)
 			p.wantComment("came too late")
