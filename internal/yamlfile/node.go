@@ -100,6 +100,7 @@ const (
 type builder struct {
 	anchors       map[*yaml.Node]*Node
 	aliased, keys int
+	keyLimit      int
 	problems      []Problem
 	// refusal is the first problem that leaves nothing of the file to be read.
 	refusal *Problem
@@ -116,8 +117,8 @@ func (b *builder) refuse(p Problem) {
 }
 
 func (b *builder) countKey(line int) {
-	if b.keys++; b.keys == maxKeys+1 {
-		b.refuse(Problem{line, fmt.Sprintf("the file has more than %d keys and anchors; shorten it", maxKeys)})
+	if b.keys++; b.keys == b.keyLimit+1 {
+		b.refuse(Problem{line, fmt.Sprintf("the file has more than %d keys and anchors; shorten it", b.keyLimit)})
 	}
 }
 

@@ -32,11 +32,16 @@ func (p Problem) Error() string {
 // Parse reads a file of at most maxBytes. It returns whatever it could read, Null at the least,
 // together with every problem that it met.
 func Parse(data []byte, maxBytes int) (*Node, []Problem) {
-	text, problem := decode(data, maxBytes)
+	return ParseLarge(data, maxBytes, maxKeys)
+}
+
+// ParseLarge is Parse with another limit on keys, for a file that the operator chose to read.
+func ParseLarge(data []byte, maxBytes, keyLimit int) (*Node, []Problem) {
+	text, problem := Decode(data, maxBytes)
 	if problem != nil {
 		return &Node{}, []Problem{*problem}
 	}
-	b := builder{anchors: map[*yaml.Node]*Node{}}
+	b := builder{anchors: map[*yaml.Node]*Node{}, keyLimit: keyLimit}
 	root := b.build(b.parse(text))
 	if b.refusal != nil {
 		return &Node{}, []Problem{*b.refusal}
@@ -44,8 +49,8 @@ func Parse(data []byte, maxBytes int) (*Node, []Problem) {
 	return root, b.problems
 }
 
-// decode returns the file as UTF-8 with LF line ends.
-func decode(data []byte, maxBytes int) (string, *Problem) {
+// Decode returns the file as UTF-8 with LF line ends.
+func Decode(data []byte, maxBytes int) (string, *Problem) {
 	if len(data) > maxBytes {
 		return "", &Problem{Message: fmt.Sprintf("the file is larger than the limit of %d KiB; shorten it", maxBytes>>10)}
 	}
