@@ -3,6 +3,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -15,6 +16,7 @@ type cli struct {
 	Serve        serveCmd        `cmd:"" help:"Run the merge queue."`
 	Setup        setupCmd        `cmd:"" help:"Create the GitHub App in your browser and save its credentials."`
 	Init         initCmd         `cmd:"" help:"Write a rules file from the checks that a repository already runs."`
+	Import       importCmd       `cmd:"" help:"Turn another merge queue's configuration into rules."`
 	Doctor       doctorCmd       `cmd:"" help:"Examine the App and a repository, and name the fix for each fault."`
 	Status       statusCmd       `cmd:"" help:"Show a queue: what is being tested, what waits, and what is not ready."`
 	Why          whyCmd          `cmd:"" help:"Say why a pull request has not merged, and when it will."`
@@ -42,6 +44,7 @@ const (
 	exitOK = iota
 	exitFailed
 	exitUsage
+	exitLooser // of import
 )
 
 // Run runs the command that args name, and returns the process's exit code.
@@ -70,6 +73,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	if err := command.Run(); err != nil {
 		fmt.Fprintf(stderr, "submit-queue: %v\n", err)
+		if errors.Is(err, errLooser) {
+			return exitLooser
+		}
 		return exitFailed
 	}
 	return exitOK
