@@ -7,11 +7,13 @@ package importer
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/submit-queue/submit-queue/internal/yamlfile"
@@ -116,7 +118,10 @@ func parse(src Source) (tree *yamlfile.Node, isTOML bool, err error) {
 		tree, err = parseTOML(text)
 		return tree, true, err
 	}
-	tree, problems := yamlfile.ParseLarge(src.Data, MaxSize, maxKeys)
+	if json.Valid([]byte(text)) {
+		text = jsonString.ReplaceAllStringFunc(text, asYAMLString)
+	}
+	tree, problems := yamlfile.ParseLarge([]byte(text), MaxSize, maxKeys)
 	if len(problems) == 0 {
 		return tree, false, nil
 	}
@@ -124,6 +129,17 @@ func parse(src Source) (tree *yamlfile.Node, isTOML bool, err error) {
 		return nil, false, problems[0]
 	}
 	return nil, false, fmt.Errorf("%w (%w)", errWrongKind, problems[0])
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// asYAMLString rewrites the one thing in JSON that is not YAML too: an emoji escaped as two halves.
+func asYAMLString(quoted string) string {
+	var text string
+	if json.Unmarshal([]byte(quoted), &text) != nil {
+		return quoted
+	}
+	return strconv.Quote(text)
 }
 
 // inOrder sorts losses by line, without the repeats that anchors and shared conditions make.

@@ -161,6 +161,13 @@ func TestAlternativesThatDependOnTheBranchEachKeepTheirChecks(t *testing.T) {
 	}
 }
 
+func TestJSONAsScriptsWriteIt(t *testing.T) {
+	text := strings.NewReplacer(`"unit"`, `"ci\/unit \ud83d\ude80"`, ": 2,", ": 2.0,", "  ", "\t").Replace(sample(t, "ruleset.json"))
+	if result := mustImport(t, text); !strings.Contains(result.Rules, `["ci/unit 🚀"]`) || len(result.Losses) > 0 {
+		t.Errorf("%s%+v", result.Rules, result.Losses)
+	}
+}
+
 func TestWildcards(t *testing.T) {
 	for expression, want := range map[string][]string{
 		"wip": {"*wip*"}, "^a/.*$": {"a/*"}, "^(ab|ac)$": {"ab", "ac"}, `^v1\.[01]`: {"v1.0*", "v1.1*"}, ".*": {"*"},

@@ -124,7 +124,7 @@ func (v *value) texts() (texts []string) {
 
 func (v *value) number() (int, bool) {
 	return scalar(v, func(s string) (int, bool) {
-		n, err := strconv.ParseInt(s, 10, 32)
+		n, err := strconv.ParseInt(strings.TrimSuffix(s, ".0"), 10, 32)
 		return int(n), err == nil
 	})
 }
