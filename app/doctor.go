@@ -26,7 +26,7 @@ func (c *doctorCmd) Run(ctx context.Context, out streams) error {
 	if err := c.Resolve(dataDir); err != nil {
 		return err
 	}
-	location, err := c.locate(ctx)
+	location, err := c.locate(ctx, ".")
 	if err != nil {
 		return err
 	}

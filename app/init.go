@@ -25,9 +25,9 @@ type repositoryArgs struct {
 }
 
 // locate needs resolved credentials. A remote alone never decides where a token is sent.
-func (a *repositoryArgs) locate(ctx context.Context) (location setup.Location, err error) {
+func (a *repositoryArgs) locate(ctx context.Context, clone string) (location setup.Location, err error) {
 	if a.Repository == "" {
-		location, err = setup.RemoteLocation(ctx)
+		location, err = setup.RemoteLocation(ctx, clone)
 	} else {
 		location, err = setup.ParseLocation(a.Repository)
 	}
@@ -39,6 +39,39 @@ func (a *repositoryArgs) locate(ctx context.Context) (location setup.Location, e
 
 func (a *repositoryArgs) app() (*github.App, error) {
 	return github.NewApp(github.Options{URL: a.GitHubURL, AppID: queue.AppID(a.AppID), PrivateKey: []byte(a.PrivateKey)})
+}
+
+// open reads as the person if there is a token, else as the App if there is one, else as anybody.
+func (a *repositoryArgs) open(ctx context.Context, clone string) (*github.Repo, error) {
+	dataDir, err := a.dataDir()
+	if err != nil {
+		return nil, err
+	}
+	hasApp := a.Resolve(dataDir) == nil
+	a.GitHubURL = cmp.Or(a.GitHubURL, "https://github.com")
+	location, err := a.locate(ctx, clone)
+	if err != nil {
+		return nil, err
+	}
+	token := cmp.Or(os.Getenv("GH_TOKEN"), os.Getenv("GITHUB_TOKEN"))
+	if token == "" && hasApp {
+		app, err := a.app()
+		if err != nil {
+			return nil, err
+		}
+		if repository, err := app.FindRepository(ctx, location.Owner, location.Name); err == nil {
+			return app.Repo(repository), nil
+		}
+	}
+	user, err := github.NewUser(a.GitHubURL, token)
+	if err != nil {
+		return nil, err
+	}
+	repo, err := user.FindRepo(ctx, location.Owner, location.Name)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", location, err)
+	}
+	return repo, nil
 }
 
 type initCmd struct {
@@ -55,7 +88,7 @@ func (c *initCmd) Run(ctx context.Context, out streams) error {
 	if err != nil {
 		return err
 	}
-	repo, err := c.open(ctx)
+	repo, err := c.open(ctx, ".")
 	if err != nil {
 		return withTokenAdvice(err)
 	}
@@ -154,39 +187,6 @@ func (c *initCmd) destination(ctx context.Context) (string, error) {
 		return path, nil
 	}
 	return paths[0], nil
-}
-
-// open reads as the person if there is a token, else as the App if there is one, else as anybody.
-func (c *initCmd) open(ctx context.Context) (*github.Repo, error) {
-	dataDir, err := c.dataDir()
-	if err != nil {
-		return nil, err
-	}
-	hasApp := c.Resolve(dataDir) == nil
-	c.GitHubURL = cmp.Or(c.GitHubURL, "https://github.com")
-	location, err := c.locate(ctx)
-	if err != nil {
-		return nil, err
-	}
-	token := cmp.Or(os.Getenv("GH_TOKEN"), os.Getenv("GITHUB_TOKEN"))
-	if token == "" && hasApp {
-		app, err := c.app()
-		if err != nil {
-			return nil, err
-		}
-		if repository, err := app.FindRepository(ctx, location.Owner, location.Name); err == nil {
-			return app.Repo(repository), nil
-		}
-	}
-	user, err := github.NewUser(c.GitHubURL, token)
-	if err != nil {
-		return nil, err
-	}
-	repo, err := user.FindRepo(ctx, location.Owner, location.Name)
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", location, err)
-	}
-	return repo, nil
 }
 
 func withTokenAdvice(err error) error {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/submit-queue/submit-queue/internal/releasenotes"
@@ -16,15 +17,20 @@ import (
 )
 
 type releaseNotesCmd struct {
-	Range string `arg:"" name:"FROM..TO" help:"The commits to read, such as v1.2.0..v1.3.0 or v1.2.0..main."`
-	Dir   string `short:"C" default:"." placeholder:"DIR" help:"The folder of the clone."`
-	JSON  bool   `help:"Print JSON instead of Markdown."`
+	Range          string `arg:"" name:"FROM..TO" help:"The commits to read, such as v1.2.0..v1.3.0 or v1.2.0..main."`
+	Dir            string `short:"C" default:"." placeholder:"DIR" help:"The folder of the clone."`
+	JSON           bool   `help:"Print JSON instead of Markdown."`
+	FromGitHub     bool   `name:"github" help:"Read from GitHub the descriptions that the merge messages lack."`
+	repositoryArgs `embed:""`
 }
 
 // Validate makes a missing range a usage error.
 func (c releaseNotesCmd) Validate() error {
 	if from, _, ok := strings.Cut(c.Range, ".."); c.Range != "" && (!ok || from == "" || strings.Contains(c.Range, "...")) {
 		return fmt.Errorf("%q is not a range; write FROM..TO, such as v1.2.0..main", c.Range)
+	}
+	if c.Repository != "" && !c.FromGitHub {
+		return fmt.Errorf("unexpected argument %q; a repository is named only with --github", c.Repository)
 	}
 	return nil
 }
@@ -35,8 +41,16 @@ func (c releaseNotesCmd) Run(ctx context.Context, out streams) error {
 	if err != nil {
 		return fmt.Errorf("read %s in %s: %w", c.Range, c.Dir, err)
 	}
+	if c.FromGitHub {
+		if err := c.describe(ctx, merged, out.Err); err != nil {
+			return withTokenAdvice(err)
+		}
+	}
 	notes := releasenotes.Arrange(merged)
 	fmt.Fprintf(out.Err, "Pull requests in %s: %d. With a release note: %d.\n", c.Range, len(merged), len(notes))
+	if n := len(silent(merged)); n > 0 && !c.FromGitHub {
+		fmt.Fprintf(out.Err, "Merged with no description, or none with a release-note block: %d. --github reads theirs from the pull requests.\n", n)
+	}
 	if shallow, _ := c.git(ctx, "rev-parse", "--is-shallow-repository").Output(); bytes.HasPrefix(shallow, []byte("true")) {
 		fmt.Fprintln(out.Err, `This clone is shallow, so notes may be missing. "git fetch --unshallow" completes it.`)
 	}
@@ -48,6 +62,43 @@ func (c releaseNotesCmd) Run(ctx context.Context, out streams) error {
 	}
 	_, err = io.WriteString(out.Out, releasenotes.Markdown(notes))
 	return err
+}
+
+// silent lists the pull requests whose messages say nothing of a note, each once.
+func silent(merged []releasenotes.Entry) (numbers []queue.Number) {
+	for _, e := range merged {
+		if e.Silent {
+			numbers = append(numbers, e.Number)
+		}
+	}
+	slices.Sort(numbers)
+	return slices.Compact(numbers)
+}
+
+// describe fills in the notes that the messages lack.
+func (c releaseNotesCmd) describe(ctx context.Context, merged []releasenotes.Entry, warnings io.Writer) error {
+	numbers := silent(merged)
+	if len(numbers) == 0 {
+		return nil
+	}
+	repo, err := c.open(ctx, c.Dir)
+	if err != nil {
+		return err
+	}
+	name := repo.Repository().FullName()
+	descriptions, err := repo.Descriptions(ctx, numbers)
+	if err != nil {
+		return fmt.Errorf("read the pull requests of %s: %w", name, err)
+	}
+	for i, e := range merged {
+		if e.Silent {
+			merged[i] = e.Described(descriptions[e.Number])
+		}
+	}
+	if missing := len(numbers) - len(descriptions); missing > 0 {
+		fmt.Fprintf(warnings, "Numbers in merge messages that are no pull request of %s: %d.\n", name, missing)
+	}
+	return nil
 }
 
 // merged returns the range's pull requests, oldest first. It reads more than first parents,

@@ -2,12 +2,15 @@ package app
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/releasenotes"
+	"github.com/submit-queue/submit-queue/internal/sandbox"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -57,4 +60,34 @@ func TestReleaseNotesFromAClone(t *testing.T) {
 	} {
 		run.check(t)
 	}
+}
+
+func TestReleaseNotesFromGitHub(t *testing.T) {
+	n := newNewcomer(t, sandbox.Options{})
+	n.push("main", "README", "hello")
+	for i, note := range []string{"Accepts gzip.", "NONE", "Edited since."} {
+		branch := fmt.Sprint("topic-", i)
+		n.push(branch, branch, "done")
+		n.admin("POST", "/pulls", map[string]any{"title": "Fix", "head": branch, "base": "main", "body": "```release-note\r\n" + note + "\r\n```"})
+	}
+	n.must(exec.Command("git", "clone", "--quiet", n.URL()+"/acme/widgets.git", "clone").Run())
+	for _, message := range []string{
+		"Mention an issue (#99)", "Fix (#1)\n\n* a commit", "Merge pull request #2 from ann/topic\n\nFix", "Fix (#3)\n\n```release-note\nAs merged.\n```",
+	} {
+		n.must(exec.Command("git", "-C", "clone", "-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--allow-empty", "-m", message).Run())
+	}
+	n.run("release-notes -C clone HEAD~4..HEAD", exitOK, "With a release note: 1.", "release-note block: 3. --github")
+	n.run("release-notes -C clone HEAD~4..HEAD acme/widgets", exitUsage, "only with --github")
+	n.run("release-notes -C clone --github HEAD~4..HEAD", exitFailed, "GH_TOKEN")
+
+	t.Setenv("GITHUB_TOKEN", "writer")
+	const notes = "- Accepts gzip. (#1)\n- As merged. (#3)\n"
+	before := len(n.Calls())
+	if out := n.run("release-notes -C clone --github HEAD~3..HEAD", exitOK, notes); strings.Contains(out, "--github") {
+		t.Errorf("it advises the flag that was given:\n%s", out)
+	}
+	if calls := n.Calls()[before:]; len(calls) > 2 {
+		t.Errorf("want one call for the repository and one for its pull requests, not %v", calls)
+	}
+	n.run("release-notes -C clone --github HEAD~4..HEAD acme/widgets", exitOK, notes, "no pull request of acme/widgets: 1.")
 }

@@ -39,7 +39,7 @@ func (f *apiFlags) client(ctx context.Context) (*client.Client, error) {
 	}
 	location, err := setup.ParseLocation(f.Repo)
 	if f.Repo == "" {
-		location, err = setup.RemoteLocation(ctx)
+		location, err = setup.RemoteLocation(ctx, ".")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w, with --repo", err)

@@ -22,6 +22,8 @@ type Entry struct {
 	ActionRequired bool   `json:"action_required"`
 	// Copied says that the commit is a cherry-pick, which kept the original's message.
 	Copied bool `json:"-"`
+	// Silent says that the message lacks the description, or at least its release-note block.
+	Silent bool `json:"-"`
 }
 
 var (
@@ -60,11 +62,17 @@ func FromMessage(commit queue.SHA, message string) (Entry, bool) {
 		return Entry{}, false
 	}
 	e := Entry{Number: queue.Number(n), Commit: commit, Title: strings.TrimSpace(title), Copied: original != message}
-	note := Note(body)
+	return e.Described(body), true
+}
+
+// Described returns the entry with the note of a description.
+func (e Entry) Described(description string) Entry {
+	note := Note(description)
+	e.Silent = note == ""
 	if label := labelOf(note); label != LabelNone {
 		e.Note, e.ActionRequired = note, label == LabelActionRequired
 	}
-	return e, true
+	return e
 }
 
 // Keep makes sure that a message which a template shapes gives the description's note, and no other.

@@ -64,9 +64,11 @@ func (c *call) graphQL() (any, error) {
 		Errors []graphQLError `json:"errors,omitempty"`
 	}
 	data, err := c.execute(in.Query, in.Variables)
+	out.Data = data
 	if err == nil {
-		out.Data = data
-	} else if e, ok := errors.AsType[graphQLError](err); ok {
+		return out, nil
+	}
+	if e, ok := errors.AsType[graphQLError](err); ok {
 		out.Errors = []graphQLError{e}
 	} else if e, ok := errors.AsType[*Error](err); ok {
 		out.Errors = []graphQLError{{"FORBIDDEN", e.Message}}
@@ -111,20 +113,24 @@ func project(value any, selections ast.SelectionSet, variables arguments) (any, 
 		}), errors.Join(errs...)
 	case object:
 		out := object{}
+		var missing error // what is not found is null, and the other fields are still given
 		for _, selection := range selections {
 			field, ok := selection.(*ast.Field)
 			if !ok {
 				return nil, errors.New("the sandbox has no fragments")
 			}
+			out[field.Alias] = nil
 			child, err := value.get(field, variables)
 			if err == nil {
 				out[field.Alias], err = project(child, field.SelectionSet, variables)
 			}
-			if err != nil {
+			if e, _ := errors.AsType[graphQLError](err); e.Type == "NOT_FOUND" {
+				missing = cmp.Or(missing, err)
+			} else if err != nil {
 				return nil, err
 			}
 		}
-		return out, nil
+		return out, missing
 	}
 	return value, nil
 }
@@ -169,7 +175,7 @@ func threadObject(t *remark) object {
 func (c *call) pullObject(p *pull) object {
 	return object{
 		"id": nodeID("PR", p.id), "number": p.number, "isDraft": p.draft, "headRefOid": p.head.SHA, "reviewDecision": p.reviewDecision(),
-		"closed": !p.open(), "autoMergeRequest": p.autoMergeObject(),
+		"body": p.body, "closed": !p.open(), "autoMergeRequest": p.autoMergeObject(),
 		"reviewThreads": resolver(func(args arguments) (any, error) {
 			threads, first := p.threads(), args.number("first")
 			if first < 1 || first > 100 {

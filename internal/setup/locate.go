@@ -46,11 +46,11 @@ func ParseLocation(text string) (Location, error) {
 	return Location{Host: host, Owner: queue.Login(parts[1]), Name: parts[2]}, nil
 }
 
-// RemoteLocation finds the repository that the working folder was cloned from. In a fork's clone,
+// RemoteLocation finds the repository that a folder was cloned from. In a fork's clone,
 // the remote "upstream" is the one with the queue.
-func RemoteLocation(ctx context.Context) (Location, error) {
+func RemoteLocation(ctx context.Context, dir string) (Location, error) {
 	for _, remote := range []string{"upstream", "origin"} {
-		if address, err := askGit(ctx, "remote", "get-url", remote); err == nil {
+		if address, err := askGit(ctx, "-C", dir, "remote", "get-url", remote); err == nil {
 			if location, err := ParseLocation(address); err == nil && location.Host != "" {
 				return location, nil
 			}
