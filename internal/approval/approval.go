@@ -35,7 +35,7 @@ func (p Pull) Backed(label string) bool { return p.Conditions.Backed(&p.Record, 
 func (p Pull) Outlives(label string) bool { return p.Conditions.Outlives(&p.Record, label) }
 
 // Cover works out which changed files still lack an owner's approval.
-func (p Pull) Cover() { p.Coverage = p.Pull.Cover(p.owners) }
+func (p Pull) Cover() { p.Coverage = Coverage(p.Pull, p.owners) }
 
 // Approve records an approval that we heard of at that time. A fresh one lifts an ejection.
 func (p Pull) Approve(a queue.Approval, heard time.Time) {

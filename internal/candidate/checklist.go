@@ -32,7 +32,7 @@ func SetChecklist(b *state.Branch, c *state.Candidate, own []proof.Fingerprint, 
 	}
 	list := evidence.Checklist(own, below, leaveOut)
 	c.Checklist, c.NoRun = list, !list.Has(proof.Run)
-	if way, _ := b.Way(c, now); way == config.LandingAPI || list.Has(proof.LeftOut) {
+	if way, _ := Way(b, c, now); way == config.LandingAPI || list.Has(proof.LeftOut) {
 		return
 	}
 	// GitHub takes a push only if each required check has reported on that very commit.

@@ -59,3 +59,8 @@ func KeepFromAPI(b *state.Branch, c *state.Candidate, pr *state.Pull) bool {
 	}
 	return true
 }
+
+// Applies reports whether a change merges into its branch, brings something, and leaves the rules and OWNERS valid.
+func Applies(c queue.Change) bool {
+	return !c.Conflicted() && len(c.Commits) > 0 && c.RulesError == "" && c.OwnersError == ""
+}

@@ -30,7 +30,7 @@ func Plan(b *state.Branch, fx *state.Effects) queue.Decision {
 		}
 	}
 	for _, entry := range d.Readmit {
-		readmit(b, entry, *d.Broken, fx)
+		Readmit(b, entry, *d.Broken, fx)
 	}
 	for _, id := range d.Drop {
 		Drop(b, b.Candidate(id), fx)
@@ -89,14 +89,18 @@ func Eject(pr *state.Pull, verdict queue.Blocker, evidence *queue.Ejection, fx *
 	pr.Comment(key, message.EjectedComment(pr.Head, verdict, runs))
 }
 
-// readmit withdraws the ejection of a head whose failures a red probe has explained.
-func readmit(b *state.Branch, entry queue.Entry, probe queue.Evidence, fx *state.Effects) {
-	pr := b.Pull(entry.PR)
-	if pr == nil {
+// Readmit withdraws the ejection of a head whose failures a red probe has explained. It lifts nothing
+// else, so a hold or a withdrawn approval still keeps the head out.
+func Readmit(b *state.Branch, entry queue.Entry, probe queue.Evidence, fx *state.Effects) {
+	pr := b.Member(entry.Member)
+	if pr == nil || pr.Queue != b.Branch || pr.Ejected == nil || pr.Ejected.Kind != queue.EjectedFailed {
 		return
 	}
-	if outcome := pr.Readmit(b.Branch, entry); outcome != state.ReadmissionMoot {
-		fx.RecordOf(pr, state.Moment{Kind: state.MomentReadmitted, Subject: probe.Failure.Name, Candidate: probe.Candidate, Commit: pr.Head})
-		pr.Comment(fmt.Sprint("readmitted-", probe.Commit), message.ReadmittedComment(pr.Head, outcome, probe))
+	pr.Ejected, pr.Ejection = nil, nil
+	blocked := slices.ContainsFunc(pr.Blockers, func(b queue.Blocker) bool { return b.Kind != queue.EjectedFailed && !b.KeepsPlace() })
+	if !blocked {
+		pr.Since = entry.Since
 	}
+	fx.RecordOf(pr, state.Moment{Kind: state.MomentReadmitted, Subject: probe.Failure.Name, Candidate: probe.Candidate, Commit: pr.Head})
+	pr.Comment(fmt.Sprint("readmitted-", probe.Commit), message.ReadmittedComment(pr.Head, blocked, probe))
 }

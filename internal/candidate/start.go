@@ -65,7 +65,7 @@ func Pushable(b *state.Branch, fx *state.Effects) (pushable []*state.Candidate, 
 			End(b, c, queue.CandidateVoid, fx)
 			voided = true
 		default:
-			b.AwaitNews(fx)
+			b.Repo().Ledger.AwaitNews(fx)
 		}
 	}
 	return pushable, voided

@@ -57,7 +57,7 @@ func HearHoldLabel(pr *state.Pull, rules config.Rules, facts *state.Facts) error
 		}
 	}
 	// A log that ends with the label on lags behind its removal, which may be a writer's.
-	lags := len(log) > 0 && log[len(log)-1].Kind == queue.ActivityLabeled && !pr.OwesLabel(queue.LabelHold)
+	lags := len(log) > 0 && log[len(log)-1].Kind == queue.ActivityLabeled && !pr.Outbox.OwesLabel(queue.LabelHold)
 	if pr.Hold != nil && !lags {
 		pr.SetLabel(queue.LabelHold, true)
 	}

@@ -152,7 +152,7 @@ func TestARequestWhoseDeliveryComesAsWeDoubtItsSignStands(t *testing.T) {
 		p.label("reviewer", requestLabel)
 	})
 	w.github.weather = func(write bool) error {
-		if record := w.server.record(p.Number); record != nil && record.OwesLabel(requestLabel) && late != nil {
+		if record := w.server.record(p.Number); record != nil && record.Outbox.OwesLabel(requestLabel) && late != nil {
 			w.server.resync = true
 			for _, d := range late {
 				w.server.receive(d)

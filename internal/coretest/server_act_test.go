@@ -62,7 +62,7 @@ func (p *pass) conflicted(b *state.Branch, c *state.Candidate, m queue.Member, c
 	switch {
 	case c.Purpose == queue.PurposeTry:
 		candidate.CannotTry(pr, queue.Blocker{Kind: queue.BlockedConflict, Names: conflicts})
-	case !pr.Applies():
+	case !candidate.Applies(pr.Change):
 		p.fx.Reread.News = true
 	default:
 		near := candidate.Touching(b.Members(members[:slices.Index(members, m)]), conflicts)
@@ -263,7 +263,7 @@ func (p *pass) sweep() error {
 }
 
 func (p *pass) drain(pr *state.Pull) error {
-	for len(pr.Outbox) > 0 && !pr.LabelInDoubt() {
+	for len(pr.Outbox) > 0 && !pr.Outbox.LabelInDoubt() {
 		w := pr.Outbox[0]
 		if pr.Outbox[0].Tried = true; w.Labels() {
 			pr.TryLabel()

@@ -187,7 +187,7 @@ func (p *pass) listPulls() error {
 }
 
 func (p *pass) readPull(pr *state.Pull) error {
-	if pr.Stale.Pull = pr.Stale.Pull || pr.LabelInDoubt(); !pr.Stale.Pull {
+	if pr.Stale.Pull = pr.Stale.Pull || pr.Outbox.LabelInDoubt(); !pr.Stale.Pull {
 		return nil
 	}
 	log := p.gh.pull(pr.Number).log
@@ -195,8 +195,8 @@ func (p *pass) readPull(pr *state.Pull) error {
 	if err != nil {
 		return err
 	}
-	if pr.LabelInDoubt() {
-		pr.ResolveLabel(log, bot)
+	if pr.Outbox.LabelInDoubt() {
+		pr.Outbox.ResolveLabel(log, bot)
 	}
 	pr.Absorb(live, p.facts, p.effects())
 	return nil
@@ -276,14 +276,14 @@ func (p *pass) changesNothing(parent *commit, approved, head queue.SHA) bool {
 
 func (p *pass) cover(b *state.Branch, pr *state.Pull) {
 	if !b.Owners.Empty() {
-		known, unknown := pr.ApprovedEarlier()
+		known, unknown := approval.EarlierHeads(pr)
 		for _, head := range unknown {
 			edit, _ := merge(p.gh.commits[b.Tip], p.gh.commits[head])
 			known = append(known, state.EarlierHead{Head: head, Queue: b.Branch, Files: edit.names()})
 		}
 		pr.EarlierHeads = known
 	}
-	pr.Coverage = pr.Cover(b.Owners)
+	pr.Coverage = approval.Coverage(pr, b.Owners)
 }
 
 // decide makes a decision, and reads each fact that it turns out to need.

@@ -143,7 +143,7 @@ func (p pull) lapse() error {
 
 // syncMissing handles a label that is off although approvals stand behind it.
 func (p pull) syncMissing(label string, last queue.Activity) {
-	if last.Kind == queue.ActivityLabeled && !p.OwesLabel(label) {
+	if last.Kind == queue.ActivityLabeled && !p.Outbox.OwesLabel(label) {
 		return // GitHub's two answers disagree, so one of them lags
 	}
 	if last.Kind == queue.ActivityUnlabeled && (!last.By.Is(p.facts.Bot) || p.forgotRemoval(label)) {

@@ -28,8 +28,7 @@ func Finish(repo *state.Repo, pr *state.Pull, facts *state.Facts, fx *state.Effe
 	case pr.Receipt != nil:
 		deleteBranch(repo, pr) // only now, or it would show as closed instead of merged
 	case pr.State == queue.PullMerged && pr.MergedBy.Is(facts.Bot): // its receipt is lost, as after a restore
-		pr.Recall(state.Landed{After: pr.MergeCommit}, "", fx.Now)
-		stack.Restack(repo, pr)
+		Recall(repo, pr, state.Landed{After: pr.MergeCommit}, "", fx.Now)
 	case pr.State == queue.PullMerged && pr.Stage != state.StageMerged:
 		pr.Leave(string(pr.State), fx)
 		pr.Stage, pr.Blockers = state.StageMerged, nil

@@ -3,6 +3,7 @@
 package landing
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -33,7 +34,7 @@ func (l Landing) Begin(fx *state.Effects) (way config.Landing, ok bool) {
 	}
 	if refusal == nil {
 		l.Top.Checklist, _ = state.Prove(l.Branch, l.Top, fx.Now) // so that the receipts name what the gate went by
-		way, ok = l.Branch.Way(l.Top, fx.Now)
+		way, ok = candidate.Way(l.Branch, l.Top, fx.Now)
 	}
 	if !ok {
 		l.Abandon(nil, fx)
@@ -53,7 +54,7 @@ func (l Landing) Refused(refusal *state.Refusal, fx *state.Effects) {
 // await asks for the reading that may lift a refusal.
 func (l Landing) await(refusal *state.Refusal, fx *state.Effects) {
 	if refusal.Cause == state.CauseUnread {
-		l.Branch.AwaitNews(fx)
+		l.Branch.Repo().Ledger.AwaitNews(fx)
 	} else {
 		fx.Reread.Landing = l.Top.ID
 	}
@@ -119,12 +120,25 @@ func (l Landing) MayMerge(live queue.PullRequest, fx *state.Effects) bool {
 		pr.Suspend(queue.Blocker{Kind: queue.FaultRefused, Detail: c.Retry.Cause}, fx.Now)
 	case refusal != nil:
 		l.Refused(refusal, fx)
-	case !pr.Matches(live):
+	case !matches(pr, live):
 		fx.Reread.Pulls, fx.Reread.Landing = append(fx.Reread.Pulls, pr.Number), c.ID
 	default:
 		return true
 	}
 	return false
+}
+
+// matches reports whether a record agrees with what GitHub says now, in all that bears on a merge.
+func matches(pr *state.Pull, live queue.PullRequest) bool {
+	live = pr.Outbox.AppliedTo(live)
+	for _, label := range live.Labels {
+		if !pr.HasLabel(label) {
+			return false
+		}
+	}
+	sameLabels := len(live.Labels) == len(pr.Labels)
+	live.Labels, live.CreatedAt, live.UpdatedAt = pr.Labels, pr.CreatedAt, pr.UpdatedAt
+	return sameLabels && reflect.DeepEqual(live, pr.PullRequest)
 }
 
 // Merged records that the next step has merged as a commit with a tree. It completes the landing if

@@ -3,14 +3,14 @@ package message
 import (
 	"fmt"
 
-	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
 // ReadmittedComment withdraws a head's ejection, and gives the red probe that is the reason.
-func ReadmittedComment(head queue.SHA, outcome state.Readmission, probe queue.Evidence) string {
+// Blocked says that something else keeps the head out.
+func ReadmittedComment(head queue.SHA, blocked bool, probe queue.Evidence) string {
 	next := "It has its old place in the queue, and there is nothing for you to do."
-	if outcome == state.ReadmissionBlocked {
+	if blocked {
 		next = "Something else still keeps it out of the queue: `/status` says what."
 	}
 	return fmt.Sprintf("The ejection of %s is withdrawn. %s did not pass on the bare branch either (%s), so those runs prove nothing against it. %s",

@@ -23,7 +23,7 @@ const (
 
 // Owes reports whether a pull request's record has a write that can be made now.
 func (o *Outbox) Owes(pr *state.Pull) bool {
-	return len(pr.Outbox) > 0 && !pr.LabelInDoubt() && !o.dryRun
+	return len(pr.Outbox) > 0 && !pr.Outbox.LabelInDoubt() && !o.dryRun
 }
 
 // Drain makes the writes in a pull request's record, in order. It reports whether one may have changed

@@ -72,7 +72,7 @@ func (s sign) takeOff(pr *state.Pull) {
 // comingOff reports whether we have yet to take off a sign that the record shows as off.
 func (s sign) comingOff(pr *state.Pull) bool {
 	if s != autoMerge {
-		return pr.OwesLabel(string(s))
+		return pr.Outbox.OwesLabel(string(s))
 	}
 	return slices.ContainsFunc(pr.Outbox, func(w state.Write) bool { return w.Kind == state.WriteAutoMergeOff })
 }

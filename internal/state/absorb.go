@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"reflect"
 
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -11,7 +10,7 @@ import (
 // head or base.
 func (p *Pull) Absorb(live queue.PullRequest, facts *Facts, fx *Effects) {
 	was := p.PullRequest
-	p.PullRequest, p.Stale.Pull = p.withOwedWrites(live), false
+	p.PullRequest, p.Stale.Pull = p.Outbox.AppliedTo(live), false
 	p.Dormant = p.Dormant && !live.UpdatedAt.After(was.UpdatedAt)
 	facts.Read[p.Number] = fx.Now
 	delete(facts.Logs, p.Number)
@@ -39,34 +38,4 @@ func (p *Pull) Absorb(live queue.PullRequest, facts *Facts, fx *Effects) {
 		p.Stale = PullStale{Change: true, Checks: true, Reviews: true, Dependencies: true}
 	}
 	p.Stale.Dependencies = p.Stale.Dependencies || live.Body != was.Body
-}
-
-// Applies reports whether the head merges into its branch, brings something, and breaks no file of ours.
-func (p *Pull) Applies() bool {
-	c := p.Change
-	return !c.Conflicted() && len(c.Commits) > 0 && c.RulesError == "" && c.OwnersError == ""
-}
-
-// Matches reports whether the record agrees with what GitHub says now, in all that bears on a merge.
-func (p *Pull) Matches(live queue.PullRequest) bool {
-	live = p.withOwedWrites(live)
-	for _, label := range live.Labels {
-		if !p.HasLabel(label) {
-			return false
-		}
-	}
-	sameLabels := len(live.Labels) == len(p.Labels)
-	live.Labels, live.CreatedAt, live.UpdatedAt = p.Labels, p.CreatedAt, p.UpdatedAt
-	return sameLabels && reflect.DeepEqual(live, p.PullRequest)
-}
-
-func (p *Pull) withOwedWrites(live queue.PullRequest) queue.PullRequest {
-	for _, w := range p.Outbox {
-		if w.Labels() {
-			live.Labels = WithLabel(live.Labels, w.Text, w.Kind == WriteLabel)
-		} else if w.Kind == WriteAutoMergeOff {
-			live.AutoMergeBy = ""
-		}
-	}
-	return live
 }

@@ -84,9 +84,6 @@ func (b *Branch) Candidates() iter.Seq[*Candidate] {
 // Candidate returns the loaded candidate with this id, or nil.
 func (b *Branch) Candidate(id queue.CandidateID) *Candidate { return b.repo.Candidate(id) }
 
-// CandidateAt returns the loaded candidate with this commit, or nil.
-func (b *Branch) CandidateAt(commit queue.SHA) *Candidate { return b.repo.CandidateAt(commit) }
-
 // Add takes in a candidate that has just been built.
 func (b *Branch) Add(c *Candidate, now time.Time) {
 	b.repo.Ledger.LastCandidate = c.ID
@@ -203,3 +200,7 @@ func (chain Chain) Steps() []Step {
 func (c *Candidate) Alive() bool {
 	return c.State == queue.CandidateRunning || c.State == queue.CandidatePassed
 }
+
+// InDoubt reports whether the branch is broken or untested. Only a run can end that, so such a
+// queue follows its branch even with no pull request open.
+func (q *Queue) InDoubt() bool { return q.Broken != nil || q.Untested != "" }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -145,23 +144,4 @@ func (b *Branch) unread(steps []Step) *Refusal {
 // MayFreeze reports whether a /freeze that was written on the pull request waits to be heard.
 func (p *Pull) MayFreeze() bool {
 	return slices.ContainsFunc(p.Unheard, func(e Event) bool { return e.MayFreeze })
-}
-
-// AwaitNews asks for another pass soon, for what the gate found unread. While reads are failing or
-// waiting for the budget, their pauses set the pace instead.
-func (b *Branch) AwaitNews(fx *Effects) {
-	if b.repo.Ledger.Trouble == nil && (fx.Wait == nil || fx.Wait.Worth < WorthCandidate) {
-		fx.WakeAt(fx.Now.Add(time.Second))
-	}
-}
-
-// Way gives the way in which a candidate can land, if there is one.
-func (b *Branch) Way(c *Candidate, now time.Time) (way config.Landing, possible bool) {
-	steps := b.ToLand(c)
-	// What stands on a commit that landed through the API does not descend from the branch.
-	if steps[0].Before == b.Tip && (c.Checklist == nil || !c.Checklist.ByAPI) && !slices.ContainsFunc(steps, func(s Step) bool { return b.Pull(s.PR).Way == config.LandingAPI }) {
-		return config.LandingFastForward, true
-	}
-	way = config.LandingAPI
-	return way, b.Rules.Merge.Landing != config.LandingFastForward && (len(steps) == 1 || !b.Conditions(now).OneAtATime(way))
 }

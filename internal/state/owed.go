@@ -34,9 +34,6 @@ func (p *Pull) SetLabel(name string, on bool) {
 	p.Owe(Write{Kind: kind, Text: name, After: p.UpdatedAt})
 }
 
-// OwesLabel reports whether a change of this label waits in the outbox.
-func (p *Pull) OwesLabel(name string) bool { return slices.ContainsFunc(p.Outbox, changesLabel(name)) }
-
 func changesLabel(name string) func(Write) bool {
 	return func(w Write) bool { return w.Labels() && strings.EqualFold(w.Text, name) }
 }
@@ -59,22 +56,38 @@ func (p *Pull) TryLabel() {
 	}
 }
 
-// LabelInDoubt reports whether the head of the outbox is a change of label that may have been made.
-// Repeating one that went through would undo what a person has done since.
-func (p *Pull) LabelInDoubt() bool {
-	return len(p.Outbox) > 0 && p.Outbox[0].Labels() && p.Outbox[0].Tried
+// Outbox is the writes that GitHub is owed for one pull request, in order.
+type Outbox []Write
+
+// OwesLabel reports whether a change of this label is waiting.
+func (o Outbox) OwesLabel(name string) bool { return slices.ContainsFunc(o, changesLabel(name)) }
+
+// AppliedTo gives a pull request as GitHub will show it once the writes have been made.
+func (o Outbox) AppliedTo(live queue.PullRequest) queue.PullRequest {
+	for _, w := range o {
+		if w.Labels() {
+			live.Labels = WithLabel(live.Labels, w.Text, w.Kind == WriteLabel)
+		} else if w.Kind == WriteAutoMergeOff {
+			live.AutoMergeBy = ""
+		}
+	}
+	return live
 }
 
-// ResolveLabel takes a change in doubt out of the outbox if GitHub's log shows that it was made.
-func (p *Pull) ResolveLabel(log []queue.Activity, bot queue.Login) {
-	w, made := p.Outbox[0], false
+// LabelInDoubt reports whether the first write is a change of label that may have been made.
+// Repeating one that went through would undo what a person has done since.
+func (o Outbox) LabelInDoubt() bool { return len(o) > 0 && o[0].Labels() && o[0].Tried }
+
+// ResolveLabel ends that doubt, and takes the write out if GitHub's log shows that it was made.
+func (o *Outbox) ResolveLabel(log []queue.Activity, bot queue.Login) {
+	w, made := &(*o)[0], false
 	for _, a := range log {
 		if a.By.Is(bot) && strings.EqualFold(a.Label, w.Text) && !a.At.Before(w.After) {
 			made = (a.Kind == queue.ActivityLabeled) == (w.Kind == WriteLabel)
 		}
 	}
-	p.Outbox[0].Tried = false
+	w.Tried = false
 	if made {
-		p.Outbox = p.Outbox[1:]
+		*o = (*o)[1:]
 	}
 }

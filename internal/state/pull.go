@@ -99,9 +99,8 @@ type Pull struct {
 	// Unheard are the events in which people said something on it, in the order written. They stay
 	// in the inbox until they have been heard.
 	Unheard []Event `json:"-"`
-	// Outbox holds the writes that GitHub is owed, in order.
-	Outbox []Write `json:"outbox,omitempty"`
-	Report Report  `json:"report,omitzero"`
+	Outbox  Outbox  `json:"outbox,omitempty"`
+	Report  Report  `json:"report,omitzero"`
 	// Settled says that it is closed and needs nothing more, so a reconcile does not load it.
 	Settled bool `json:"settled,omitempty"`
 }
@@ -247,4 +246,12 @@ type Report struct {
 	Overshadowed bool `json:"overshadowed,omitempty"`
 	// Tried says that a newer report may have been made, so the next attempt must look first.
 	Tried bool `json:"tried,omitempty"`
+}
+
+// EarlierHead is a head that an owner approved, and that a push has since replaced.
+type EarlierHead struct {
+	Head queue.SHA `json:"head"`
+	// Files are those that it changed on Queue. There are none if git no longer has the head.
+	Queue queue.Branch `json:"queue"`
+	Files []string     `json:"files,omitempty"`
 }

@@ -50,3 +50,11 @@ func (l *Ledger) NoteWait(fx *Effects) (began bool) {
 	}
 	return before == nil && l.Wait != nil
 }
+
+// AwaitNews asks for another pass soon, for what the gate found unread. While reads are failing or
+// waiting for the budget, their pauses set the pace instead.
+func (l *Ledger) AwaitNews(fx *Effects) {
+	if l.Trouble == nil && (fx.Wait == nil || fx.Wait.Worth < WorthCandidate) {
+		fx.WakeAt(fx.Now.Add(time.Second))
+	}
+}

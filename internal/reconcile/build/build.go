@@ -67,7 +67,7 @@ func (s Builder) check(ctx context.Context, b *state.Branch, c *state.Candidate)
 	if err := s.Inspector.CheckUpdates(ctx, b, c); err != nil {
 		return err
 	}
-	if way, _ := b.Way(c, time.Now()); way != config.LandingAPI {
+	if way, _ := candidate.Way(b, c, time.Now()); way != config.LandingAPI {
 		return nil
 	}
 	// GitHub must repeat each merge, also those of the ancestors, which count back from the batch.
@@ -117,7 +117,7 @@ func (s Builder) build(ctx context.Context, b *state.Branch, c *state.Candidate,
 			return err
 		}
 		used, err := s.Lease.Built(ctx, c.Commit)
-		if err != nil || !used && b.CandidateAt(c.Commit) == nil {
+		if err != nil || !used && b.Repo().CandidateAt(c.Commit) == nil {
 			return err
 		}
 	}

@@ -28,7 +28,7 @@ func (s Builder) conflicted(ctx context.Context, b *state.Branch, c *state.Candi
 		candidate.CannotTry(pr, blocker)
 		return nil
 	}
-	if !pr.Applies() { // it is the branch that it conflicts with, and its labels must say so
+	if !candidate.Applies(pr.Change) { // it is the branch that it conflicts with, and its labels must say so
 		fx.Reread.News = true
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/approval"
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/owners"
 	"github.com/submit-queue/submit-queue/internal/repofile"
@@ -114,7 +115,7 @@ func (in *Inspector) EarlierHeads(ctx context.Context, b *state.Branch, pr *stat
 	if b.Owners.Empty() {
 		return nil
 	}
-	known, unknown := pr.ApprovedEarlier()
+	known, unknown := approval.EarlierHeads(pr)
 	for _, head := range unknown {
 		files, err := in.mirror.Changed(ctx, b.Tip, head)
 		if _, unrelated := errors.AsType[*git.ConflictError](err); err != nil && !unrelated && !git.IsMissing(err) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/landed"
+	"github.com/submit-queue/submit-queue/internal/landing"
 	"github.com/submit-queue/submit-queue/internal/message"
-	"github.com/submit-queue/submit-queue/internal/stack"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -43,10 +43,9 @@ func (in *Inspector) Recall(ctx context.Context, b *state.Branch, pulls []*state
 	}
 	for _, pr := range pulls {
 		if l, ok := landings[pr.Number]; ok {
-			pr.Recall(l, config.LandingFastForward, fx.Now)
+			landing.Recall(in.repo, pr, l, config.LandingFastForward, fx.Now)
 			// The receipt's own key, and Tried, keep this from being posted beside the receipt.
 			pr.Owe(state.Write{Kind: state.WriteComment, Key: "merged-" + string(l.After), Text: message.RecalledComment(l.After), Tried: true})
-			stack.Restack(in.repo, pr)
 		}
 	}
 	b.MovedFrom = ""

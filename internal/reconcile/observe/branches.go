@@ -10,6 +10,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/candidate"
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/landing"
 	"github.com/submit-queue/submit-queue/internal/reconcile/inspect"
 	"github.com/submit-queue/submit-queue/internal/reconcile/journal"
 	"github.com/submit-queue/submit-queue/internal/state"
@@ -55,7 +56,7 @@ func (s branches) loadRules(ctx context.Context, home *state.Branch) error {
 func (s branches) read(ctx context.Context) {
 	for _, b := range s.repo.Branches() {
 		mayHaveLanded := slices.DeleteFunc(slices.Clone(s.repo.Pulls), func(pr *state.Pull) bool {
-			return !pr.MayHaveLanded(b.Branch) || s.repo.IsLanding(pr)
+			return !landing.MayHaveLanded(pr, b.Branch) || s.repo.IsLanding(pr)
 		})
 		if b.Busy() || len(mayHaveLanded) > 0 {
 			s.journal.Note(s.readTip(ctx, b))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/approval"
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/inbox"
 	"github.com/submit-queue/submit-queue/internal/label"
@@ -77,12 +78,12 @@ type reading struct {
 // read reads those of the pull requests that are stale.
 func (s pulls) read(ctx context.Context, all []*state.Pull) {
 	for _, pr := range all {
-		pr.Stale.Pull = pr.Stale.Pull || pr.LabelInDoubt()
+		pr.Stale.Pull = pr.Stale.Pull || pr.Outbox.LabelInDoubt()
 	}
 	stale := slices.DeleteFunc(slices.Clone(all), func(pr *state.Pull) bool { return !pr.Stale.Pull })
 	together(ctx, s, stale, s.fetch, func(_ context.Context, pr *state.Pull, r reading) error {
-		if pr.LabelInDoubt() {
-			pr.ResolveLabel(r.log, s.facts.Bot)
+		if pr.Outbox.LabelInDoubt() {
+			pr.Outbox.ResolveLabel(r.log, s.facts.Bot)
 		}
 		pr.Absorb(r.live, s.facts, s.journal.Effects())
 		return nil
@@ -90,7 +91,7 @@ func (s pulls) read(ctx context.Context, all []*state.Pull) {
 }
 
 func (s pulls) fetch(ctx context.Context, pr *state.Pull) (r reading, err error) {
-	if pr.LabelInDoubt() {
+	if pr.Outbox.LabelInDoubt() {
 		// Without a log there is no pull request, which the next call finds.
 		if r.log, err = s.github.Activity(ctx, pr.Number); err != nil && !errors.Is(err, github.ErrNotFound) {
 			return r, err
@@ -198,7 +199,7 @@ func (s pulls) learnQueued(ctx context.Context, b *state.Branch, pr *state.Pull,
 func (s pulls) cover(ctx context.Context, b *state.Branch, pr *state.Pull) error {
 	err := s.inspector.EarlierHeads(ctx, b, pr)
 	if err == nil {
-		pr.Coverage = pr.Cover(b.Owners)
+		pr.Coverage = approval.Coverage(pr, b.Owners)
 	}
 	return err
 }

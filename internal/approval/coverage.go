@@ -1,0 +1,75 @@
+package approval
+
+import (
+	"slices"
+
+	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/owners"
+	"github.com/submit-queue/submit-queue/internal/state"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+// EarlierHeads gives the earlier heads that approvals still stand on: those whose files the record
+// lists, and those whose files it must list before [Coverage] can count their approvals.
+func EarlierHeads(pr *state.Pull) (known []state.EarlierHead, unknown []queue.SHA) {
+	var heads []queue.SHA
+	for _, a := range ownerApprovals(pr) {
+		if a.Head != pr.Head && !slices.Contains(heads, a.Head) {
+			heads = append(heads, a.Head)
+		}
+	}
+	for _, head := range heads {
+		if earlier, ok := earlierHead(pr, head); ok {
+			known = append(known, earlier)
+		} else {
+			unknown = append(unknown, head)
+		}
+	}
+	return known, unknown
+}
+
+// Coverage works out which changed files still lack an owner's approval. It gives nil for a branch
+// without OWNERS files.
+func Coverage(pr *state.Pull, tree *owners.Tree) *queue.Coverage {
+	if tree.Empty() {
+		return nil
+	}
+	var author queue.Login
+	if !pr.NoImplicit && pr.AuthorRole >= queue.RoleWrite {
+		author = pr.Author
+	}
+	files := pr.Change.Files
+	if len(files) == 0 {
+		files = []string{"OWNERS"} // an empty change is for the root's owners to approve
+	}
+	var approvers []owners.Approver
+	for _, a := range ownerApprovals(pr) {
+		approver := owners.Approver{Login: a.By, Earlier: a.Head != pr.Head}
+		if earlier, ok := earlierHead(pr, a.Head); ok {
+			// The rules can do away with owners' approval, so an edit of them is one of who owns what.
+			approver.Saw = slices.DeleteFunc(slices.Clone(earlier.Files), func(f string) bool { return slices.Contains(config.RulesPaths, f) })
+		}
+		approvers = append(approvers, approver)
+	}
+	c := tree.Cover(files, approvers, author)
+	return &queue.Coverage{Uncovered: c.Uncovered, Suggested: c.Suggested, Problems: c.Problems}
+}
+
+// ownerApprovals leaves out those given for another base, where the change was a different one.
+// Where reviews admit, an owner's review stands for their /approve, and only for its own head.
+func ownerApprovals(pr *state.Pull) queue.Approvals {
+	return pr.Approvals.Without(func(a queue.Approval) bool {
+		if a.Backs(queue.ApprovalByReview) {
+			return !a.Binds(pr.PullRequest)
+		}
+		return !a.Backs(queue.LabelApproved) || a.Base != pr.Base
+	})
+}
+
+func earlierHead(pr *state.Pull, head queue.SHA) (state.EarlierHead, bool) {
+	i := slices.IndexFunc(pr.EarlierHeads, func(e state.EarlierHead) bool { return e.Head == head && e.Queue == pr.Queue })
+	if i < 0 {
+		return state.EarlierHead{}, false
+	}
+	return pr.EarlierHeads[i], true
+}
