@@ -61,11 +61,15 @@ func (m *meter) settled(repositories int, d time.Duration) bool {
 	return len(m.resyncs) >= repositories && time.Since(m.last) > d
 }
 
-// BenchmarkIdle counts an hour's calls for 1,000 repositories in which nothing happens. Its clock is 30
-// times as fast as the real one, for resyncs and tokens alike. Run it with -benchtime 1x.
+// BenchmarkIdle counts an hour's calls for repositories in which nothing happens. Run it with -benchtime 1x.
 func BenchmarkIdle(b *testing.B) {
-	const repositories, minute = 1000, 2 * time.Second
-	const tokenLife = 56 * minute // until the server replaces it
+	b.Run("100", func(b *testing.B) { idle(b, 100, time.Second) })
+	b.Run("1000", func(b *testing.B) { idle(b, 1000, 2*time.Second) })
+}
+
+// idle runs on a clock whose minute is shortened, for resyncs and tokens alike.
+func idle(b *testing.B, repositories int, minute time.Duration) {
+	tokenLife := 56 * minute // until the server replaces it
 	for b.Loop() {
 		h := newHub(b)
 		h.Advance(-time.Hour)
@@ -92,7 +96,7 @@ func BenchmarkIdle(b *testing.B) {
 		time.Sleep(tokenLife)
 		calls, resyncs := m.take()
 		after, peak := c.replicas[0].usage()
-		const hours = float64(tokenLife) / float64(60*minute)
+		hours := float64(tokenLife) / float64(60*minute)
 		fewest := resyncs["/repos/"+widgets+"/pulls"]
 		for _, n := range resyncs {
 			fewest = min(fewest, n)
