@@ -320,6 +320,9 @@ func admitAsMergify(d *draft, s settings, w way, rivals []way) (carried []way) {
 	for _, rival := range rivals {
 		if entry, ok := automaticEntry(rival, w); ok {
 			entries, carried = append(entries, entry), append(carried, rival)
+			if rival.reviews == 0 {
+				d.note(`admission.automatic lets a bot's pull requests merge with no review. Read "Merging with no review" in SECURITY.md, and give it paths.`)
+			}
 		}
 	}
 	s.set("admission.automatic", "["+strings.Join(slices.Compact(entries), ", ")+"]", w.from)
