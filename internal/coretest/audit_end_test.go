@@ -14,8 +14,8 @@ import (
 // or its check gives a reason that is true.
 func (a *auditor) atRest(check func(queue.Number) message.Status) {
 	for name := range a.github.branches {
-		rest, isCandidate := strings.CutPrefix(string(name), state.CandidatePrefix)
-		if branch := queue.Branch(path.Dir(rest)); isCandidate && !a.mayBeFrozen(branch) {
+		_, rest, _ := strings.Cut(string(name), "/")
+		if branch := queue.Branch(path.Dir(rest)); state.IsCandidateBranch(name) && !a.mayBeFrozen(branch) {
 			a.fail(nothingStalls, "the branch of a candidate for %s is left", branch)
 		}
 	}

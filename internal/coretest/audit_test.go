@@ -34,6 +34,8 @@ type auditor struct {
 	readsWords bool
 	// byReviews says that reviews admit, by the rules of that name.
 	byReviews bool
+	// byInputs says that the checks are those of inputRules.
+	byInputs bool
 
 	words    []*word
 	landings []arrival
@@ -76,7 +78,7 @@ func (a *auditor) pushing(branch queue.Branch, candidate *commit) {
 
 func (a *auditor) fastForwarding(branch queue.Branch, from, to *commit) {
 	r := a.github.ci.run(to.sha)
-	if r == nil || r.result != queue.CheckSucceeded || !to.contains(from) || to.try {
+	if r == nil || !a.passed(r, from) || !to.contains(from) || to.try {
 		a.fail(onlyTested, "%s is moved from %s to %s, which has not passed on top of it", branch, from, to)
 		return
 	}
@@ -85,11 +87,19 @@ func (a *auditor) fastForwarding(branch queue.Branch, from, to *commit) {
 	}
 }
 
+// passed reports whether a run's candidate may land on a tip. A batch may have begun to, through the merge API.
+func (a *auditor) passed(r *run, tip *commit) bool {
+	if !a.byInputs {
+		return r.result == queue.CheckSucceeded
+	}
+	return a.proved(r.commit, tip) || a.hasLanded(tip.adds) && a.passed(r, tip.parent)
+}
+
 // merging looks for a green run that added this head to the tree that the server last saw on the branch.
 func (a *auditor) merging(branch queue.Branch, m queue.Member) {
 	for _, r := range a.github.ci.runs {
-		for step := r.commit; step.adds.PR != 0 && !step.try && r.result == queue.CheckSucceeded; step = step.parent {
-			if step.adds == m && maps.Equal(step.parent.files, a.sawTip.files) {
+		for step := r.commit; step.adds.PR != 0 && !step.try; step = step.parent {
+			if step.adds == m && maps.Equal(step.parent.files, a.sawTip.files) && a.passed(r, step.parent) {
 				a.allowed("the merge", branch, step, before(r))
 				return
 			}
@@ -99,8 +109,9 @@ func (a *auditor) merging(branch queue.Branch, m queue.Member) {
 }
 
 // before counts, beside all that is stored, whatever was said before a run went green and still shows.
+// A candidate whose checks have inputs may be green from the start.
 func before(r *run) knowledge {
-	return func(w *word) bool { return isStored(w) || w.at.Before(r.ended) && !w.erased }
+	return func(w *word) bool { return isStored(w) || w.at.Before(cmp.Or(r.ended, r.started)) && !w.erased }
 }
 
 // allowed holds a push or a landing of a head to the approvals and the stops.
@@ -190,7 +201,7 @@ func (a *auditor) ejecting(m queue.Member) {
 		case own.has("bad") || (own.has("left") || own.has("right")) && r.files.has("left") && r.files.has("right"):
 			return
 		case r.result == queue.CheckFailed:
-			if failures++; r.files.sound() {
+			if failures++; r.files.sound() || r.flaked {
 				flakes++
 			}
 		}

@@ -16,8 +16,8 @@ type chance struct {
 	*world
 	rng *rand.Rand
 	troubles
-	root      *commit
-	byReviews bool
+	root                *commit
+	byReviews, byInputs bool
 	// anyLost says that only a resync can put the server right.
 	anyLost bool
 	// outage is how CI answers while it is down: never, or with a failure or a cancellation.
@@ -33,7 +33,7 @@ type troubles struct {
 
 // play runs the history of a seed to its end, or to the first broken promise.
 func play(seed uint64) *world {
-	c := &chance{rng: rand.New(rand.NewPCG(seed, 0)), byReviews: seed%3 == 0}
+	c := &chance{rng: rand.New(rand.NewPCG(seed, 0)), byReviews: seed%3 == 0, byInputs: seed%4 == 0}
 	rules := c.rules()
 	c.world = newWorld(files{config.RulesPaths[0]: rules})
 	if c.audit.byReviews = c.byReviews; c.byReviews {
@@ -47,6 +47,9 @@ func play(seed uint64) *world {
 	c.root, c.audit.readsWords = c.github.branches["main"], true
 	c.github.branches["release-1"] = c.root
 	c.github.send, c.github.weather, c.ci.take = c.deliver, c.weather, c.test
+	if c.audit.byInputs = c.byInputs; c.byInputs {
+		c.ci.take = c.testEach
+	}
 	func() {
 		defer func() {
 			if cause := recover(); cause != nil {
@@ -60,7 +63,11 @@ func play(seed uint64) *world {
 }
 
 func (c *chance) rules() string {
-	rules := fmt.Sprintf("checks: {queue: [ci]}\nslots: %d\nmax_batch: %d\nmerge: {method: %s, landing: %s}\n",
+	rules := "checks: {queue: [ci]}\n"
+	if c.byInputs {
+		rules = fmt.Sprintf(inputRules, c.odds(0.8))
+	}
+	rules += fmt.Sprintf("slots: %d\nmax_batch: %d\nmerge: {method: %s, landing: %s}\n",
 		pick(c, 1, 2, 4), pick(c, 1, 3, 40), pick(c, "merge", "merge", "squash", "rebase"), pick(c, "auto", "fast-forward", "api"))
 	if c.byReviews {
 		rules += byReviews

@@ -8,7 +8,7 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// ci runs the one check, named ci, on each candidate.
+// ci runs the one check, named ci, on each candidate, or else inputChecks.
 type ci struct {
 	gh     *github
 	runs   []*run
@@ -19,8 +19,11 @@ type ci struct {
 
 type run struct {
 	*commit
+	branch         queue.Branch
 	started, ended time.Time
 	result         queue.CheckState
+	// With several checks, result is the worst so far, and flaked says that one failed on sound inputs.
+	flaked, cancelled bool
 }
 
 func newCI(gh *github) *ci { return &ci{gh: gh, checks: map[queue.SHA][]queue.Check{}} }
@@ -35,13 +38,13 @@ func passIf(holds bool) queue.CheckState {
 	return queue.CheckFailed
 }
 
-func (c *ci) start(candidate *commit) {
+func (c *ci) start(branch queue.Branch, candidate *commit) {
 	var heads []queue.Member
 	for step := candidate; step.adds.PR != 0 && !c.gh.audit.hasLanded(step.adds); step = step.parent {
 		heads = slices.Insert(heads, 0, step.adds)
 	}
-	c.gh.tell("the queue pushes %s, which holds %v", candidate, heads)
-	r := &run{commit: candidate, started: c.gh.now}
+	c.gh.tell("the queue pushes %s to %s, which holds %v", candidate, branch, heads)
+	r := &run{commit: candidate, branch: branch, started: c.gh.now}
 	c.runs = append(c.runs, r)
 	c.take(r)
 }
@@ -55,8 +58,18 @@ func (c *ci) finish(r *run, result queue.CheckState) {
 }
 
 func (c *ci) cancel(sha queue.SHA) {
-	if r := c.run(sha); r != nil {
+	r := c.run(sha)
+	switch {
+	case r == nil:
+	case !c.gh.audit.byInputs:
 		c.finish(r, queue.CheckCancelled)
+	default:
+		r.cancelled = true
+		for _, check := range c.checks[sha] {
+			if check.State == queue.CheckPending {
+				c.report(sha, check.Name, queue.CheckCancelled)
+			}
+		}
 	}
 }
 

@@ -129,7 +129,7 @@ func (gh *github) pushCandidates(candidates []*state.Candidate) error {
 		for _, c := range candidates {
 			if gh.branches[c.Branch()] == nil {
 				gh.branches[c.Branch()] = gh.commits[c.Commit]
-				gh.ci.start(gh.commits[c.Commit])
+				gh.ci.start(c.Branch(), gh.commits[c.Commit])
 			}
 		}
 		return nil

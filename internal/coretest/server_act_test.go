@@ -36,6 +36,7 @@ func (p *pass) build(b *state.Branch, starts []queue.Start) {
 			top, next.try = next, c.Purpose == queue.PurposeTry
 		}
 		c.Commit, p.stored.Candidates = top.sha, append(p.stored.Candidates, c)
+		p.checklist(b, c, start.LeaveOut)
 		b.Add(c, p.now())
 	}
 }

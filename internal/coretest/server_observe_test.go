@@ -232,7 +232,11 @@ func (p *pass) learn(pr *state.Pull) error {
 		return err
 	}
 	p.cover(b, pr)
-	return p.decide(func(fx *state.Effects) error { return label.Sync(pr, b, p.facts, fx) })
+	if err := p.decide(func(fx *state.Effects) error { return label.Sync(pr, b, p.facts, fx) }); err != nil {
+		return err
+	}
+	p.ownRun(b, pr)
+	return nil
 }
 
 func (p *pass) readDetails(b *state.Branch, pr *state.Pull) error {
