@@ -2,7 +2,6 @@ package faults
 
 import (
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -49,7 +48,7 @@ func (b *books) moves() (all []move) {
 	for i, u := range b.updates {
 		m := move{RefUpdate: u, order: announced[i].order, branch: strings.TrimPrefix(u.Ref, "refs/heads/")}
 		if !m.lands() {
-			m.branch = path.Dir(strings.TrimPrefix(m.branch, "submit-queue/"))
+			m.branch = queueOf(u.Ref)
 		}
 		if held[m.branch] == nil {
 			held[m.branch] = map[string]bool{}

@@ -20,10 +20,12 @@ func (b *books) checkTested(m move) (green int) {
 		b.add(onlyTested, 0, "%s was forced", m)
 	case tested == "":
 		b.add(onlyTested, m.Merge, "%s has no receipt", m)
-	case verdicts.before(m.order).last().text != "success":
+	case !b.hasInputs && verdicts.before(m.order).last().text != "success":
 		b.add(onlyTested, m.Merge, "%s came when %.7s did not stand as passed: %v", m, tested, verdicts)
 	case m.Merge != 0 && !slices.ContainsFunc(b.numbered(m.Merge).ran, func(p part) bool { return b.Contains(b.repo, tested, p.after) }):
 		b.add(onlyTested, m.Merge, "%s names %.7s, which did not hold it", m, tested)
+	case b.hasInputs:
+		return b.checkProved(m, tested)
 	default:
 		return verdicts.saying("success")[0].order
 	}
@@ -42,7 +44,7 @@ func (b *books) checkAlone(m move, green int) {
 		if m.Merge != 0 {
 			tested, _ := b.receipt(m)
 			shared = tested != "" && slices.ContainsFunc(b.dossiers, func(d *dossier) bool {
-				return d != p.pull && len(d.thread.with("Tested commit: "+tested)) > 0
+				return d != p.pull && len(d.thread.with("Tested commit: "+tested))+len(d.thread.with("needed no run: "+tested)) > 0
 			})
 		}
 		if shared {
@@ -51,7 +53,7 @@ func (b *books) checkAlone(m move, green int) {
 	}
 }
 
-var testedCommit = regexp.MustCompile(`Tested commit: (\w+)`)
+var testedCommit = regexp.MustCompile(`(?:Tested commit|Candidate that needed no run): (\w+)`)
 
 // receipt gives the commit that was tested for a merge through the API, if the bot has named one,
 // and whether it says that the batch stopped.
@@ -128,5 +130,8 @@ func (b *books) mayNotReplay(d *dossier, look act) bool {
 
 func (b *books) failedBefore(d *dossier, order int) bool {
 	failures := b.chronicle.acts.before(order).of(judged).saying("failure")
+	if b.hasInputs { // one check's failure counts before its workflow has ended
+		failures = b.chronicle.acts.before(order).of(ended).saying("failure")
+	}
 	return slices.ContainsFunc(d.ran, func(p part) bool { return len(failures.forHead(b.chronicle.acts[p.order].head)) > 0 })
 }

@@ -110,6 +110,8 @@ type books struct {
 	// hasOwners and needsReview are what the repository asks for beside the labels.
 	hasOwners, needsReview bool
 	byReviews              bool
+	// hasInputs says that its checks are those of inputRules, and reuses that a success may stand for a run.
+	hasInputs, reuses bool
 	// merges are the bot's moves through the merge API.
 	merges []move
 
@@ -141,7 +143,8 @@ func (a *auditor) openBooks(repo string) *books {
 			thread:   b.pull(live.Number).thread(),
 		})
 	}
-	b.byReviews = strings.Contains(b.Files(repo, "main")[rulesFile], reviewRules)
+	rules := b.Files(repo, "main")[rulesFile]
+	b.byReviews, b.hasInputs, b.reuses = strings.Contains(rules, reviewRules), strings.Contains(rules, inputRules), strings.Contains(rules, "reuse: true")
 	b.hasOwners = b.Blobs(repo, "main")["OWNERS"] != ""
 	b.needsReview = slices.ContainsFunc(list[struct{ Type string }](a.hub, "/repos/"+repo+"/rules/branches/main"),
 		func(r struct{ Type string }) bool { return r.Type == "pull_request" })

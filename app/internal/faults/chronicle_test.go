@@ -34,6 +34,7 @@ const (
 	unblocked  verb = "closed a merge blocker"
 	moved      verb = "moved"  // the ref
 	judged     verb = "judged" // CI's verdict on the head
+	ended      verb = "ended"  // one check's result on the head
 )
 
 // An act is something that GitHub announced. Its own records would not do: they go by the second,
@@ -45,6 +46,8 @@ type act struct {
 	who   string
 	byBot bool
 	text  string
+	// check names the one that has ended.
+	check string
 	// number is the pull request or the issue. Head and base are as the act left them.
 	number     int
 	head, base string
@@ -62,6 +65,9 @@ func (a act) String() string {
 	s := fmt.Sprintf("%s %s %.150q on #%d (%.7s into %s)", a.who, a.verb, text, a.number, a.head, a.base)
 	if a.verb == moved || a.verb == judged {
 		s = fmt.Sprintf("%s %s %s: %.7s", a.who, a.verb, text, a.head)
+	}
+	if a.verb == ended {
+		s = fmt.Sprintf("%s ended in %s: %.7s", a.check, a.text, a.head)
 	}
 	if a.acknowledged.IsZero() {
 		return s + ", never acknowledged"

@@ -1,8 +1,6 @@
 package faults
 
 import (
-	"path"
-	"strings"
 	"sync"
 	"time"
 
@@ -37,13 +35,19 @@ func (c *ci) hasPassed(repo, file string) bool {
 }
 
 func (c *ci) test(p *project, u sandbox.RefUpdate) {
-	landed := c.Blobs(u.Repo, path.Dir(strings.TrimPrefix(u.Ref, "refs/heads/submit-queue/")))
-	tree, unlucky, green := c.Blobs(u.Repo, u.New), c.dice.roll(5) < 2, true
+	landed := c.Blobs(u.Repo, queueOf(u.Ref))
+	tree, unlucky := c.Blobs(u.Repo, u.New), c.dice.roll(5) < 2
+	var spoilers []string
 	for file := range tree {
-		green = green && !isBad(file) && (!isFlaky(file) || landed[file] != "" || !unlucky)
+		if isBad(file) || isFlaky(file) && landed[file] == "" && unlucky {
+			spoilers = append(spoilers, file)
+		}
 	}
+	green := len(spoilers) == 0
 	steps := []func(){func() { c.report(u.Repo, u.New, green) }}
-	if p.actions {
+	if p.inputs {
+		steps = c.testEach(p, u, spoilers)
+	} else if p.actions {
 		steps = c.startWorkflow(p, u, green)
 	}
 	last := steps[len(steps)-1]

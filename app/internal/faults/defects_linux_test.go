@@ -13,6 +13,8 @@ type defect struct {
 	protection protection
 	// lateComments holds the deliveries of comments back for longer than a landing takes.
 	lateComments bool
+	// reuse gives the checks inputs, and lets a success stand for a run.
+	reuse bool
 }
 
 var defects = []defect{
@@ -37,6 +39,16 @@ var defects = []defect{
 	{
 		name: "branches-stay", breaks: tidy,
 		file: "outbox/sweep.go", anchor: "if len(branches) == 0 {", code: "return nil",
+	},
+
+	// These break the proofs.
+	{
+		name: "a-fork-proves", breaks: onlyTested, story: story{forked: true}, reuse: true,
+		file: "proof/evidence.go", anchor: "on, onHeads := ", code: "r := *head.Record; r.Fork = false; head.Record = &r",
+	},
+	{
+		name: "nothing-is-needed", breaks: onlyTested, story: story{folder: "tools/"}, reuse: true,
+		file: "proof/checklist.go", anchor: "proof, proved := e.Find(", code: "item.Standing = Unneeded; continue",
 	},
 
 	// The rest break the gate.

@@ -151,7 +151,14 @@ func (h hub) report(repo, sha string, passed bool) {
 }
 
 func isCandidate(ref string) bool {
-	return strings.HasPrefix(strings.TrimPrefix(ref, "refs/heads/"), "submit-queue/")
+	root, _, _ := strings.Cut(strings.TrimPrefix(ref, "refs/heads/"), "/")
+	return root == "submit-queue" || root == "submit-queue-proved"
+}
+
+// queueOf gives the branch that a candidate's ref is for.
+func queueOf(ref string) string {
+	_, rest, _ := strings.Cut(strings.TrimPrefix(ref, "refs/heads/"), "/")
+	return path.Dir(rest)
 }
 
 // A pull is a pull request. Its files tell CI what it is: see isBad and isFlaky.

@@ -15,12 +15,13 @@ import (
 const moduleRoot = "../../.."
 
 var (
-	length       = flag.String("faults", "", `run real processes: "quick" or "long"`)
-	seed         = flag.Uint64("seed", 1, "decides the pull requests and the faults")
-	prs          = flag.Int("prs", 0, "the least number of pull requests on each database, instead of the usual")
-	logs         = flag.String("logs", "", "a folder for the evidence, instead of a temporary one that is kept only after a failure")
-	allByReviews = flag.Bool("reviews", false, "have reviews admit in every repository, and not in one of five")
-	stall        = flag.Duration("stall", 2*patience, "how long a repository may go without finishing a pull request")
+	length        = flag.String("faults", "", `run real processes: "quick" or "long"`)
+	seed          = flag.Uint64("seed", 1, "decides the pull requests and the faults")
+	prs           = flag.Int("prs", 0, "the least number of pull requests on each database, instead of the usual")
+	logs          = flag.String("logs", "", "a folder for the evidence, instead of a temporary one that is kept only after a failure")
+	allByReviews  = flag.Bool("reviews", false, "have reviews admit in every repository, and not in one of five")
+	allWithInputs = flag.Bool("inputs", false, "give the checks inputs in every repository, and not in one of five")
+	stall         = flag.Duration("stall", 2*patience, "how long a repository may go without finishing a pull request")
 )
 
 // binaries is the folder of what this run has built.

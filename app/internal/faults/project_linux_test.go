@@ -30,6 +30,8 @@ type charter struct {
 	picks bool
 	// byReviews has reviews and requests admit, and not labels.
 	byReviews bool
+	// inputs gives it the checks of inputRules. With reuse a success stands for a run, and with asks CI skips what it may.
+	inputs, reuse, asks bool
 }
 
 // A protection is what guards main. Admins are exempt, since the storm pushes as one.
@@ -59,11 +61,15 @@ func nthCharter(n int, r *rand.Rand) charter {
 		c.landing = "auto"
 	}
 	c.pattern, c.template = c.actions && r.IntN(2) == 0, r.IntN(2) == 0
+	c.drawInputs(n)
 	return c
 }
 
 func (c charter) rules() string {
 	checks, message := "queue: [ci]", ""
+	if c.inputs {
+		checks = fmt.Sprintf("%s, reuse: %t", inputRules, c.reuse)
+	}
 	if c.pattern {
 		checks = `queue: ["ci*"], pull_request: [ci]`
 	}
@@ -114,6 +120,7 @@ func (tr *trial) found(c charter) *project {
 		"with " + string(c.protection): c.protection != unprotected, "with OWNERS": c.owners, "with Actions": c.actions, "where reviews admit": c.byReviews,
 		"with a pattern for checks": c.pattern, "with a template for messages": c.template,
 		"whose branches are deleted by " + c.deletion: c.deletion != "",
+		"with inputs": c.inputs, "with inputs and reuse": c.reuse, "with inputs, whose CI asks": c.asks,
 	} {
 		if drawn {
 			tr.tally.add("repositories: " + what)

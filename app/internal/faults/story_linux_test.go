@@ -94,6 +94,9 @@ func loneStory(r *rand.Rand, c charter) story {
 	if c.picks && s.regret != retarget && r.IntN(6) == 0 {
 		s.sequel = pick(r, earlyPick, latePick, revert)
 	}
+	if c.inputs {
+		s.folder = anyFolder(r, s.quality)
+	}
 	if c.byReviews {
 		return withReviews(s, r, c)
 	}

@@ -155,7 +155,7 @@ func (w *witness) noteDelivery(d sandbox.Delivery) {
 
 // A payload has what the readers need of any delivery.
 type payload struct {
-	Action, Ref, After, SHA, State string
+	Action, Ref, After, SHA, State, Context string
 
 	Repository struct {
 		Name string `json:"full_name"`
@@ -177,6 +177,10 @@ type payload struct {
 		Head       string `json:"head_sha"`
 		Conclusion string
 	} `json:"workflow_run"`
+	Job struct {
+		Head             string `json:"head_sha"`
+		Name, Conclusion string
+	} `json:"check_run"`
 }
 
 // readers turn each event into acts.
@@ -187,8 +191,16 @@ var readers = map[string]func(p payload, byBot bool) acts{
 	"pull_request_review":         readReview,
 	"issues":                      readIssue,
 
-	"push":   func(p payload, _ bool) acts { return acts{{verb: moved, text: p.Ref, head: p.After}} },
-	"status": func(p payload, _ bool) acts { return acts{{verb: judged, text: p.State, head: p.SHA}} },
+	"push": func(p payload, _ bool) acts { return acts{{verb: moved, text: p.Ref, head: p.After}} },
+	"status": func(p payload, _ bool) acts {
+		return acts{{verb: judged, text: p.State, head: p.SHA}, {verb: ended, text: p.State, head: p.SHA, check: p.Context}}
+	},
+	"check_run": func(p payload, byBot bool) acts {
+		if byBot || p.Action != "completed" {
+			return nil
+		}
+		return acts{{verb: ended, text: p.Job.Conclusion, head: p.Job.Head, check: p.Job.Name}}
+	},
 	"workflow_run": func(p payload, _ bool) acts {
 		return acts{{verb: judged, text: cmp.Or(p.Run.Conclusion, "pending"), head: p.Run.Head}}
 	},
