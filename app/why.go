@@ -61,7 +61,16 @@ func explainPull(t terminal, p view.Pull) {
 		t.line("  candidate %v\t%v\t%v\t%v", e.Candidate, e.PRs, describeChecks([]view.Check{e.Check}), e.Check.URL)
 	}
 	if r := p.Receipt; r != nil {
-		t.line("\nReceipt\n  Approved head\t%v\n  Tested commit\t%v\n  Checks\t%v\n  Landed as\t%v", r.Head, r.Tested, describeChecks(r.Checks), r.After)
+		t.line("\nReceipt\n  Approved head\t%v", r.Head)
+		if r.NoRun() {
+			t.line("  Needed no run\t%v", r.Tested)
+		} else {
+			t.line("  Tested commit\t%v\n  Checks\t%v", r.Tested, describeChecks(r.Checks))
+		}
+		for _, check := range r.Spared {
+			t.line("  Not run\t%v %v", check.Name, check.Why)
+		}
+		t.line("  Landed as\t%v", r.After)
 	}
 	const latest = 10
 	for i, e := range p.Timeline[:min(len(p.Timeline), latest)] {

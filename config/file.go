@@ -35,7 +35,7 @@ type override struct {
 // Serves reports whether the branch has a queue. Candidates' own branches never do.
 func (f File) Serves(branch, defaultBranch string) bool {
 	switch {
-	case strings.HasPrefix(branch, "submit-queue/"):
+	case strings.HasPrefix(branch, "submit-queue/"), strings.HasPrefix(branch, "submit-queue-proved/"):
 		return false
 	case f.branches == nil:
 		return branch == defaultBranch || matchesBranch([]string{"release-*", "release/*"}, branch)

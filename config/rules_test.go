@@ -19,7 +19,7 @@ func TestServes(t *testing.T) {
 		{File{}, "trunk", true}, {File{}, "release-1.2", true}, {File{}, "release/1.2", true},
 		{File{}, "main", false}, {File{}, "Trunk", false},
 		{named, "trunk", false}, {named, "team/a/b", true}, {named, "v1", true}, {named, "v1/fix", false},
-		{all, "a/b", true}, {all, "submit-queue/main/7", false},
+		{all, "a/b", true}, {all, "submit-queue/main/7", false}, {all, "submit-queue-proved/main/7", false},
 	} {
 		if got := test.file.Serves(test.branch, "trunk"); got != test.want {
 			t.Errorf("%v serves %s: got %v", test.file.Branches(), test.branch, got)

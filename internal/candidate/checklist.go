@@ -1,6 +1,7 @@
 package candidate
 
 import (
+	"slices"
 	"time"
 
 	"github.com/submit-queue/submit-queue/config"
@@ -26,7 +27,7 @@ func Below(b *state.Branch, c *state.Candidate) []queue.SHA {
 func SetChecklist(b *state.Branch, c *state.Candidate, own []proof.Fingerprint, below [][]proof.Fingerprint, leaveOut []string, now time.Time) {
 	pulls := b.Members(b.Chain(c).Members())
 	evidence := state.Evidence(b, pulls, now)
-	if c.Purpose != queue.PurposeBatch {
+	if c.Purpose != queue.PurposeBatch || slices.ContainsFunc(pulls, func(pr *state.Pull) bool { return pr.Misfired == pr.Head }) {
 		c.Checklist = evidence.Everything(own)
 		return
 	}
@@ -36,17 +37,10 @@ func SetChecklist(b *state.Branch, c *state.Candidate, own []proof.Fingerprint, 
 		return
 	}
 	// GitHub takes a push only if each required check has reported on that very commit.
-	if list.AwaitReports(b.Protection.Checks); c.NoRun && !list.Quiet() && len(pulls) == 1 && mayUseAPI(b, pulls[0], now) {
+	if list.AwaitReports(b.Protection.Checks); c.NoRun && !list.Quiet() && len(pulls) == 1 && state.FitForAPI(b, pulls, now) {
 		list.AwaitReports(nil)
 		list.ByAPI = true
 	}
-}
-
-func mayUseAPI(b *state.Branch, pr *state.Pull, now time.Time) bool {
-	conditions, record := b.Conditions(now), pr.Record
-	conditions.PushRefused = true
-	verdict := conditions.Assess([]*queue.Record{&record}, nil)[pr.Number]
-	return verdict.Way == config.LandingAPI && len(verdict.Blockers) == 0
 }
 
 // judge reads a candidate's run by its checklist, and keeps each result for the runs that it may spare.
@@ -63,6 +57,11 @@ func judge(b *state.Branch, c *state.Candidate, run queue.Run, fx *state.Effects
 	for _, result := range reading.Results {
 		result.Commit, result.Candidate = c.Commit, c.ID
 		b.Results.Note(result)
+	}
+	if reading.Misfired {
+		for _, pr := range b.Members(b.Chain(c).Members()) {
+			pr.Misfired = pr.Head
+		}
 	}
 	c.Needs = reading.Needs
 	return reading.Outcome

@@ -11,10 +11,15 @@ import (
 // Way gives the way in which a candidate can land, if there is one.
 func Way(b *state.Branch, c *state.Candidate, now time.Time) (way config.Landing, possible bool) {
 	steps := b.ToLand(c)
+	pushable := (c.Checklist == nil || !c.Checklist.ByAPI) &&
+		!slices.ContainsFunc(steps, func(s state.Step) bool { return b.Pull(s.PR).Way == config.LandingAPI })
 	// What stands on a commit that landed through the API does not descend from the branch.
-	if steps[0].Before == b.Tip && (c.Checklist == nil || !c.Checklist.ByAPI) && !slices.ContainsFunc(steps, func(s state.Step) bool { return b.Pull(s.PR).Way == config.LandingAPI }) {
+	if pushable && steps[0].Before == b.Tip {
 		return config.LandingFastForward, true
 	}
 	way = config.LandingAPI
+	if pushable && c.Checklist != nil && !state.FitForAPI(b, b.Members(b.Chain(c).Members()), now) {
+		return way, false // built again on the tip, it can be pushed
+	}
 	return way, b.Rules.Merge.Landing != config.LandingFastForward && (len(steps) == 1 || !b.Conditions(now).OneAtATime(way))
 }

@@ -19,9 +19,10 @@ func MergedComment(r *state.Receipt) string {
 	fmt.Fprintf(&b, "%s\n\n", r.Sentence)
 	fmt.Fprintf(&b, "- Approved head: %s\n", r.Head)
 	fmt.Fprintf(&b, "- Approved by: %s\n", strings.Join(labels, ", "))
-	fmt.Fprintf(&b, "- Tested commit: %s\n", r.Tested)
-	if len(r.Checks) > 0 {
-		fmt.Fprintf(&b, "- Checks: %s\n", list(r.Checks, checkLink))
+	if r.NoRun() {
+		fmt.Fprintf(&b, "- Candidate that needed no run: %s\n", r.Tested)
+	} else {
+		fmt.Fprintf(&b, "- Tested commit: %s\n- Checks: %s\n", r.Tested, list(r.Checks, checkLink))
 	}
 	for _, item := range r.Spared {
 		fmt.Fprintf(&b, "- Not run: %s %s\n", checkLink(item.Result()), Spared(item))

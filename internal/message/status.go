@@ -32,6 +32,8 @@ func StatusOf(ledger state.Ledger, q *state.Queue, p *state.Pull) Status {
 		s.Title, s.Lead = "Merged by hand", "It was merged outside the queue."
 		if r := p.Receipt; r != nil && r.Recalled {
 			s.Title, s.Lead = "Merged", fmt.Sprintf("The queue landed it as %s, and no longer has its record of the run.", Code(r.After.Short()))
+		} else if r != nil && r.NoRun() {
+			s.Title, s.Lead = "Merged", fmt.Sprintf("It landed %s, and needed no run.", how(r.Method, r.Way))
 		} else if r != nil {
 			s.Title, s.Lead = "Merged", fmt.Sprintf("It landed %s, tested as %s.", how(r.Method, r.Way), Code(r.Tested.Short()))
 		}
@@ -181,8 +183,12 @@ func runNotes(p *state.Pull) []Reason {
 }
 
 // AtLanding is our check at the moment of landing.
-func AtLanding(tested queue.SHA) Status {
-	return Status{Stage: state.StageMerged, Title: "Landing", Lead: "Every required check passed on " + string(tested) + ", which is now landing."}
+func AtLanding(c *state.Candidate) Status {
+	lead := "Every required check passed on " + string(c.Commit) + ", which is now landing."
+	if len(c.Checklist.Spared()) > 0 {
+		lead = string(c.Commit) + " is now landing. Every required check has passed on the same inputs, or was not needed."
+	}
+	return Status{Stage: state.StageMerged, Title: "Landing", Lead: lead}
 }
 
 // NotLanded is our check on a candidate whose landing did not go through.

@@ -105,12 +105,17 @@ func (m *Metrics) Moment(repo queue.Repository, moment state.Moment) {
 	}
 }
 
-// runOutcome counts as void a run that was cut short because a candidate above it landed.
+// runOutcome counts as void a run that was cut short because a candidate above it landed, and as
+// passed one that passed all that it was asked for.
 func runOutcome(state queue.CandidateState) string {
-	if state != queue.CandidatePassed && state != queue.CandidateFailed {
-		state = queue.CandidateVoid
+	switch state {
+	case queue.CandidatePassed, queue.CandidatePartial:
+		return string(queue.CandidatePassed)
+	case queue.CandidateFailed:
+		return string(state)
+	default:
+		return string(queue.CandidateVoid)
 	}
-	return string(state)
 }
 
 // Delivery counts a request to the webhook.

@@ -117,12 +117,12 @@ func (s *Checks) Update(ctx context.Context, pr *state.Pull) error {
 // PassHead makes our check succeed on a head that is about to be merged through the API. Whatever
 // follows, the next Update replaces it.
 func (s *Checks) PassHead(ctx context.Context, pr *state.Pull, c *state.Candidate) error {
-	return s.out.do(func() error { return s.write(ctx, pr, reportOf(message.AtLanding(c.Commit), s.page(pr))) })
+	return s.out.do(func() error { return s.write(ctx, pr, reportOf(message.AtLanding(c), s.page(pr))) })
 }
 
 // PassCandidate makes our check succeed on a candidate that is about to be pushed to its branch.
 func (s *Checks) PassCandidate(ctx context.Context, c *state.Candidate) error {
-	return s.out.mark(ctx, c, message.AtLanding(c.Commit))
+	return s.out.mark(ctx, c, message.AtLanding(c))
 }
 
 func (o *Outbox) mark(ctx context.Context, c *state.Candidate, status message.Status) error {

@@ -11,10 +11,11 @@ import (
 // OwnRun is what it takes to know which content a head's own checks tested. Actions tests a merge
 // with the base of that moment, which has the head's fingerprint only while the base leaves those files alone.
 type OwnRun struct {
-	// It was worked out for this head, tip and scope.
-	Head  queue.SHA `json:"head"`
-	Tip   queue.SHA `json:"tip"`
-	Scope string    `json:"scope"`
+	// It was worked out for this head, base, tip and scope.
+	Head  queue.SHA    `json:"head"`
+	Base  queue.Branch `json:"base"`
+	Tip   queue.SHA    `json:"tip"`
+	Scope string       `json:"scope"`
 	// Fingerprints are the head's, but empty where a commit on the base has touched what the check reads.
 	Fingerprints []Fingerprint `json:"fingerprints"`
 	// Retargeted is its last change of base, in GitHub's log as it stood at Logged.
@@ -82,7 +83,7 @@ func (e Evidence) Fresh(head Head) bool {
 }
 
 func (e Evidence) fingerprintOf(head Head, check string) Fingerprint {
-	if run := head.Run; run.Head != head.Head || run.Tip != e.Tip || run.Scope != e.Key || !run.Logged.Equal(head.UpdatedAt) {
+	if run := head.Run; run.Head != head.Head || run.Base != head.Base || run.Tip != e.Tip || run.Scope != e.Key || !run.Logged.Equal(head.UpdatedAt) {
 		return ""
 	}
 	return head.Run.Fingerprints[slices.Index(e.Checks, check)]

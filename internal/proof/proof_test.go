@@ -2,6 +2,7 @@ package proof_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -116,6 +117,7 @@ func TestWhatProvesNothing(t *testing.T) {
 		"the base touched it":       {but: func(s setting) { s.head.Run.Fingerprints[0] = "" }},
 		"a tip not looked at":       {but: func(s setting) { s.e.Tip = "later" }},
 		"a log not looked at":       {but: func(s setting) { s.head.UpdatedAt = noon }},
+		"another base":              {but: func(s setting) { s.head.Base = "release" }},
 		"another head":              {but: func(s setting) { s.head.Head = "pushed" }},
 		"before a retarget":         {but: func(s setting) { s.head.Run.Retargeted, s.api.Started = ran, noon }},
 		"another CI, retargeted":    {but: func(s setting) { s.api.Event, s.head.Run.Retargeted = "", opened }},
@@ -233,6 +235,51 @@ func TestARunIsReadByItsChecklist(t *testing.T) {
 				t.Errorf("%s with %q, want %s with %q", reading.State, got, test.want, test.results)
 			}
 		})
+	}
+}
+
+func TestASkipThatWasAskedForIsNoFailureOfItsWorkflow(t *testing.T) {
+	for _, required := range [][]queue.RequiredCheck{nil, {{Name: "api"}}} {
+		scope := scopeOf(t, monorepo, required...)
+		list := scope.Everything([]proof.Fingerprint{"a", "b", "c"})
+		list.Items[0].Standing, list.Items[2].Standing = proof.Proved, proof.LeftOut
+		list.AwaitReports(required)
+		checks := []queue.Check{check("api", queue.CheckSkipped), check("web", queue.CheckFailed), check("lint", queue.CheckSkipped)}
+		checks[0].Suite, checks[2].Suite = queue.CheckFailed, queue.CheckFailed
+
+		r := scope.Judge(list, queue.Run{Checks: checks, Started: ran})
+
+		if r.Failure.Name != "web" || len(r.Results) != 1 || len(r.Needs) != 2 || r.Misfired {
+			t.Errorf("with %v required: %+v", required, r)
+		}
+	}
+}
+
+func TestARunThatSparingMayHaveSpoiltMisfires(t *testing.T) {
+	const pass, fail, skip, neutral = queue.CheckSucceeded, queue.CheckFailed, queue.CheckSkipped, queue.CheckNeutral
+	for name, test := range map[string]struct {
+		lint     proof.Standing
+		says     [3]queue.CheckState
+		want     queue.CandidateState
+		misfired bool
+	}{
+		"a job needs one that was told to skip": {proof.Unneeded, [...]queue.CheckState{pass, skip, skip}, queue.CandidateVoid, true},
+		"the only success was spared":           {proof.Proved, [...]queue.CheckState{neutral, neutral, skip}, queue.CandidateVoid, true},
+		"a job fails when told to skip":         {proof.Proved, [...]queue.CheckState{pass, pass, fail}, queue.CandidatePassed, true},
+		"the tip's own failure":                 {proof.Unneeded, [...]queue.CheckState{pass, pass, fail}, queue.CandidatePassed, false},
+		"a skip of the workflow's own accord":   {proof.Run, [...]queue.CheckState{pass, skip, neutral}, queue.CandidatePassed, false},
+		"a neutral end beside a success":        {proof.LeftOut, [...]queue.CheckState{pass, neutral, skip}, queue.CandidatePartial, false},
+	} {
+		scope := scopeOf(t, monorepo)
+		list := scope.Everything([]proof.Fingerprint{"a", "b", "c"})
+		list.Items[2].Standing = test.lint
+
+		r := scope.Judge(list, queue.Run{Checks: []queue.Check{check("api", test.says[0]), check("web", test.says[1]), check("lint", test.says[2])}, Started: ran})
+
+		awaited := r.State != queue.CandidateVoid && slices.ContainsFunc(r.Needs, func(n queue.Need) bool { return n.State == queue.NeedRunning })
+		if r.State != test.want || r.Misfired != test.misfired || r.Fault != nil || awaited {
+			t.Errorf("%s: %+v", name, r)
+		}
 	}
 }
 

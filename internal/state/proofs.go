@@ -1,8 +1,10 @@
 package state
 
 import (
+	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/proof"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -24,6 +26,17 @@ func headOf(pr *Pull) proof.Head {
 // for every check that the candidate has not run.
 func Prove(b *Branch, c *Candidate, now time.Time) (*proof.Checklist, bool) {
 	return Evidence(b, b.Members(b.Chain(c).Members()), now).Renew(c.Checklist, b.InDoubt())
+}
+
+// FitForAPI reports whether the merge API would take pull requests that were to be pushed. It goes by
+// the checks on their heads, which a path filter may have kept from starting.
+func FitForAPI(b *Branch, pulls []*Pull, now time.Time) bool {
+	conditions := b.Conditions(now)
+	conditions.PushRefused = true
+	verdicts := b.verdicts(conditions)
+	return !slices.ContainsFunc(pulls, func(pr *Pull) bool {
+		return verdicts[pr.Number].Way != config.LandingAPI || len(verdicts[pr.Number].Blockers) > 0
+	})
 }
 
 // describeInputs tells the planner which checks each entry touches, and which entries need no run.
@@ -48,3 +61,6 @@ func (s Records) describeInputs(snapshot *queue.Snapshot, q *Queue, scope *proof
 		}
 	}
 }
+
+// NoRun reports whether every check was spared, so that nothing has tested the commit itself.
+func (r *Receipt) NoRun() bool { return len(r.Checks) == 0 && len(r.Spared) > 0 }

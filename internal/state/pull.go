@@ -93,6 +93,8 @@ type Pull struct {
 	Receipt  *Receipt        `json:"receipt,omitempty"`
 	Picking  Picking         `json:"picking,omitzero"`
 
+	// Misfired is a head whose candidates run every check, since sparing some has spoilt a run.
+	Misfired queue.SHA `json:"misfired,omitempty"`
 	// Strayed says that GitHub merged it into a base that was chosen during our merge call.
 	Strayed bool `json:"strayed,omitempty"`
 

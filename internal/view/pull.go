@@ -59,6 +59,9 @@ type Receipt struct {
 	At          time.Time      `json:"at"`
 }
 
+// NoRun reports whether every check was spared.
+func (r Receipt) NoRun() bool { return len(r.Checks) == 0 && len(r.Spared) > 0 }
+
 // Spared is a check that a candidate landed without running.
 type Spared struct {
 	Name     string         `json:"name"`

@@ -63,7 +63,7 @@ func (s *Source) usualRun(ctx context.Context, branch queue.Branch) (Seconds, er
 	runs, err := s.reader.Store.Latest(ctx, s.series(branch, state.MomentRun, time.Time{}), sample)
 	var green []store.Span
 	for _, m := range runs {
-		if m.Subject == string(queue.CandidatePassed) {
+		if m.Subject == string(queue.CandidatePassed) || m.Subject == string(queue.CandidatePartial) {
 			green = append(green, store.Span{Duration: m.Duration})
 		}
 	}

@@ -111,7 +111,7 @@ func TestAFreshPullRequestLandsWithNoRun(t *testing.T) {
 
 			w.wantMerged(fresh)
 			w.wantRuns()
-			fresh.wantComment("Not run: `ci` had passed on the same inputs, on "+fresh.head, "the head of "+fresh.String())
+			fresh.wantComment("Candidate that needed no run", "Not run: `ci` had passed on the same inputs, on "+fresh.head, "the head of "+fresh.String())
 			receipt := decoded[view.Pull](w.visitor(""), "GET "+fresh.apiPath(), "").Receipt
 			if len(receipt.Spared) != 1 || string(receipt.Spared[0].Commit) != fresh.head || string(receipt.Way) != story.way {
 				t.Errorf("the receipt is %+v", receipt)
@@ -189,6 +189,7 @@ func TestOnlyTheChecksThatReadAChangeRun(t *testing.T) {
 
 	m.wantRuns("submit-queue/main/2--skip-web--")
 	m.visitor("").shows(fmt.Sprintf("/repos/%s/pulls/%d", widgets, api.number), "was not needed")
+	m.visitor("").shows(fmt.Sprintf("/repos/%s/pulls/%d", widgets, docs.number), "Needed no run")
 	m.wantNoCandidateBranches()
 }
 
@@ -224,6 +225,46 @@ func TestNeighboursLandOnTheChecksThatPassed(t *testing.T) {
 	m.wantMerged(web, api)
 	bad.wantComment("ejected", "`api`")
 	m.wantNoCandidateBranches()
+}
+
+func TestJobsThatFailWhenToldToSkipDoNotUndoEachOtherForEver(t *testing.T) {
+	m := newMonorepo(t, monoRules+"  reuse: true\n")
+	m.ci.decide(func(c *candidate) verdicts {
+		v := verdicts{}
+		for _, check := range []string{"api", "web"} {
+			if v[check] = "failure"; !strings.Contains(c.branch, "--skip-"+check+"--") {
+				v[check] = m.test(check, c.files)
+			}
+		}
+		return v
+	})
+	p := m.change(files{"api/a": "1", "web/a": "1"})
+	m.commit("main", files{"web/b": "1"})
+
+	m.approve(p)
+
+	m.wantMerged(p)
+	m.wantRuns("submit-queue/main/1--skip-api--", "submit-queue/main/2")
+}
+
+func TestWhatTheMergeAPIWouldRefuseIsBuiltAgainToBePushed(t *testing.T) {
+	m := newMonorepo(t, monoRules+"max_batch: 1\n")
+	m.protect(`"required_status_checks": {"strict": false, "contexts": ["api", "web"]}`)
+	squashed, filtered := m.change(files{"api/a": "1", "web/a": "1"}), m.change(files{"api/b": "1"})
+	squashed.label("reviewer", "queue/merge-method-squash")
+	m.ci.pause()
+	m.approve(squashed)
+	first := m.ci.await(1)
+	m.approve(filtered)
+	m.ci.await(2)
+	m.ci.mu.Lock()
+	m.ci.report(first, m.ci.judge(first))
+	m.ci.mu.Unlock()
+	m.wantMerged(squashed)
+
+	m.ci.resume()
+
+	filtered.wantComment("Landed: ", "fast-forward")
 }
 
 func TestNewListsVoidWhatWasSkippedByTheOld(t *testing.T) {

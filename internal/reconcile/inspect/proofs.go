@@ -47,7 +47,7 @@ func (in *Inspector) fingerprints(ctx context.Context, scope *proof.Scope, sha q
 
 // OwnRun works out which content an approved head's own checks have tested. It may return a [state.Need].
 func (in *Inspector) OwnRun(ctx context.Context, b *state.Branch, pr *state.Pull, now time.Time) error {
-	if !b.Rules.Checks.Reuse || len(pr.Approvals) == 0 || pr.Parent != 0 || pr.Change.Head != pr.Head {
+	if !b.Rules.Checks.Reuse || len(pr.Approvals) == 0 || pr.Parent != 0 || pr.Change.Head != pr.Head || pr.Change.Tip != b.Tip {
 		return nil
 	}
 	scope := proof.ScopeOf(b.Conditions(now))
@@ -79,8 +79,8 @@ func (in *Inspector) OwnRun(ctx context.Context, b *state.Branch, pr *state.Pull
 // againstTip brings a head's fingerprints up to the tip. Only the commits since the last time are read.
 func (in *Inspector) againstTip(ctx context.Context, scope *proof.Scope, tip queue.SHA, pr *state.Pull) (run proof.OwnRun, err error) {
 	run, seen := pr.OwnRun, []queue.SHA{pr.Head, pr.OwnRun.Tip}
-	if run.Head != pr.Head || run.Scope != scope.Key {
-		run, seen = proof.OwnRun{Head: pr.Head, Scope: scope.Key}, seen[:1]
+	if run.Head != pr.Head || run.Base != pr.Base || run.Scope != scope.Key {
+		run, seen = proof.OwnRun{Head: pr.Head, Base: pr.Base, Scope: scope.Key}, seen[:1]
 		if run.Fingerprints, err = in.fingerprints(ctx, scope, pr.Head); err != nil {
 			return run, err
 		}
