@@ -17,10 +17,11 @@ const (
 	entryOverhead = 200 // the list node, the map slot and the headers of strings and slices
 )
 
-// cacheKey includes the installation because two of them may see one URL differently.
+// cacheKey includes the installation because two of them may see one URL differently, and the
+// question's type because only the fields of that type are kept.
 type cacheKey struct {
 	installation InstallationID
-	path         string
+	question
 }
 
 // cached is an answer that may be used again once GitHub has confirmed its ETag.

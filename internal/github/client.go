@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strings"
 	"sync/atomic"
 
@@ -155,7 +156,7 @@ func getPage[T any](ctx context.Context, c *client, path string) (T, link, error
 }
 
 func revalidate[T any](ctx context.Context, c *client, path string) (value T, next link, err error) {
-	key := cacheKey{c.transport.installation, path}
+	key := cacheKey{c.transport.installation, question{path, reflect.TypeFor[T]()}}
 	var old cached
 	var known bool
 	if c.cache != nil {

@@ -36,7 +36,6 @@ type repositoryJSON struct {
 	AllowMerge  *bool `json:"allow_merge_commit"`
 	AllowSquash *bool `json:"allow_squash_merge"`
 	AllowRebase *bool `json:"allow_rebase_merge"`
-	MergeSettings
 	// Permissions are a person's own.
 	Permissions struct{ Admin, Maintain, Push, Triage bool } `json:"permissions"`
 }

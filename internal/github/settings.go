@@ -14,9 +14,7 @@ type MergeSettings struct {
 
 // MergeSettings reads them.
 func (r *Repo) MergeSettings(ctx context.Context) (MergeSettings, error) {
-	// The cache keeps only what was decoded, so a path is always read into the same type.
-	repository, err := get[repositoryJSON](ctx, r.client, r.path(""))
-	return repository.MergeSettings, err
+	return get[MergeSettings](ctx, r.client, r.path(""))
 }
 
 // Label reads one of the repository's labels. It returns [ErrNotFound] if there is none.

@@ -220,9 +220,26 @@ func TestACachedAnswerIsNeverServedUnconfirmed(t *testing.T) {
 	equal(t, labels, nil)
 }
 
+func TestOnePathCanBeReadIntoTwoTypes(t *testing.T) {
+	s := newStub(t)
+	s.handle("GET "+widgets, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("If-None-Match") != "" {
+			w.WriteHeader(http.StatusNotModified)
+			return
+		}
+		answer(200, `{"name":"widgets","merge_commit_title":"PR_TITLE"}`, "ETag", `"1"`)(w, r)
+	})
+	for range 2 {
+		equal(t, must(get[repositoryJSON](t.Context(), s.repo.client, s.repo.path(""))).Name, "widgets")
+		equal(t, must(s.repo.MergeSettings(t.Context())).MergeTitle, "PR_TITLE")
+	}
+}
+
+func keyOf(path string) cacheKey { return cacheKey{question: question{path: path}} }
+
 func TestTheCacheKeepsWithinItsBytes(t *testing.T) {
 	c := newShelf(10_000)
-	key := func(i int) cacheKey { return cacheKey{path: strconv.Itoa(i)} }
+	key := func(i int) cacheKey { return keyOf(strconv.Itoa(i)) }
 	for i := range 100 {
 		c.put(key(i), cached{value: make([]byte, 1000)})
 		c.put(key(i), cached{value: make([]byte, 700)})
@@ -244,12 +261,12 @@ func TestTheCacheKeepsWithinItsBytes(t *testing.T) {
 }
 
 func TestLargeAnswersPushOutNoSmallOne(t *testing.T) {
-	c, small, grown := newCache(), cacheKey{path: "small"}, cacheKey{path: "grown"}
+	c, small, grown := newCache(), keyOf("small"), keyOf("grown")
 	large := make([]byte, largeBytes/4)
 	c.put(small, cached{etag: "kept"})
 	c.put(grown, cached{etag: "old"})
 	for i := range 10 {
-		c.put(cacheKey{path: strconv.Itoa(i)}, cached{value: large})
+		c.put(keyOf(strconv.Itoa(i)), cached{value: large})
 	}
 	c.put(grown, cached{etag: "new", value: large})
 	for key, want := range map[cacheKey]string{small: "kept", grown: "new"} {
