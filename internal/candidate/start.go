@@ -71,25 +71,17 @@ func Pushable(b *state.Branch, fx *state.Effects) (pushable []*state.Candidate, 
 	return pushable, voided
 }
 
-// AfterPush records what became of candidates that were pushed together, parents first, given
-// GitHub's refusal of each that it did not take.
-func AfterPush(b *state.Branch, pushed []*state.Candidate, refusals map[queue.CandidateID]queue.Blocker, fx *state.Effects) {
-	refusedAt := map[queue.SHA]bool{}
-	for _, c := range pushed {
-		fault, refused := refusals[c.ID]
-		refusedAt[c.Commit] = refused
-		switch {
-		case !refused:
-			Pushed(b, c, fx)
-		case refusedAt[c.Parent]: // it holds what that one was refused for
-			End(b, c, queue.CandidateVoid, fx)
-		default:
-			c.Fault = &fault
-			End(b, c, queue.CandidateVoid, fx)
-			if c.Purpose == queue.PurposeBatch {
-				Refused(b.Members(c.Batch), fault, fx)
-			}
+// PushRefused voids a candidate that GitHub would not take. Those that stand on it contain what it was
+// refused for, so they end too, at no cost to their own pull requests.
+func PushRefused(b *state.Branch, c *state.Candidate, fault queue.Blocker, fx *state.Effects) {
+	c.Fault = &fault
+	for other := range b.Candidates() {
+		if other.Alive() && slices.Contains(b.Chain(other), c) {
+			End(b, other, queue.CandidateVoid, fx)
 		}
+	}
+	if c.Purpose == queue.PurposeBatch {
+		Refused(b.Members(c.Batch), fault, fx)
 	}
 }
 

@@ -49,10 +49,10 @@ func TestARefusedPushSuspendsOnlyAHeadThatWasRefusedAlone(t *testing.T) {
 	b, pulls, chain, fx := chainOf(1, 1, 1)
 	fault := queue.Blocker{Kind: queue.FaultRefused}
 
-	candidate.AfterPush(b, chain, map[queue.CandidateID]queue.Blocker{2: fault, 3: fault}, fx)
+	candidate.PushRefused(b, chain[1], fault, fx)
 
 	wantSuspended(t, pulls, 2)
-	if !chain[0].Pushed || chain[1].Alive() || chain[2].Alive() {
+	if !chain[0].Alive() || chain[1].Alive() || chain[2].Alive() {
 		t.Errorf("the candidates are %+v, %+v and %+v", chain[0], chain[1], chain[2])
 	}
 }
@@ -60,7 +60,7 @@ func TestARefusedPushSuspendsOnlyAHeadThatWasRefusedAlone(t *testing.T) {
 func TestARefusedBatchIsHalved(t *testing.T) {
 	b, pulls, chain, fx := chainOf(4)
 
-	candidate.AfterPush(b, chain, map[queue.CandidateID]queue.Blocker{1: {Kind: queue.FaultRefused}}, fx)
+	candidate.PushRefused(b, chain[0], queue.Blocker{Kind: queue.FaultRefused}, fx)
 
 	wantSuspended(t, pulls)
 	if next := b.Snapshot(fx.Now); next.MaxBatch != 2 || next.Slots != 1 {
@@ -72,7 +72,7 @@ func TestARefusalOfWorkflowsSuspendsTheirEditors(t *testing.T) {
 	b, pulls, chain, fx := chainOf(3)
 	pulls[1].Change.Files = []string{".github/workflows/ci.yaml"}
 
-	candidate.AfterPush(b, chain, map[queue.CandidateID]queue.Blocker{1: {Kind: queue.FaultWorkflows}}, fx)
+	candidate.PushRefused(b, chain[0], queue.Blocker{Kind: queue.FaultWorkflows}, fx)
 
 	wantSuspended(t, pulls, 2)
 }

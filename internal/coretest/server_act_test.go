@@ -83,7 +83,9 @@ func (p *pass) push(b *state.Branch) (changed bool, err error) {
 	if err := p.gh.pushCandidates(fresh); err != nil {
 		return false, err
 	}
-	candidate.AfterPush(b, fresh, nil, p.effects())
+	for _, c := range fresh {
+		candidate.Pushed(b, c, p.effects())
+	}
 	return true, nil
 }
 

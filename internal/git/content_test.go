@@ -90,18 +90,6 @@ func TestNeedsRenames(t *testing.T) {
 	}
 }
 
-func TestPushEachTellsWhichBranchIsRefused(t *testing.T) {
-	t.Parallel()
-	o, ctx := newOrigin(t), t.Context()
-	sha := o.add("root", nil)
-	o.hook(`! grep -q leak || { echo 'GH013: Push cannot contain secrets'; exit 1; }`)
-
-	refusals := must(o.PushEach(ctx, Update{"clean", sha}, Update{"leak", sha}))(t)
-
-	equal(t, refusals, map[queue.Branch]*RefusedError{"leak": {Reason: "GH013: Push cannot contain secrets pre-receive hook declined"}})
-	equal(t, o.tip("clean"), sha)
-}
-
 func TestATimeoutOfTheWorkflowCheckIsNoRefusal(t *testing.T) {
 	t.Parallel()
 	o, ctx := newOrigin(t), t.Context()

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,8 +30,12 @@ type Update struct {
 }
 
 // Push puts branches at commits, wherever they were before: it is for branches that are ours alone.
-// It may return a [*RefusedError]. After any error some branches may have moved; repeating is safe.
+// It sends one push, which may be [Rejected] for one of the branches or for their number. After any
+// error some branches may have moved; repeating is safe.
 func (m *Mirror) Push(ctx context.Context, updates ...Update) error {
+	if len(updates) == 0 {
+		return nil
+	}
 	var commits []queue.SHA
 	var refspecs []string
 	for _, update := range updates {
@@ -43,28 +46,7 @@ func (m *Mirror) Push(ctx context.Context, updates ...Update) error {
 		commits = append(commits, update.SHA)
 		refspecs = append(refspecs, "+"+string(update.SHA)+":"+name)
 	}
-	return m.do(ctx, commits, func() error { return pushAll(ctx, m.onlineOnce, refspecs, negotiate) })
-}
-
-// PushEach is [Mirror.Push], but tells which of the branches the remote refuses.
-func (m *Mirror) PushEach(ctx context.Context, updates ...Update) (map[queue.Branch]*RefusedError, error) {
-	err := m.Push(ctx, updates...)
-	refused, ok := errors.AsType[*RefusedError](err)
-	if !ok {
-		return nil, err
-	}
-	if len(updates) == 1 {
-		return map[queue.Branch]*RefusedError{updates[0].Branch: refused}, nil
-	}
-	refusals := map[queue.Branch]*RefusedError{}
-	for _, update := range updates {
-		one, err := m.PushEach(ctx, update)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(refusals, one)
-	}
-	return refusals, nil
+	return m.do(ctx, commits, func() error { return push(ctx, m.onlineOnce, refspecs, []string{negotiate}) })
 }
 
 // Delete removes branches from the remote, if they are there. It may return a [*RefusedError].
@@ -78,8 +60,8 @@ func (m *Mirror) Delete(ctx context.Context, branches ...queue.Branch) error {
 		refspecs = append(refspecs, ":"+name)
 	}
 	return m.do(ctx, nil, func() error {
-		err := pushAll(ctx, m.online, refspecs)
-		if !rejected(err) {
+		err := m.deleteAll(ctx, refspecs)
+		if !Rejected(err) {
 			return err
 		}
 		// A remote may object to deleting what is already gone.
@@ -93,7 +75,7 @@ func (m *Mirror) Delete(ctx context.Context, branches ...queue.Branch) error {
 		if len(left) == len(refspecs) {
 			return err
 		}
-		return pushAll(ctx, m.online, left)
+		return m.deleteAll(ctx, left)
 	})
 }
 
@@ -132,7 +114,7 @@ func (m *Mirror) Create(ctx context.Context, branch queue.Branch, sha queue.SHA)
 func (m *Mirror) swap(ctx context.Context, name string, from, to queue.SHA, config ...string) error {
 	// A "+" on the refspec would override the lease.
 	err := push(ctx, m.onlineOnce, []string{"--force-with-lease=" + name + ":" + string(from), string(to) + ":" + name}, config)
-	if errors.Is(err, ErrMoved) || !rejected(err) {
+	if errors.Is(err, ErrMoved) || !Rejected(err) {
 		return err
 	}
 	// Servers word a race that was lost after the lease was checked in many ways, so look.
@@ -148,19 +130,19 @@ func (m *Mirror) swap(ctx context.Context, name string, from, to queue.SHA, conf
 	}
 }
 
-// pushAll pushes everything at once, or else a few refs at a time in case their number is the obstacle.
-func pushAll(ctx context.Context, run runner, refspecs []string, config ...string) error {
+// deleteAll deletes everything at once, or else a few refs at a time in case their number is the obstacle.
+func (m *Mirror) deleteAll(ctx context.Context, refspecs []string) error {
 	if len(refspecs) == 0 {
 		return nil
 	}
-	err := push(ctx, run, refspecs, config)
-	if len(refspecs) <= lowestRefCap || !rejected(err) {
+	err := push(ctx, m.online, refspecs, nil)
+	if len(refspecs) <= lowestRefCap || !Rejected(err) {
 		return err
 	}
 	var first error
 	for few := range slices.Chunk(refspecs, lowestRefCap) {
-		err := push(ctx, run, few, config)
-		if err != nil && !rejected(err) {
+		err := push(ctx, m.online, few, nil)
+		if err != nil && !Rejected(err) {
 			return err
 		}
 		first = cmp.Or(first, err)
@@ -182,8 +164,8 @@ func push(ctx context.Context, run runner, args, config []string) error {
 // errRejected marks a push that the remote turned down for a reason that may pass.
 var errRejected = errors.New("the remote rejected the push")
 
-// rejected reports whether the remote heard the push and said no.
-func rejected(err error) bool {
+// Rejected reports whether the remote heard a push and said no: for good, with a [*RefusedError], or for now.
+func Rejected(err error) bool {
 	_, refused := errors.AsType[*RefusedError](err)
 	return refused || errors.Is(err, errRejected)
 }

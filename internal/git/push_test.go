@@ -117,12 +117,14 @@ func TestRefusalsAreToldFromFaults(t *testing.T) {
 	equal(t, o.tip("main"), from)
 }
 
-func TestPushesKeepToACapOnRefs(t *testing.T) {
+func TestACapOnRefsRejectsAPushAndOnlySlowsADeletion(t *testing.T) {
 	t.Parallel()
 	o, ctx := newOrigin(t), t.Context()
 	sha := o.add("root", nil)
 	o.hook(`[ $(wc -l) -le 2 ] || { echo 'GH013: Repository rule violations found'; exit 1; }`)
-	ok(t, o.Push(ctx, Update{"a", sha}, Update{"b", sha}, Update{"c", sha}))
+	equal(t, Rejected(o.Push(ctx, Update{"a", sha}, Update{"b", sha}, Update{"c", sha})), true)
+	ok(t, o.Push(ctx, Update{"a", sha}, Update{"b", sha}))
+	ok(t, o.Push(ctx, Update{"c", sha}))
 	equal(t, must(o.Branches(ctx, ""))(t), map[queue.Branch]queue.SHA{"a": sha, "b": sha, "c": sha})
 	ok(t, o.Delete(ctx, "a", "b", "c"))
 	equal(t, len(must(o.Branches(ctx, ""))(t)), 0)

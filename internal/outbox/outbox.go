@@ -74,9 +74,9 @@ func (o *Outbox) Address(requests []state.PickRequest) (deliveries []store.Deliv
 	return deliveries
 }
 
-// PushEach is [git.Mirror.PushEach].
-func (o *Outbox) PushEach(ctx context.Context, updates ...git.Update) (map[queue.Branch]*git.RefusedError, error) {
-	return doFor(o, func() (map[queue.Branch]*git.RefusedError, error) { return o.mirror.PushEach(ctx, updates...) })
+// Push is [git.Mirror.Push].
+func (o *Outbox) Push(ctx context.Context, updates ...git.Update) error {
+	return o.do(func() error { return o.mirror.Push(ctx, updates...) })
 }
 
 // Advance is [git.Mirror.Advance].

@@ -272,3 +272,23 @@ func TestAStoredCandidateIsNotPushedPastAWithdrawalThatCannotBeRead(t *testing.T
 	w.wantMerged(well)
 	w.ci.wantNeverRan("withdrawn")
 }
+
+func TestAStopDuringARejectedPushKeepsItFromBeingRepeated(t *testing.T) {
+	w := newWorld(t, withRules("slots: 2\nmax_batch: 1"))
+	well, p := w.open("a"), w.open("withdrawn")
+	w.gh.SetQuirks(sandbox.Quirks{MaxRefsPerPush: 1})
+	w.stop()
+	w.approve(well, p)
+	stored := w.during(func(c sandbox.Call) bool { return len(c.Refs) > 1 }, func() { p.say("reviewer", "/dequeue") })
+
+	w.start()
+
+	w.wantMerged(well)
+	select {
+	case <-stored:
+	default:
+		t.Fatal("the two were never pushed together")
+	}
+	w.wantOpen(p)
+	w.ci.wantNeverRan("withdrawn")
+}

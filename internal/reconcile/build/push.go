@@ -2,6 +2,7 @@ package build
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/submit-queue/submit-queue/internal/candidate"
@@ -16,44 +17,57 @@ func (s Builder) Push(ctx context.Context, b *state.Branch) (changed bool, err e
 	if len(fresh) == 0 {
 		return voided, nil
 	}
+	return true, s.push(ctx, b, fresh)
+}
+
+// push sends candidates together. GitHub may reject that for one of them, or for their number, and
+// then each is sent alone. Every one of those pushes passes the gate again.
+func (s Builder) push(ctx context.Context, b *state.Branch, fresh []*state.Candidate) error {
 	refusal, err := s.Journal.Intend(ctx, state.MayPush, b, fresh...)
 	if err != nil {
-		return false, err
+		return err
 	}
 	if refusal != nil {
 		s.Journal.Effects().Reread.News = true
-		return true, nil
+		return nil
 	}
 	updates := make([]git.Update, len(fresh))
 	for i, c := range fresh {
 		updates[i] = git.Update{Branch: c.Branch(), SHA: c.Commit}
 	}
-	refused, err := s.Outbox.PushEach(ctx, updates...)
+	err = s.Outbox.Push(ctx, updates...)
 
 	fx := s.Journal.Effects()
+	refused, isRefused := errors.AsType[*git.RefusedError](err)
 	switch {
+	case err == nil:
+		for _, c := range fresh {
+			candidate.Pushed(b, c, fx)
+		}
+	case git.Rejected(err) && len(fresh) > 1:
+		return s.pushSingly(ctx, b, fresh)
+	case isRefused && refused.Workflows:
+		candidate.PushRefused(b, fresh[0], queue.Blocker{Kind: queue.FaultWorkflows}, fx)
+	case isRefused:
+		candidate.PushRefused(b, fresh[0], queue.Blocker{Kind: queue.FaultRefused, Detail: refused.Reason}, fx)
 	case git.IsMissing(err): // they were built in a mirror that is gone
 		for _, c := range fresh {
 			candidate.End(b, c, queue.CandidateVoid, fx)
 		}
-	case err != nil:
-		return false, fmt.Errorf("push candidates: %w", err)
 	default:
-		candidate.AfterPush(b, fresh, faults(fresh, refused), fx)
+		return fmt.Errorf("push candidates: %w", err)
 	}
-	return true, nil
+	return nil
 }
 
-func faults(pushed []*state.Candidate, refused map[queue.Branch]*git.RefusedError) map[queue.CandidateID]queue.Blocker {
-	faults := map[queue.CandidateID]queue.Blocker{}
-	for _, c := range pushed {
-		switch refusal := refused[c.Branch()]; {
-		case refusal == nil:
-		case refusal.Workflows:
-			faults[c.ID] = queue.Blocker{Kind: queue.FaultWorkflows}
-		default:
-			faults[c.ID] = queue.Blocker{Kind: queue.FaultRefused, Detail: refusal.Reason}
+func (s Builder) pushSingly(ctx context.Context, b *state.Branch, fresh []*state.Candidate) error {
+	for _, c := range fresh {
+		if c.State != queue.CandidateRunning { // one below it was refused
+			continue
+		}
+		if err := s.push(ctx, b, []*state.Candidate{c}); err != nil {
+			return err
 		}
 	}
-	return faults
+	return nil
 }
