@@ -58,8 +58,5 @@ func (in *Inbox) BearsOn(pr *state.Pull, c *state.Candidate) bool {
 // concerns reports whether a pull request's head is among the commits that a candidate has yet to land.
 func (in *Inbox) concerns(n queue.Number, b *state.Branch, c *state.Candidate) bool {
 	pr := b.Pull(n)
-	return pr != nil && slices.ContainsFunc(b.ToLand(c), func(step state.Step) bool {
-		member := b.Pull(step.PR)
-		return step.PR == n || member != nil && pr.Live() && slices.Contains(member.Change.Commits, pr.Head)
-	})
+	return pr != nil && b.Brings(b.ToLand(c), pr)
 }

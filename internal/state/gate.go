@@ -122,7 +122,8 @@ func (b *Branch) refuses(steps []Step, now time.Time) *Refusal {
 	return nil
 }
 
-// unread finds news that could be a stop: of one of these pull requests, or a freeze from anywhere.
+// unread finds news that could be a stop: of one of these pull requests, a hold on one whose head they
+// contain, or a freeze from anywhere.
 func (b *Branch) unread(steps []Step) *Refusal {
 	if !b.Known || b.repo.Ledger.Stale.NewBlocker {
 		return &Refusal{Cause: CauseUnread}
@@ -134,11 +135,19 @@ func (b *Branch) unread(steps []Step) *Refusal {
 		}
 	}
 	for _, pr := range b.repo.Pulls {
-		if pr.MayFreeze() {
+		if pr.MayFreeze() || len(pr.Unheard) > 0 && pr.Queue == b.Branch && !pr.Unreadable && b.Brings(steps, pr) {
 			return &Refusal{Cause: CauseUnread, PR: pr.Number}
 		}
 	}
 	return nil
+}
+
+// Brings reports whether a pull request's head is among the commits that the steps add.
+func (b *Branch) Brings(steps []Step, pr *Pull) bool {
+	return slices.ContainsFunc(steps, func(step Step) bool {
+		member := b.Pull(step.PR)
+		return step.PR == pr.Number || member != nil && pr.Live() && slices.Contains(member.Change.Commits, pr.Head)
+	})
 }
 
 // MayFreeze reports whether a /freeze that was written on the pull request waits to be heard.

@@ -71,6 +71,10 @@ func TestTheGate(t *testing.T) {
 			pr.Labels, pr.CriticalBy = append(pr.Labels, "queue/critical-fix"), queue.RoleAdmin
 		}
 	}
+	contain := func(g atGate) { // one that is not approved, and on which someone has said something
+		g.upper.Change.Commits = append(g.upper.Change.Commits, g.beside.Head)
+		g.beside.Approvals, g.beside.Unheard = nil, []state.Event{{}}
+	}
 	for name, test := range map[string]struct {
 		but        func(atGate)
 		push, land state.Cause
@@ -103,6 +107,8 @@ func TestTheGate(t *testing.T) {
 		"a diff on an earlier tip": {func(g atGate) { g.lower.Change.Tip = "earlier" }, unread, unread},
 		"an unheard comment":       {func(g atGate) { g.lower.Unheard = []state.Event{{}} }, unread, unread},
 		"news of another":          {func(g atGate) { g.beside.Stale.Pull, g.beside.Unheard = true, []state.Event{{}} }, yes, yes},
+		"news of one inside":       {contain, unread, unread},
+		"which is set aside":       {func(g atGate) { contain(g); g.beside.Unreadable = true }, yes, yes},
 		"an unheard freeze":        {func(g atGate) { g.beside.Unheard = []state.Event{{MayFreeze: true}} }, unread, unread},
 		"news of a blocker":        {func(g atGate) { g.ledger.Stale.NewBlocker = true }, unread, unread},
 		"OWNERS cannot be read":    {func(g atGate) { g.Known = false }, unread, unread},
