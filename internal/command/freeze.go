@@ -9,16 +9,50 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// freeze carries out /freeze or /unfreeze. Doing so twice changes nothing.
+// freeze carries out /freeze or /unfreeze, on the base that the pull request had when that was written.
+// In doubt it errs towards the stop: it freezes each branch that may be meant, and unfreezes none.
 func freeze(repo *state.Repo, pr *state.Pull, r Request, fx *state.Effects) (answer Answer) {
-	e, name := r.Event, r.Event.Base
+	meant := []queue.Branch{r.Event.Base}
 	if pr != nil {
-		name = pr.Base
+		meant = basesAt(pr, r.Event.At)
 	}
-	if !repo.Serves(name) {
+	meant = slices.DeleteFunc(meant, func(name queue.Branch) bool { return !repo.Serves(name) })
+	switch {
+	case len(meant) == 0:
 		return Answer{Refusal: message.RefusedNoQueue}
+	case len(meant) == 1:
+		return setFreeze(repo.Open(meant[0]), pr, r, fx)
+	case r.Cancel:
+		return Answer{Refusal: message.RefusedBaseInDoubt}
 	}
-	b := repo.Open(name)
+	for _, name := range meant {
+		answer.Remarks = append(answer.Remarks, setFreeze(repo.Open(name), pr, r, fx).Remarks...)
+	}
+	answer.Remarks = append(answer.Remarks, message.FrozeEach(meant))
+	return answer
+}
+
+// basesAt gives the bases that a pull request may have had at a time on GitHub's clock: those with
+// which it was seen last before that second, within it, and first after it.
+func basesAt(pr *state.Pull, at time.Time) (bases []queue.Branch) {
+	for _, seen := range pr.Sightings {
+		if seen.At.Before(at) {
+			bases = nil
+		}
+		if bases = append(bases, seen.Base); seen.At.After(at) {
+			break
+		}
+	}
+	if len(bases) == 0 {
+		return []queue.Branch{pr.Base}
+	}
+	slices.Sort(bases)
+	return slices.Compact(bases)
+}
+
+// setFreeze starts or ends one branch's freeze. Doing so twice changes nothing.
+func setFreeze(b *state.Branch, pr *state.Pull, r Request, fx *state.Effects) (answer Answer) {
+	e := r.Event
 	if e.Timestamp().Before(b.FreezeWritten) {
 		return Answer{}
 	}
@@ -39,7 +73,7 @@ func freeze(repo *state.Repo, pr *state.Pull, r Request, fx *state.Effects) (ans
 		if late := b.OvertookFreeze(e, b.Freeze.Until); len(late) > 0 && pr != nil {
 			answer.Remarks = []string{message.FreezeTooLate(late)}
 		} else {
-			TellFreezeTooLate(repo, late)
+			TellFreezeTooLate(b.Repo(), late)
 		}
 	}
 	b.UpdateFreeze(fx)

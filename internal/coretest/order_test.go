@@ -105,6 +105,41 @@ func TestAFreezeThatIsHeardTwiceLastsOnlyOnce(t *testing.T) {
 	}
 }
 
+func TestARetargetDoesNotTurnAFreezeAside(t *testing.T) {
+	w := newStory(t)
+	w.github.commit("release-1", files{"version": "1"})
+	p, other := w.open("a"), w.open("b")
+	w.later()
+
+	w.whileDown(func() {
+		p.say("admin", "/freeze the release")
+		p.retarget("release-1")
+	})
+	w.approve(other)
+
+	p.wantComment("`main`", "`release-1`", "are frozen")
+	w.wantOpen(other)
+
+	w.later()
+	other.say("admin", "/unfreeze")
+
+	w.wantMerged(other)
+}
+
+func TestAFreezeAfterARetargetIsOfTheNewBaseAlone(t *testing.T) {
+	w := newStory(t)
+	w.github.commit("release-1", files{"version": "1"})
+	p, other := w.open("a"), w.open("b")
+	p.retarget("release-1")
+	w.later()
+
+	p.say("admin", "/freeze the release")
+	w.approve(other)
+
+	w.wantMerged(other)
+	p.wantComments(0)
+}
+
 func TestAMaintainersCriticalLabelIsNotTheWordOfWhoeverPutsItOnAgain(t *testing.T) {
 	w := newStory(t)
 	p := w.open("a")

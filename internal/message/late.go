@@ -45,3 +45,9 @@ func StrayedComment(tested, base queue.Branch, commit queue.SHA) string {
 		"The change of base came too late: the queue had already asked GitHub to merge it into %s, and the merge API cannot pin a base. %s",
 		Code(string(base)), commit, Code(string(tested)), undoIt)
 }
+
+// FrozeEach says that a freeze took effect on every base that its pull request may have had.
+func FrozeEach(branches []queue.Branch) string {
+	return "The base of this pull request changed at about that time, so " + Codes(branches) + " are frozen. " +
+		"To lift one, say `/unfreeze` on a pull request for that branch, or use the dashboard."
+}

@@ -80,17 +80,18 @@ func Reply(to queue.Login, answers []string) string {
 
 // The refusals that depend on the pull request rather than on who asked.
 const (
-	RefusedClosed     = "had no effect, because this pull request is no longer open."
-	RefusedUnseen     = "had no effect, because nothing shows that you saw the present head and base: they changed at about that time. Look at the pull request again and repeat it."
-	RefusedNoQueue    = "had no effect, because this pull request's base has no queue. Add the branch to `branches` in " + RulesFile + "."
-	RefusedNotEjected = "had no effect, because this head has not been ejected. `/status` says where it stands."
-	RefusedNotQueued  = "had no effect, because this pull request is neither queued nor approved."
-	RefusedUnapproved = "had no effect, because this head is no longer approved. Someone with write access can approve it again."
-	RefusedTrying     = "had no effect, because this head's try run has not finished. Its result will be posted here."
-	RefusedStackedTry = "had no effect, because this pull request is stacked on another, whose commits would run too. Try it once that one has landed."
-	RefusedNotFrozen  = "had no effect, because no `/freeze` is in force on this branch. A freeze window ends by the rules, and a merge blocker when its issue is closed."
-	RefusedNotesOff   = "had no effect, because release notes are off. Set `release_notes: true` in " + RulesFile + "."
-	RefusedHasNote    = "had no effect, because the description has a release note. Edit its `release-note` block."
+	RefusedClosed      = "had no effect, because this pull request is no longer open."
+	RefusedUnseen      = "had no effect, because nothing shows that you saw the present head and base: they changed at about that time. Look at the pull request again and repeat it."
+	RefusedNoQueue     = "had no effect, because this pull request's base has no queue. Add the branch to `branches` in " + RulesFile + "."
+	RefusedNotEjected  = "had no effect, because this head has not been ejected. `/status` says where it stands."
+	RefusedNotQueued   = "had no effect, because this pull request is neither queued nor approved."
+	RefusedUnapproved  = "had no effect, because this head is no longer approved. Someone with write access can approve it again."
+	RefusedTrying      = "had no effect, because this head's try run has not finished. Its result will be posted here."
+	RefusedStackedTry  = "had no effect, because this pull request is stacked on another, whose commits would run too. Try it once that one has landed."
+	RefusedNotFrozen   = "had no effect, because no `/freeze` is in force on this branch. A freeze window ends by the rules, and a merge blocker when its issue is closed."
+	RefusedBaseInDoubt = "had no effect, because the base of this pull request changed at about that time. Say it again on a pull request for the frozen branch."
+	RefusedNotesOff    = "had no effect, because release notes are off. Set `release_notes: true` in " + RulesFile + "."
+	RefusedHasNote     = "had no effect, because the description has a release note. Edit its `release-note` block."
 )
 
 // NotRequired says that a label is no condition here.
