@@ -179,20 +179,8 @@ func (p pull) syncUnbacked(label string, last queue.Activity) (queue.Witness, er
 	return witness, nil
 }
 
-// forgotRemoval reports whether GitHub's log has us taking a label off later than the record
-// does. The record then comes from a backup, and the reason was lost with the rest.
 func (p pull) forgotRemoval(label string) bool {
-	removal, recorded := p.LastWritten[state.TopicRemove(label)]
-	for _, a := range p.facts.Logs[p.Number] {
-		if a.Kind != queue.ActivityUnlabeled || !a.By.Is(p.facts.Bot) || !strings.EqualFold(a.Label, label) || a.At.Before(removal.At) {
-			continue
-		}
-		if !recorded {
-			return true
-		}
-		recorded = false
-	}
-	return false
+	return p.ForgotRemoval(label, p.facts.Logs[p.Number], p.facts.Bot)
 }
 
 func sameLabel(name string) func(string) bool {

@@ -51,9 +51,43 @@ func WithLabel(labels []string, name string, on bool) []string {
 func (p *Pull) TryLabel() {
 	w := &p.Outbox[0]
 	w.Tried = true
-	if w.Kind == WriteUnlabel {
-		p.Supersede(TopicRemove(w.Text), Timestamp{At: w.After})
+	if w.Kind != WriteUnlabel || w.Counted {
+		return
 	}
+	w.Counted = true
+	topic := TopicRemove(w.Text)
+	if _, again := p.LastWritten[topic]; again {
+		p.setRemovals(topic, p.Removals[topic]+1)
+	} else {
+		p.Supersede(topic, Timestamp{At: w.After})
+	}
+}
+
+// ForgotRemoval reports whether GitHub's log has us taking a label off more often than the record does,
+// and brings the count up to date. The record then comes from a backup, and the reason was lost with the rest.
+func (p *Pull) ForgotRemoval(label string, log []queue.Activity, bot queue.Login) bool {
+	topic, made := TopicRemove(label), 0
+	first, recorded := p.LastWritten[topic]
+	for _, a := range log {
+		if a.Kind == queue.ActivityUnlabeled && a.By.Is(bot) && strings.EqualFold(a.Label, label) && !a.At.Before(first.At) {
+			made++
+		}
+	}
+	if !recorded {
+		return made > 0
+	}
+	forgot := made > 1+p.Removals[topic]
+	if forgot {
+		p.setRemovals(topic, made-1)
+	}
+	return forgot
+}
+
+func (p *Pull) setRemovals(topic Topic, n int) {
+	if p.Removals == nil {
+		p.Removals = map[Topic]int{}
+	}
+	p.Removals[topic] = n
 }
 
 // Outbox is the writes that GitHub is owed for one pull request, in order.

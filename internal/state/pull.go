@@ -81,6 +81,8 @@ type Pull struct {
 	Heard []string `json:"heard,omitempty"`
 	// LastWritten holds when each topic was last written on, so that a late delivery cannot undo a newer one.
 	LastWritten map[Topic]Timestamp `json:"words,omitempty"`
+	// Removals counts how often we have taken off a label again, after the first time that LastWritten has.
+	Removals map[Topic]int `json:"removals,omitempty"`
 	// Answered holds when each person last had an answer to /status or /help.
 	Answered map[string]time.Time `json:"answered,omitempty"`
 
@@ -233,6 +235,8 @@ type Write struct {
 	// Tried says that it may have been made already, so the next attempt must look first.
 	Tried    bool `json:"tried,omitempty"`
 	Failures int  `json:"failures,omitempty"`
+	// Counted says that this taking off of a label is in the record, however often it is tried.
+	Counted bool `json:"counted,omitempty"`
 }
 
 // Labels reports whether it puts a label on or takes one off.
