@@ -50,7 +50,6 @@ type delivery struct {
 
 type comment struct {
 	state.Event
-	edited    bool
 	reactions int
 }
 

@@ -46,7 +46,7 @@ func TestAHoldStandsWhileItIsNotKnownWhoTookItsLabelOff(t *testing.T) {
 // The author has the triage role, with which GitHub lets them change any label.
 func TestAnAuthorCannotGetAroundAWritersHoldByItsLabel(t *testing.T) {
 	for name, trick := range map[string]func(*story, pr){
-		"before we hear of the hold": func(w *story, p pr) {
+		"before we hear of the hold": func(_ *story, p pr) {
 			p.unlabel("triager", queue.LabelHold)
 		},
 		"by holding it as their own": func(w *story, p pr) {

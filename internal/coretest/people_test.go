@@ -113,9 +113,6 @@ func (p *pull) say(by queue.Login, text string) *comment {
 	return c
 }
 
-// rewrite edits a comment. The server takes no delivery of that.
-func (c *comment) rewrite(text string) { c.Body, c.edited = text, true }
-
 func (p *pull) review(by queue.Login, verdict queue.ReviewState, text string) {
 	p.reviewAt(p.Head, by, verdict, text)
 }

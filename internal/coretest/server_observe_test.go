@@ -94,7 +94,7 @@ func (p *pass) searchComments() error {
 		if c.At.Before(horizon) || slices.Contains(ledger.Comments.Delivered, c.Comment) || p.excerpted[c.PostKey()] {
 			continue
 		}
-		if excerpt, found := p.in.MissedStops(c.Event, c.edited); found {
+		if excerpt, found := p.in.MissedStops(c.Event, false); found {
 			p.excerpted[c.PostKey()] = true
 			p.receive(&delivery{Event: excerpt})
 		}

@@ -45,7 +45,7 @@ func (a *App) showsAnyone(ctx context.Context, r Repository) (bool, error) {
 	// A proxy in front of GitHub may answer with its sign-in page, or send the caller there.
 	_, page := errors.AsType[*json.SyntaxError](err)
 	if page || errors.Is(err, ErrMoved) || hidden(err) || refusal(err, http.StatusUnauthorized) != nil {
-		return false, nil
+		return false, nil //nolint:nilerr // each of these is the answer
 	}
 	return found.ID == r.ID, err
 }

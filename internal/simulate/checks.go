@@ -24,7 +24,8 @@ func (s checkSet) size() int          { return bits.OnesCount64(uint64(s)) }
 func (s checkSet) has(check int) bool { return s>>check&1 != 0 }
 
 func (s checkSet) each(yield func(int) bool) {
-	for ; s != 0 && yield(bits.TrailingZeros64(uint64(s))); s &= s - 1 {
+	for s != 0 && yield(bits.TrailingZeros64(uint64(s))) {
+		s &= s - 1
 	}
 }
 

@@ -14,10 +14,11 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// These name what the inbox holds.
 type (
+	// DeliveryID is GitHub's id for a delivery.
 	DeliveryID = state.DeliveryID
-	EventID    = state.EventID
+	// EventID is the place of an event in the inbox.
+	EventID = state.EventID
 )
 
 // Delivery is an event on its way to a lane.

@@ -35,12 +35,16 @@ func (s *Store) sweep(ctx context.Context) error {
 	now := time.Now()
 	overdue := now.Add(-2 * s.timing.sweep)
 	expired := `leased_until BETWEEN 1 AND ` + s.clock
-	const timerDue, jobOverdue = `job_id = 0 AND leased_until = 0 AND due_at BETWEEN 1 AND $1`, `job_id <> 0 AND due_at < $2`
-	keys, err := s.lanesWhere(ctx, expired+` OR `+timerDue+` OR `+jobOverdue, millis(now), millis(overdue))
+	keys, err := s.lanesWhere(ctx, expired+` OR job_id = 0 AND leased_until = 0 AND due_at BETWEEN 1 AND $1`, millis(now))
 	if err != nil {
 		return err
 	}
-	return s.mend(ctx, keys, func(tx *tx, lane *laneRow) error {
+	// In a backlog every job is overdue, but one that was lost soon becomes the oldest.
+	oldest, err := s.lanesWhere(ctx, `job_id <> 0 AND due_at < $1 ORDER BY due_at LIMIT 20`, millis(overdue))
+	if err != nil {
+		return err
+	}
+	return s.mend(ctx, append(keys, oldest...), func(tx *tx, lane *laneRow) error {
 		switch {
 		case lane.leased() && !lane.leasedUntil.After(lane.now):
 			s.log.Warn("taking over a lane whose lease expired", "lane", lane.Lane, "repo_id", lane.Repo)

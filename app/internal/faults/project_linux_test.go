@@ -167,7 +167,7 @@ func (p *project) run(size scale, r *rand.Rand, stories func(*rand.Rand, charter
 		s, own := stories(r, p.charter), rand.New(rand.NewPCG(r.Uint64(), 0))
 		people.Go(func() error {
 			if ctx.Err() != nil { // it waited for the place of one that got stuck
-				return nil
+				return ctx.Err()
 			}
 			var stack sync.WaitGroup
 			for _, c := range p.stage(ctx, s, fmt.Sprint("change-", i), own) {
