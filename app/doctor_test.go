@@ -91,6 +91,18 @@ func TestDoctorNamesTheFix(t *testing.T) {
 			},
 			exitOK, []string{"a pull request does not trigger", "checks.pull_request"},
 		},
+		"a job for GitHub's own queue": {
+			func(n *newcomer) {
+				n.push("main", doctorWorkflow, "on: [push, pull_request]\njobs: {ci: {if: \"github.event_name == 'merge_group'\"}}")
+			},
+			exitFailed, []string{`"ci" is skipped on every candidate`, "github.event_name == 'merge_group'"},
+		},
+		"a job that waits for all checks": {
+			func(n *newcomer) {
+				n.push("main", doctorWorkflow, "on: [push, pull_request]\njobs: {ci: {steps: [{uses: upsidr/merge-gatekeeper@v1}]}}")
+			},
+			exitOK, []string{"waits for all other checks", `Add "Submit Queue"`},
+		},
 		"code owners alone, with a bypass": {
 			func(n *newcomer) {
 				bypass := []map[string]any{{"actor_id": n.AppID(), "actor_type": "Integration", "bypass_mode": "always"}}

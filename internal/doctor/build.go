@@ -85,6 +85,11 @@ func (e *exam) explain(outcome queue.Outcome, seen []queue.Check) {
 	switch failure := outcome.Failure; {
 	case outcome.State == queue.CandidatePassed:
 		e.pass("the candidate passed")
+		for _, check := range outcome.Checks {
+			if check.State == queue.CheckSkipped { // perhaps rightly, since this commit changes nothing
+				e.add(Warn, "Make sure that it runs when a candidate changes what it tests.", "%q was skipped%s", check.Name, byCondition(e.jobsOf(check.Name)))
+			}
+		}
 	case outcome.State == queue.CandidateFailed && failure.State == queue.CheckPending:
 		e.add(Fail, "Find out why it hangs, or raise checks.timeout. "+failure.URL, "%q did not finish in %s", failure.Name, e.gate.Rules.Checks.Timeout)
 	case outcome.State == queue.CandidateFailed:
@@ -98,7 +103,7 @@ func (e *exam) explain(outcome queue.Outcome, seen []queue.Check) {
 		e.add(Fail, "Make CI run on pushes to submit-queue/**, or correct the names under checks.queue.",
 			"%q never started; the checks that did were %q", outcome.Fault.Names, names)
 	case outcome.Fault.Kind == queue.FaultSkipped:
-		e.add(Fail, "Let the job's condition admit pushes to submit-queue/**.", "%q did no work on the candidate", outcome.Fault.Names)
+		e.add(Fail, conditionFix, "%q did no work on the candidate", outcome.Fault.Names)
 	case outcome.Fault.Kind == queue.FaultUnfinished:
 		e.add(Fail, "Move jobs that hang or wait for approval to another workflow, or raise checks.timeout.",
 			"%q passed, but the rest of the workflow run did not end in %s", outcome.Fault.Names, e.gate.Rules.Checks.Timeout)

@@ -2,14 +2,20 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/submit-queue/submit-queue/internal/wildcard"
 	"github.com/submit-queue/submit-queue/internal/workflow"
+	"github.com/submit-queue/submit-queue/queue"
 )
 
-const triggerFix = `Add "submit-queue/**" to on.push.branches in that file.`
+const (
+	triggerFix   = `Add "submit-queue/**" to on.push.branches in that file.`
+	conditionFix = "Let the job's condition admit pushes to submit-queue/**."
+)
 
 func (e *exam) checkWorkflows(ctx context.Context) (err error) {
 	// Candidates inherit those of the examined branch.
@@ -30,6 +36,8 @@ func (e *exam) checkWorkflows(ctx context.Context) (err error) {
 			elsewhere = append(elsewhere, check)
 		case i < 0:
 			e.add(Fail, triggerFix, "%q comes from %s, which a push to %s does not trigger", check, sources[0].Path, e.candidate())
+		case neverRuns(e.jobsOf(check)):
+			e.add(Fail, conditionFix, "%q is skipped on every candidate%s", check, byCondition(e.jobsOf(check)))
 		case e.awaitedOnPulls(check) && !slices.ContainsFunc(sources, workflow.Workflow.RunsOnPulls):
 			e.add(Warn, `Add "pull_request" under "on" in that file, or list the checks that do run there under checks.pull_request.`,
 				"%q must pass on a pull request before it is queued, but a pull request does not trigger %s", check, sources[i].Path)
@@ -41,6 +49,7 @@ func (e *exam) checkWorkflows(ctx context.Context) (err error) {
 			e.checkPattern(check, sources)
 		}
 	}
+	e.checkWaiters()
 	if elsewhere != nil && !e.Build {
 		e.add(Warn, "Make sure that its CI builds pushes to submit-queue/**, and prove it with --build.", "no Actions job is named like %q", elsewhere)
 	}
@@ -48,6 +57,47 @@ func (e *exam) checkWorkflows(ctx context.Context) (err error) {
 		e.pass("a candidate triggers %s", strings.Join(used, ", "))
 	}
 	return nil
+}
+
+// jobsOf gives the jobs that could report a check on a candidate.
+func (e *exam) jobsOf(check string) (jobs []workflow.Job) {
+	for _, w := range e.workflows {
+		if w.RunsOn(e.candidate()) {
+			jobs = append(jobs, slices.DeleteFunc(w.Jobs(), func(j workflow.Job) bool { return !j.Reports(check) })...)
+		}
+	}
+	return jobs
+}
+
+// neverRuns reports whether each of some jobs has a condition that no push meets.
+func neverRuns(jobs []workflow.Job) bool {
+	return !slices.ContainsFunc(jobs, func(j workflow.Job) bool { return !j.NeverRunsOnPush() })
+}
+
+// byCondition ends a sentence with the first condition that the jobs have, if any.
+func byCondition(jobs []workflow.Job) string {
+	for _, j := range jobs {
+		if j.Condition() != "" {
+			return ", by its condition " + strconv.Quote(j.Condition())
+		}
+	}
+	return ""
+}
+
+// checkWaiters finds a required job that would wait for our check, which in turn waits for that job.
+func (e *exam) checkWaiters() {
+	required := slices.Concat(e.queueChecks(), e.gate.Rules.Checks.PullRequest)
+	for _, check := range e.gate.Protection.Checks {
+		required = append(required, check.Name)
+	}
+	for _, w := range e.workflows {
+		for _, j := range w.Jobs() {
+			if w.RunsOnPulls() && slices.ContainsFunc(required, j.Reports) && j.WaitsFor(queue.CheckName) {
+				e.add(Warn, fmt.Sprintf("Add %q to the checks that the job ignores.", queue.CheckName),
+					"%q in %s waits for all other checks, but %q does not end until that job has passed", j.Check(), w.Path, queue.CheckName)
+			}
+		}
+	}
 }
 
 // awaitedOnPulls reports whether the rules want one of the queue's checks on each head too.

@@ -65,20 +65,49 @@ func (j Job) Check() string {
 
 var (
 	always = regexp.MustCompile(`^(\$\{\{)?\s*(always\(\)|!\s*cancelled\(\))\s*(\}\})?$`)
-	// notOnCandidates matches a condition that asks for a pull request, or for one branch or a tag.
-	notOnCandidates = regexp.MustCompile(`event_name\s*(==\s*'pull_request|!=\s*'push')|github\.ref(_name)?\s*==|(^|[^!])startsWith\(github\.ref\b`)
+	// notOnCandidates matches a condition that asks for one branch or a tag.
+	notOnCandidates = regexp.MustCompile(`github\.ref(_name)?\s*==|(^|[^!])startsWith\(github\.ref\b`)
 )
 
 // Optional reports whether the job may be skipped or may fail, with nothing wrong, or deploys.
 func (j Job) Optional() bool {
-	condition, lenient := strings.TrimSpace(text(field(j.node, "if"))), text(field(j.node, "continue-on-error"))
+	condition, lenient := j.Condition(), text(field(j.node, "continue-on-error"))
 	return condition != "" && !always.MatchString(condition) || lenient != "" && lenient != "false" || field(j.node, "environment") != nil
 }
 
 // SkipsCandidates reports whether the job's condition plainly rules a candidate out.
 func (j Job) SkipsCandidates() bool {
-	condition := text(field(j.node, "if"))
-	return notOnCandidates.MatchString(condition) && !strings.Contains(condition, "||")
+	return j.NeverRunsOnPush() || notOnCandidates.MatchString(j.Condition()) && !strings.Contains(j.Condition(), "||")
+}
+
+// Condition gives the job's "if", or "" if it has none.
+func (j Job) Condition() string { return strings.TrimSpace(text(field(j.node, "if"))) }
+
+var eventTest = regexp.MustCompile(`github\.event_name\s*([=!])=\s*'(\w+)'`)
+
+// NeverRunsOnPush reports whether the job's condition is sure to be false for every push.
+func (j Job) NeverRunsOnPush() bool {
+	condition := j.Condition()
+	if strings.Contains(condition, "||") || strings.Contains(condition, "!(") {
+		return false
+	}
+	return slices.ContainsFunc(eventTest.FindAllStringSubmatch(condition, -1), func(test []string) bool {
+		return (test[1] == "=") != strings.EqualFold(test[2], "push")
+	})
+}
+
+var waiters = regexp.MustCompile(`(?i)/(wait-on-check-action|merge-gatekeeper|wait-for-status-checks|wait-other-jobs|allcheckspassed)@`)
+
+// WaitsFor reports whether the job waits for all of a commit's other checks, with no exception for this one.
+func (j Job) WaitsFor(check string) bool {
+	steps := field(j.node, "steps")
+	return steps != nil && slices.ContainsFunc(steps.Items, func(step *yamlfile.Node) bool {
+		with := cmp.Or(field(step, "with"), &yamlfile.Node{})
+		return waiters.MatchString(text(field(step, "uses"))) && !slices.ContainsFunc(with.Fields, func(input yamlfile.Field) bool {
+			narrows := slices.Contains([]string{"check-name", "check-regexp", "match_pattern", "wait-list", "checks_include"}, input.Key)
+			return narrows || strings.Contains(text(input.Value), check)
+		})
+	})
 }
 
 // stepsMatch reports whether any step uses an action, or runs a command, that matches.

@@ -90,3 +90,32 @@ func FuzzWorkflow(f *testing.F) {
 		}
 	})
 }
+
+func TestWhichConditionsNoPushMeets(t *testing.T) {
+	for condition, want := range map[string]bool{
+		"github.event_name == 'merge_group'":                                true,
+		"${{ always() && github.event_name != 'push' }}":                    true,
+		"github.event_name == 'push'":                                       false,
+		"github.event_name != 'pull_request'":                               false,
+		"github.event_name == 'merge_group' || github.event_name == 'push'": false,
+		"${{ !(github.event_name == 'pull_request') }}":                     false,
+		"needs.changes.outputs.api":                                         false,
+	} {
+		if got := parse(t, "jobs:\n  ci:\n    if: "+condition).Jobs()[0].NeverRunsOnPush(); got != want {
+			t.Errorf("%s: got %t", condition, got)
+		}
+	}
+}
+
+func TestWhichJobsWaitForOurCheck(t *testing.T) {
+	for step, want := range map[string]bool{
+		"uses: upsidr/merge-gatekeeper@v1":                                    true,
+		"uses: upsidr/merge-gatekeeper@v1, with: {ignored: 'a,Submit Queue'}": false,
+		"uses: lewagon/wait-on-check-action@v1, with: {check-name: test}":     false,
+		"uses: actions/checkout@v4":                                           false,
+	} {
+		if got := parse(t, "jobs: {ci: {steps: [{"+step+"}]}}").Jobs()[0].WaitsFor("Submit Queue"); got != want {
+			t.Errorf("%s: got %t", step, got)
+		}
+	}
+}
