@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestDoctorHoldsTheListsOfInputsAgainstTheTreeAndTheFilters(t *testing.T) {
+func TestDoctorComparesTheListsOfInputsWithTheTreeAndTheFilters(t *testing.T) {
 	const workflow = "on:\n  pull_request: {paths: [web/**, lib/**]}\n  push: {branches: ['submit-queue/**']}\n" +
 		"jobs:\n  ci:\n    if: ${{ !contains(github.ref, '--skip-ci--') }}\n"
 	n := newPatient(t, "")

@@ -270,7 +270,7 @@ components:
         position: {type: integer, description: "From 1, while it is queued."}
         priority: {type: string, enum: [low, normal, high, critical]}
         queued_at: {$ref: "#/components/schemas/Time"}
-        estimated_merge_at: {$ref: "#/components/schemas/Time", description: Absent while a freeze or a broken branch holds it.}
+        estimated_merge_at: {$ref: "#/components/schemas/Time", description: Absent while a freeze or a broken branch stops it.}
     Pull:
       allOf: [{$ref: "#/components/schemas/Entry"}]
       required: [repository, now, branch, depth, lead, notes, banners, timeline, runs]

@@ -55,8 +55,8 @@ type planNode struct {
 	// current says that it descends from the tip.
 	current bool
 	dropped bool
-	// holdsEjected says that one of its members was ejected, though its run goes on.
-	holdsEjected bool
+	// hasEjected says that one of its members was ejected, though its run goes on.
+	hasEjected bool
 	// yielding says that it has passed, but waits for the result of a rival.
 	yielding bool
 }
@@ -71,7 +71,7 @@ func (n *planNode) live() bool {
 
 // doomed reports whether it cannot land, however its run goes on.
 func (n *planNode) doomed() bool {
-	return n.holdsEjected || n.State == CandidateRunning && (n.has(NeedFailed) || n.has(NeedLeftOut))
+	return n.hasEjected || n.State == CandidateRunning && (n.has(NeedFailed) || n.has(NeedLeftOut))
 }
 
 // on reports whether n is base or stands on it.

@@ -182,7 +182,7 @@ func (p *planner) startRepairs() {
 		switch {
 		case slices.ContainsFunc(p.nodes, func(n *planNode) bool { return n.live() && slices.Contains(n.members, e.Member) }):
 		case slices.Contains(h.Alone, e.Member):
-			p.hold(e.Member)
+			p.awaitProbe(e.Member)
 		case e.Priority >= PriorityCritical:
 		case e.Alone, slices.Contains(h.Batched, e.Member):
 			again = append(again, e.Member)

@@ -25,7 +25,7 @@ func (p *planner) dropUseless() {
 		if useless {
 			p.drop(n)
 		}
-		n.holdsEjected = slices.ContainsFunc(n.members, func(m Member) bool { return slices.Contains(p.memory.Ejected, m) })
+		n.hasEjected = slices.ContainsFunc(n.members, func(m Member) bool { return slices.Contains(p.memory.Ejected, m) })
 	}
 }
 

@@ -23,7 +23,7 @@ func (p *planner) judge() {
 		h.Broken == nil && !p.Frozen && (p.verdictNear() || p.outageLikely())
 }
 
-// verdictNear reports whether an untested tip is about to hold up an ejection.
+// verdictNear reports whether an untested tip is about to delay an ejection.
 func (p *planner) verdictNear() bool {
 	return slices.ContainsFunc(p.memory.Failures, func(f failedRun) bool {
 		return p.tipGreen(f.Scope) == 0 && len(f.Suspects) == 1 && len(p.failuresOf(f.Suspects[0], f.Scope)) >= 2 &&
@@ -39,7 +39,7 @@ func (p *planner) ejectOne() bool {
 		m := p.queue[c.place].Member
 		switch {
 		case !p.vouched(m, c.scope):
-			p.hold(m)
+			p.awaitProbe(m)
 			// A landing would give the tip a green run for nothing.
 			p.wantsProbe = p.wantsProbe || p.critical(m) || !p.Frozen && !p.landingLikely(c.scope)
 		case p.lastFailureAlone(m, c.scope) < p.memory.Health.Barrier || !p.guilty(c, true):
@@ -86,7 +86,7 @@ func (p *planner) failuresIn(s scope) []failedRun {
 func (p *planner) failuresOf(m Member, s scope) []failedRun {
 	var failures []failedRun
 	for _, f := range p.memory.Failures {
-		if f.holds(m) && f.Scope.meets(s) && !slices.ContainsFunc(failures, func(o failedRun) bool { return o.Candidate == f.Candidate }) {
+		if f.suspects(m) && f.Scope.meets(s) && !slices.ContainsFunc(failures, func(o failedRun) bool { return o.Candidate == f.Candidate }) {
 			failures = append(failures, f)
 		}
 	}
@@ -177,7 +177,7 @@ func (p *planner) eject(e Entry, s scope) {
 		p.memory.Ejected = append(slices.Clip(p.memory.Ejected), m)
 		p.memory.Touches = withKey(p.memory.Touches, m.PR, p.touches(m.PR))
 	}
-	p.memory.Failures = deleteShared(p.memory.Failures, func(f failedRun) bool { return f.holds(m) })
+	p.memory.Failures = deleteShared(p.memory.Failures, func(f failedRun) bool { return f.suspects(m) })
 	p.rank(deleteShared(p.queue, func(o Entry) bool { return o.Member == m }))
 	p.news = true
 	p.dropUseless()

@@ -96,7 +96,7 @@ func (p *planner) yields(n *planNode) bool {
 
 // suspected reports whether any of the heads is in a failure that is not explained yet.
 func (p *planner) suspected(members ...Member) bool {
-	return slices.ContainsFunc(p.memory.Failures, func(f failedRun) bool { return slices.ContainsFunc(members, f.holds) })
+	return slices.ContainsFunc(p.memory.Failures, func(f failedRun) bool { return slices.ContainsFunc(members, f.suspects) })
 }
 
 // jumps reports whether a candidate would land a pull request ahead of an earlier one, with nothing

@@ -223,7 +223,7 @@ func TestNothingLandsOnAnUnverifiedTip(t *testing.T) {
 	r.outcome(prs{1})
 }
 
-func TestAFreezeHoldsAllButACriticalFix(t *testing.T) {
+func TestAFreezeStopsAllButACriticalFix(t *testing.T) {
 	r := newRig(t, 2)
 	r.add(1)
 	r.Frozen = true

@@ -10,10 +10,10 @@ import (
 	"github.com/submit-queue/submit-queue/queue/internal/schedule"
 )
 
-func (f failedRun) holds(m Member) bool { return slices.Contains(f.Suspects, m) }
+func (f failedRun) suspects(m Member) bool { return slices.Contains(f.Suspects, m) }
 
 func (f failedRun) overlaps(other failedRun) bool {
-	return f.Scope.meets(other.Scope) && slices.ContainsFunc(other.Suspects, f.holds)
+	return f.Scope.meets(other.Scope) && slices.ContainsFunc(other.Suspects, f.suspects)
 }
 
 // tipGreen returns when the tip was last seen to be green in a scope, or zero. Once a check is known
@@ -51,7 +51,7 @@ func (p *planner) vouched(m Member, s scope) bool {
 	}
 	stale := green.add(schedule.StaleAfter * p.atLeastASecond(1))
 	return !slices.ContainsFunc(p.failuresIn(s), func(f failedRun) bool {
-		if f.holds(m) {
+		if f.suspects(m) {
 			return f.Started > stale
 		}
 		return f.Ended > green && !p.retrial(f)
@@ -87,8 +87,8 @@ func (p *planner) witnessDue(m Member, s scope) bool {
 	return due
 }
 
-// hold keeps a head out of new runs until a probe is green.
-func (p *planner) hold(m Member) {
+// awaitProbe keeps a head out of new runs until a probe is green.
+func (p *planner) awaitProbe(m Member) {
 	if p.awaiting == nil {
 		p.awaiting = map[Number]bool{}
 	}
@@ -155,7 +155,7 @@ func (p *planner) outageLikely() bool {
 func (p *planner) outageOdds(s scope, streak int, accused Member) float64 {
 	m, greens := &p.memory, p.greens(s)
 	failures := unrelated(deleteShared(m.Failures, func(f failedRun) bool {
-		return f.Scope != s || p.streak(f) != streak || f.holds(accused) || p.retrial(f)
+		return f.Scope != s || p.streak(f) != streak || f.suspects(accused) || p.retrial(f)
 	}))
 	if len(failures) == 0 || accused == (Member{}) && len(failures) == 1 {
 		return 0
@@ -179,7 +179,7 @@ func (p *planner) outageOdds(s scope, streak int, accused Member) float64 {
 func (p *planner) allowForOutages(model belief.Model, accused Member, s scope) {
 	byStreak := map[int][]int{}
 	for i, f := range p.memory.Failures {
-		if f.Scope == s && f.holds(accused) && !p.retrial(f) {
+		if f.Scope == s && f.suspects(accused) && !p.retrial(f) {
 			byStreak[p.streak(f)] = append(byStreak[p.streak(f)], i)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// Where reviews admit, GitHub's list says whose approval stands, and our record says of what: the list
-// names no base, and after a rebase it names a head that the reviewer never saw.
+// Where reviews admit, GitHub's list of reviews says whose approval stands. Which head and base it is for
+// comes from our record: the list names no base, and after a rebase it names a head that the reviewer never saw.
 
 // HearReview records an approving review from its delivery, which names the head and the base as they
 // were. It may return a [state.Need].

@@ -18,7 +18,7 @@ func (p Pull) Updated() (approved []queue.SHA) {
 	return approved
 }
 
-// AwaitsUpdate reports whether approvals hang on a head that git has yet to show.
+// AwaitsUpdate reports whether approvals may yet be kept, once git has inspected the new head.
 func (p Pull) AwaitsUpdate() bool { return p.Change.Head != p.Head && len(p.Updated()) > 0 }
 
 // Keep moves the approvals of an earlier head to the present one, which brings the same change.

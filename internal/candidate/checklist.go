@@ -10,8 +10,8 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// Below lists the commits that may be the tip when a candidate lands, and so whose inputs it need not
-// test again. There are none for a probe or a try, or while the tip is in doubt.
+// Below lists the commits that may be the tip when a candidate lands. A check that reads the same files
+// there as on the candidate need not run. There are none for a probe or a try, or while the tip is in doubt.
 func Below(b *state.Branch, c *state.Candidate) []queue.SHA {
 	if c.Purpose != queue.PurposeBatch || b.InDoubt() {
 		return nil

@@ -1,6 +1,6 @@
 // Package cherrypick opens the pull requests that carry a merged change to other branches, or undo it.
 //
-// It works in a lane of its own, so nothing here holds up the queue. The queue's lane sends it a
+// It works in a lane of its own, so nothing here delays the queue. The queue's lane sends it a
 // [state.PickRequest] for each request and for each change of state that concerns it. The process may die
 // between any two calls: a branch's name and commit are stored before the push, a branch is only
 // ever created, and a pull request or a comment is looked for before it is made again.

@@ -11,7 +11,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the table in docs/commands.md")
 
-func TestManualHoldsTheTable(t *testing.T) {
+func TestManualHasTheTable(t *testing.T) {
 	const path = "../../docs/commands.md"
 	manual, err := os.ReadFile(path)
 	if err != nil {

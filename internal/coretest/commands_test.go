@@ -108,7 +108,7 @@ func TestReleaseNotesSetTheirLabels(t *testing.T) {
 	p.wantLabels("lgtm", "approved", "release-note-none")
 }
 
-func TestACheckThatNeverFinishesHoldsUpNobodyElse(t *testing.T) {
+func TestACheckThatNeverFinishesDelaysNobodyElse(t *testing.T) {
 	w := newStory(t, withRules("overrides:\n  - branches: release-1\n    checks: {timeout: 1s}\n"))
 	w.github.commit("release-1", files{"version": "1"})
 	stuck := w.propose(draft{files: files{"a": "1"}, untested: true})

@@ -114,9 +114,9 @@ func (t *tokens) path() string { return fmt.Sprint("app/installations/", t.insta
 func (t *tokens) find(secret string) *token {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, held := range []*token{t.current, t.next} {
-		if held != nil && held.secret == secret {
-			return held
+	for _, tok := range []*token{t.current, t.next} {
+		if tok != nil && tok.secret == secret {
+			return tok
 		}
 	}
 	return nil
@@ -179,6 +179,6 @@ func (r *Repo) TokenRefused(secret string) {
 
 // TokenIsYoung reports whether GitHub's git servers may not have heard of a token yet.
 func (r *Repo) TokenIsYoung(secret string) bool {
-	held := r.client.transport.tokens.find(secret)
-	return held != nil && time.Since(held.minted) < tokenYouth
+	tok := r.client.transport.tokens.find(secret)
+	return tok != nil && time.Since(tok.minted) < tokenYouth
 }

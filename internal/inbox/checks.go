@@ -76,8 +76,8 @@ func (r run) decisive(e state.Event) bool {
 	return r.outstanding() == 0
 }
 
-// dueAtResync reports whether a resync is to read the run. While deliveries come, and no single lost
-// one could be all that it waits for, most need not: each would pay only to see one more check pass.
+// dueAtResync reports whether a resync is to read the run. While deliveries are arriving and several
+// checks are still out, only one resync in a few does: the others would pay just to see one more pass.
 func (r run) dueAtResync() bool {
 	if len(r.claims.Passed) == 0 || r.outstanding() <= 1 {
 		return true
@@ -86,8 +86,7 @@ func (r run) dueAtResync() bool {
 	return r.claims.Resyncs%midRunResyncs == 0
 }
 
-// outstanding counts the awaited checks of whose end there is no word. One that was read as ended is
-// awaited only for what may follow it.
+// outstanding counts the awaited checks that neither a delivery nor a reading has shown as ended.
 func (r run) outstanding() (n int) {
 	for _, name := range r.awaited {
 		ended := func(c queue.Check) bool { return strings.EqualFold(c.Name, name) && c.State != queue.CheckPending }

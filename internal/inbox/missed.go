@@ -32,16 +32,16 @@ func noteDelivered(ledger *state.Ledger, e state.Event) {
 	}
 }
 
-// Horizon is how far back a missed stop is looked for: as far as a delivery could still be on its
-// way, and to every approval and request that one could end, however long the server was down. What was said
-// before the repository was first served was not meant for us.
+// Horizon is how far back a missed stop is looked for: as far as GitHub keeps deliveries, or to the
+// oldest standing approval or request if that is earlier, since a stop could have ended it. It is never
+// before the repository was first served, for what was said then was not meant for us.
 func (in *Inbox) Horizon(now time.Time) time.Time {
 	horizon := now.Add(-RedeliveryWindow)
 	for _, pr := range in.repo.Pulls {
 		if pr.Live() && pr.Request != nil && pr.Request.At.Before(horizon) {
 			horizon = pr.Request.At
 		}
-		if pr.Live() && len(pr.Pushers.By) > 0 && pr.CreatedAt.Before(horizon) { // it has asked by itself since then
+		if pr.Live() && len(pr.Pushers.By) > 0 && pr.CreatedAt.Before(horizon) { // an automatic request dates from its opening
 			horizon = pr.CreatedAt
 		}
 		for _, a := range pr.Approvals {

@@ -5,7 +5,7 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// Resync marks everything whose delivery may have been lost and that could be holding something up.
+// Resync marks everything that something waits for and whose delivery may have been lost.
 // First says that this process has not worked on the repository before, and steady that the
 // repository's pulse tells of nothing new.
 func (in *Inbox) Resync(first, steady bool) {

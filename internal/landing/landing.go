@@ -210,7 +210,7 @@ func (l Landing) Complete(tip queue.SHA, fx *state.Effects) {
 		b.Twin = state.Twin{Landed: tip, Tested: l.Top.Commit}
 	}
 	b.Progressed(fx.Now)
-	fx.Reread.News = true // the new tip may have new rules, conflicts and free dependents
+	fx.Reread.News = true // the new tip may change the rules, cause conflicts, or free what depended on it
 }
 
 // receipts records each pull request that the landing has merged. From here on it is never merged again.

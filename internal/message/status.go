@@ -109,7 +109,7 @@ func how(method config.Method, way config.Landing) string {
 	return fmt.Sprintf("as a %s by fast-forward", method)
 }
 
-// QueueNotes tells what holds up a whole queue.
+// QueueNotes tells what delays a whole queue.
 func QueueNotes(q *state.Queue) []Reason {
 	notes := []Reason{}
 	if f := q.Frozen; f != nil {

@@ -1,7 +1,7 @@
 // Package notify announces to a Slack-compatible webhook what people must not miss: a broken branch,
 // a stall, an interrupted landing and a freeze.
 //
-// It works in a lane of its own, so it never holds up a queue, and only one replica at a time
+// It works in a lane of its own, so it never delays a queue, and only one replica at a time
 // speaks for a repository. It reads what to say from the store, and notes there how far it has got.
 package notify
 

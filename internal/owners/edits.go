@@ -29,7 +29,7 @@ func (t *Tree) withLinks(changed []string) []string {
 func (t *Tree) Breakage(after *Tree, changed []string) string {
 	edited, was, is := after.withLinks(changed), t.problems(), after.problems()
 	for _, name := range slices.Sorted(maps.Keys(is)) {
-		// Invalid aliases hide some faults of OWNERS files, which must not hold up their repair.
+		// Invalid aliases hide some faults of OWNERS files, which must not block their repair.
 		known := was[name] != "" || was[aliasesPath] != ""
 		if !known || slices.Contains(edited, name) {
 			return is[name]

@@ -171,7 +171,7 @@ func TestOnlyASquashOrARebaseLeavesCopies(t *testing.T) {
 	}
 }
 
-func TestACandidateHoldsCopiesOfWhatLandedAndOfWhatIsAhead(t *testing.T) {
+func TestACandidateHasCopiesOfWhatLandedAndOfWhatIsAhead(t *testing.T) {
 	_, pulls := stackOf(t, "", "a", "b", "c")
 	pr, ahead := pulls[2], pulls[1:2]
 	pr.Parent, pr.Copies = 0, []state.Copy{{PR: 1, Commits: []queue.SHA{"a", "later"}}}

@@ -6,7 +6,7 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// Absorb takes in what GitHub says of a pull request, and forgets what held only for an earlier
+// Absorb takes in what GitHub says of a pull request, and forgets what was true only of an earlier
 // head or base.
 func (p *Pull) Absorb(live queue.PullRequest, facts *Facts, fx *Effects) {
 	was := p.PullRequest

@@ -38,8 +38,8 @@ func (p *Pull) Follow() {
 	}
 }
 
-// Saw tells whether someone who acted at a time saw the present head and base. The start of the head's
-// checks can prove that, so a doubt has them read, and is not final while they are [Pull.Due].
+// Saw tells whether someone who acted at a time saw the present head and base. A check that started on
+// the head before then would prove it, so a doubt asks for the checks, and is not final until they are read.
 func (p *Pull) Saw(log []queue.Activity, at time.Time) queue.Witness {
 	witness := p.Sightings.Saw(&p.Record, log, at)
 	if witness == queue.WitnessDoubt {

@@ -112,7 +112,7 @@ func (b *Branch) Snapshot(now time.Time) queue.Snapshot {
 	return b.repo.Snapshot(b.Queue, b.Rules, now)
 }
 
-// Busy reports whether the queue has a pull request, a candidate or a doubt about its branch.
+// Busy reports whether the queue has a pull request or a candidate, or its branch is broken or untested.
 func (b *Branch) Busy() bool {
 	for range b.Pulls() {
 		return true
@@ -148,7 +148,8 @@ func (b *Branch) SetProtection(protection queue.Protection) {
 	b.Stale.Protection, b.ProtectionRead = false, true
 }
 
-// conditionsChanged has all read again that the old rules or protection took no interest in.
+// conditionsChanged marks checks and reviews as stale, since new rules or protection may ask about
+// ones that were not read before.
 func (b *Branch) conditionsChanged() {
 	b.PushRefused = time.Time{}
 	b.ForgiveFaults()

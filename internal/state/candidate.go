@@ -54,7 +54,7 @@ type Candidate struct {
 	// Landing is set from just before the branch is touched until the outcome is recorded.
 	Landing *Landing     `json:"landing,omitempty"`
 	Retry   LandingRetry `json:"retry,omitzero"`
-	// MarkedPassed says that our check may stand as a success on its commit.
+	// MarkedPassed says that we may have reported our check as a success on its commit, as protection asks.
 	MarkedPassed bool `json:"vouched,omitempty"`
 
 	// Cancel says that its run has ended for us, and that CI has yet to be told.
@@ -77,7 +77,7 @@ func (c *Candidate) Branch() queue.Branch {
 // Unswept reports whether GitHub still has to be told that the candidate has ended.
 func (c *Candidate) Unswept() bool { return c.Cancel || c.Dropped && !c.Settled || c.FalselyPassed() }
 
-// FalselyPassed reports whether our check may stand as a success on a commit that is not landing.
+// FalselyPassed reports whether that success must be taken back, since the commit is not landing after all.
 func (c *Candidate) FalselyPassed() bool {
 	retrying := c.Retry.Count > 0 && c.State == queue.CandidatePassed && !c.Dropped
 	return c.MarkedPassed && c.Landing == nil && c.State != queue.CandidateLanded && !retrying

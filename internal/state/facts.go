@@ -16,7 +16,7 @@ type Facts struct {
 	// App and Bot are who we are to GitHub.
 	App queue.AppID
 	Bot queue.Login
-	// Resync says that this pass doubts what it has not heard of.
+	// Resync says that this pass also looks for changes whose deliveries were lost.
 	Resync bool
 	// Period is the time between two resyncs.
 	Period time.Duration

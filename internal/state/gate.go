@@ -85,7 +85,7 @@ func MayLand(b *Branch, c *Candidate, now time.Time) *Refusal {
 	if refusal := b.unread(steps); refusal != nil {
 		return refusal
 	}
-	// Once some of it has merged, only the rest leads to the tree that was proved.
+	// A lapsed proof stops only a landing that has not begun: halfway, to finish is the only way to a tested tree.
 	if _, proved := Prove(b, c, now); !proved && len(steps) == len(chain.Steps()) {
 		return &Refusal{Cause: CauseUntested}
 	}

@@ -15,7 +15,7 @@ type Stage string
 const (
 	StageWaiting Stage = "waiting" // it has blockers
 	StageQueued  Stage = "queued"
-	StageTesting Stage = "testing" // a candidate that holds it is running or has passed
+	StageTesting Stage = "testing" // a candidate that contains it is running or has passed
 	StageEjected Stage = "ejected"
 	StageMerged  Stage = "merged"
 	StageClosed  Stage = "closed"
@@ -37,7 +37,7 @@ type Pull struct {
 	// Approved is when we heard of its latest approval, and Since when it joined the queue.
 	Approved time.Time `json:"approved,omitzero"`
 	Since    time.Time `json:"since,omitzero"`
-	// Place is Since as it was before a push. It holds again if the approval is kept through that push.
+	// Place is Since as it was before a push. It gets that place back if its approval is kept through the push.
 	Place time.Time `json:"place,omitzero"`
 	// Tested says that it has been in a candidate since it joined.
 	Tested bool `json:"tested,omitempty"`
@@ -66,12 +66,13 @@ type Pull struct {
 	// NoNote says that someone has declared that it needs no release note.
 	NoNote bool `json:"no_note,omitempty"`
 
+	// Sightings say which head and base it had when, so that a late comment is tied to the right ones.
 	Sightings queue.Sightings `json:"sightings,omitempty"`
 	// Doubted is when we began to wait for the delivery that says which head a label is for.
 	Doubted time.Time `json:"doubted,omitzero"`
 	// NoImplicit stops the author from counting as an approver of the files that they own.
 	NoImplicit bool `json:"no_implicit,omitempty"`
-	// EarlierHeads bound what the approvals that have outlived a push cover.
+	// EarlierHeads list the files that owners saw, where their approvals have outlived a push.
 	EarlierHeads []EarlierHead `json:"earlier_heads,omitempty"`
 	// OthersHold is the hold of someone without write access, while Hold is a writer's.
 	OthersHold *queue.Hold `json:"others_hold,omitempty"`
@@ -118,7 +119,7 @@ type PullStale struct {
 	Reviews      bool `json:"reviews,omitempty"`
 	Roles        bool `json:"roles,omitempty"`
 	Dependencies bool `json:"dependencies,omitempty"`
-	// Stops are those in reviews whose deliveries have not come.
+	// Stops says that its reviews are to be searched for stops whose deliveries have not come.
 	Stops bool `json:"stops,omitempty"`
 }
 
@@ -131,7 +132,7 @@ func (p *Pull) Ready() bool { return p.Live() && (p.Stage == StageQueued || p.St
 // Strikes counts the runs of a head in a row that a set-up fault made void.
 type Strikes struct {
 	Count int `json:"count"`
-	// Size is how many pull requests the last of them held.
+	// Size is how many pull requests the last of those runs tested.
 	Size int           `json:"size,omitempty"`
 	Last queue.Blocker `json:"last"`
 	At   time.Time     `json:"at"`

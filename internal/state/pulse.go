@@ -8,8 +8,8 @@ type Pulse struct {
 	Digest string `json:"digest"`
 	// Since is when it was first read.
 	Since time.Time `json:"since"`
-	// Covered says that a resync has asked for all that it stands for. The first may not have got it
-	// all: GitHub's clock counts whole seconds, and one of its answers may lag behind another.
+	// Covered says that the pull requests have been listed at least a second after Since. An earlier list
+	// may lack a change: GitHub's clock counts whole seconds, and one of its answers may lag behind another.
 	Covered bool `json:"covered,omitempty"`
 }
 

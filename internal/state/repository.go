@@ -118,7 +118,7 @@ type Queue struct {
 	Frozen *queue.Freeze `json:"frozen,omitempty"`
 	// Broken is the red probe that shows the branch to be broken.
 	Broken *queue.Evidence `json:"broken,omitempty"`
-	// Results are those that may stand for a run, or keep one from doing so.
+	// Results are recent results of checks: a success may spare a run, unless a failure has followed it.
 	Results proof.Book `json:"results,omitzero"`
 	// Arrivals are its latest merges, by which a stop is known to have come too late.
 	Arrivals []Arrival `json:"arrivals,omitempty"`

@@ -41,7 +41,8 @@ func (r *Repo) NoteRest() {
 	}
 }
 
-// quiet reports whether it needs nothing until someone updates it or pushes.
+// quiet reports whether it can come no closer to merging until someone acts on it or pushes, either of
+// which changes the pulse.
 func (p *Pull) quiet() bool {
 	blocked := func(kinds ...queue.BlockerKind) bool {
 		return slices.ContainsFunc(p.Blockers, func(b queue.Blocker) bool { return slices.Contains(kinds, b.Kind) })
@@ -70,7 +71,7 @@ func (r *Rest) Lasts(now time.Time) bool {
 func (l *Ledger) End(failures []error, facts *Facts, fx *Effects) {
 	if len(failures) == 0 {
 		if l.Trouble != nil {
-			fx.WakeAt(fx.Now) // to take it off the checks, and take up what it held back
+			fx.WakeAt(fx.Now) // to take the notice off the checks, and do what had to wait
 		}
 		l.Trouble, l.Rest = nil, &Rest{Until: fx.Wake}
 		return
@@ -82,5 +83,5 @@ func (l *Ledger) End(failures []error, facts *Facts, fx *Effects) {
 	if !l.Trouble.Lasting { // from then on it stays as it is, or each change would be a write to every check
 		l.Trouble.Cause, l.Trouble.Lasting = failures[0].Error(), lasted > facts.GitHubGrace
 	}
-	fx.WakeAt(fx.Now.Add(min(lasted/4, facts.Period))) // so that the wait adds little to the outage
+	fx.WakeAt(fx.Now.Add(min(lasted/4, facts.Period))) // a longer outage is tried less often, but its end is never noticed much later
 }

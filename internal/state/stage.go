@@ -118,7 +118,7 @@ func (p *Pull) Block(blockers []queue.Blocker, fx *Effects) {
 		}
 		p.Leave(string(blockers[i].Kind), fx)
 	}
-	// A new head has to be read, and to pass its own checks.
+	// The place from before a push is kept only while the new head is being read or its own checks run.
 	if p.Change.Head == p.Head && slices.ContainsFunc(blockers, func(b queue.Blocker) bool { return !b.KeepsPlace() && b.Kind != queue.BlockedCheckPending }) {
 		p.Place = time.Time{}
 	}

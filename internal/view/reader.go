@@ -203,7 +203,7 @@ func (s *Source) stallBanners(branch queue.Branch) []message.Reason {
 	}}
 }
 
-// Banners tells all that holds up a branch's queue.
+// Banners tells all that delays a branch's queue.
 func (s *Source) Banners(branch queue.Branch) []message.Reason {
 	banners := slices.Concat(s.repositoryBanners(), s.stallBanners(branch), message.QueueNotes(s.QueueRecord(branch)), message.RulesNotes(s.outline.Repository.Ledger))
 	if !s.Serves(branch) {

@@ -138,7 +138,7 @@ func TestAPickAskedForBeforeTheMergeGoesThroughItsBranchsQueue(t *testing.T) {
 	w.wantServed(widgetsAPI+"/picks?per_page=1&page=2", `"picks":[{"number":2,`)
 }
 
-func TestPicksHoldExactlyWhatTheQueueLanded(t *testing.T) {
+func TestPicksContainExactlyWhatTheQueueLanded(t *testing.T) {
 	w := newWorld(t)
 	w.cut("release-1")
 	squashed, rebased, tangled := w.openPair("s"), w.openPair("r"), w.openPair("t")

@@ -275,7 +275,7 @@ func TestAMergeAcrossARenameIsStoppedBeforeCIOnlyWhereGitHubMustMakeIt(t *testin
 	}
 }
 
-func TestASecretHoldsOnlyThePullRequestThatHasIt(t *testing.T) {
+func TestASecretSuspendsOnlyThePullRequestThatHasIt(t *testing.T) {
 	w := newWorld(t, withRules("slots: 2"))
 	first, leak, last := w.open("a"), w.propose(draft{files: files{"key": "hunter2"}}), w.open("b")
 	w.gh.SetQuirks(sandbox.Quirks{Secret: "hunter2"})

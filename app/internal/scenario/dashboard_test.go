@@ -114,7 +114,7 @@ func TestHistoryKeepsReceiptsEvidenceAndFlakes(t *testing.T) {
 	public.shows(widgetsPage+"/history?kind=ejected", "Add bad")
 }
 
-func TestWhatHoldsUpAQueueIsABanner(t *testing.T) {
+func TestWhatDelaysAQueueIsABanner(t *testing.T) {
 	w := newWorld(t, withFaults(), withResync())
 	public, writer := w.visitor(""), w.visitor("writer")
 	wantBanner := func(kind string) {

@@ -178,7 +178,7 @@ func TestAPushedSquashIsClosedAndNeverMergedTwice(t *testing.T) {
 	}
 }
 
-func TestAMethodThatCannotWorkHoldsUpNobodyElse(t *testing.T) {
+func TestAMethodThatCannotWorkDelaysNobodyElse(t *testing.T) {
 	w := newWorld(t)
 	w.api("admin", "PATCH", "", map[string]bool{"allow_squash_merge": false}, nil)
 	forbidden, good := w.open("a"), w.open("b")

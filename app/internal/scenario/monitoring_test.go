@@ -160,7 +160,7 @@ func TestAStallWithNoErrorShowsEverywhere(t *testing.T) {
 	public.shows("/repos/acme/widgets/badge.svg", "stalled")
 }
 
-func TestAChatThatHangsDoesNotHoldUpTheQueue(t *testing.T) {
+func TestAChatThatHangsDoesNotDelayTheQueue(t *testing.T) {
 	called, released := make(chan struct{}), make(chan struct{})
 	call := sync.OnceFunc(func() { close(called) })
 	defer close(released)

@@ -65,7 +65,7 @@ func TestAnOwnersApprovalOfAnEarlierHeadFollowsItsStack(t *testing.T) {
 	w.wantMerged(parent, child)
 }
 
-func TestAPullRequestThatBreaksTheAliasesIsHeld(t *testing.T) {
+func TestAPullRequestThatBreaksTheAliasesIsBlocked(t *testing.T) {
 	w := ownedWorld(t)
 	p := w.propose(draft{files: files{"OWNERS_ALIASES": "aliases:\n  docs-team: [editor, admin\n"}})
 	p.say("admin", "/lgtm\n/approve")

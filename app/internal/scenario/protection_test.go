@@ -182,7 +182,7 @@ func TestUpToDateWithNoWayToLandIsASetUpFault(t *testing.T) {
 	second.wantComments(0)
 }
 
-func TestWithoutTheWorkflowsPermissionOnlyThatPullRequestIsHeld(t *testing.T) {
+func TestWithoutTheWorkflowsPermissionOnlyThatPullRequestIsSuspended(t *testing.T) {
 	w := newWorld(t, withRules("slots: 1"))
 	permissions := sandbox.DefaultPermissions()
 	delete(permissions, "workflows")

@@ -166,7 +166,7 @@ func TestARunIsReadOnceMoreBeforeItTimesOut(t *testing.T) {
 	}
 }
 
-func TestANeighbourThatSilencesCIHoldsUpNobodyElse(t *testing.T) {
+func TestANeighbourThatSilencesCIDelaysNobodyElse(t *testing.T) {
 	w := newWorld(t, withOnlyRules("checks: {queue: ci, start_timeout: 1s}"))
 	w.ci.decide(func(c *candidate) verdicts {
 		if c.has(".circleci") {

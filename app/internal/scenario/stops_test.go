@@ -80,7 +80,7 @@ func TestStopsThatAnAuthorCannotGetAround(t *testing.T) {
 	w.wantOpen(held, closed, dismissed)
 }
 
-func TestOneThatCannotBeReadIsNotBuiltAndHoldsUpNobodyElse(t *testing.T) {
+func TestOneThatCannotBeReadIsNotBuiltAndDelaysNobodyElse(t *testing.T) {
 	w := newWorld(t, withFaults(), withResync(), withRules("slots: 1\nmax_batch: 1"))
 	w.ci.pause()
 	running, withdrawn, well := w.open("a"), w.open("withdrawn"), w.open("c")

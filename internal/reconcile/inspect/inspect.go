@@ -97,7 +97,7 @@ func (in *Inspector) stands(ctx context.Context, b *state.Branch, pr *state.Pull
 		pr.Change.Tip, pr.Change.Behind = b.Tip, true
 		return true, nil
 	}
-	// Hundreds may touch one busy file, and those with no approval must not hold up the queue.
+	// Hundreds may touch one busy file, and those with no approval must not delay the queue.
 	if idle {
 		in.idle++
 	}

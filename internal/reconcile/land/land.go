@@ -47,7 +47,7 @@ func (s Lander) Land(ctx context.Context, b *state.Branch, c *state.Candidate) e
 	ctx, cancel := s.Lease.Detach(ctx)
 	defer cancel()
 	ctx = github.WithWorth(ctx, github.WorthLanding)
-	// To confirm a landing whose next write must wait would spend many reads for nothing.
+	// If the landing needs a write that the rate limits would delay, its many reads can wait as well.
 	if c.Landing == nil && b.Protection.RequiresOurCheck() || c.Landing != nil && c.Landing.Way == config.LandingAPI {
 		if err := s.GitHub.MayWrite(ctx); err != nil {
 			return err

@@ -10,9 +10,9 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// confirm starts all the reads that a landing rests on at once, where one step after another would
-// take many round trips. It returns a context that holds their answers and errors for those steps,
-// which decide as ever what is needed: a read that is missing here costs only time.
+// confirm makes all the reads that a landing rests on at once, and returns a context that remembers
+// their answers and errors. The usual steps then ask for each in turn and find it there. Those steps
+// alone decide what is needed, so a read that is missing here costs only time.
 func (o *Observer) confirm(ctx context.Context, c *state.Candidate) context.Context {
 	ahead := github.ReadOnce(ctx)
 	var reads sync.WaitGroup
@@ -28,7 +28,7 @@ func (o *Observer) confirm(ctx context.Context, c *state.Candidate) context.Cont
 	if !found {
 		return ahead
 	}
-	// The inbox may also have news that is later than the answers, so they are of no use.
+	// Taking in the stop that was found also takes in any newer event, which the answers could predate.
 	o.journal.Note(o.events.read(ctx))
 	return ctx
 }

@@ -66,7 +66,7 @@ func New(o Options) *Observer {
 // go to the journal. The error that it returns means that nothing can be decided.
 func (o *Observer) Observe(ctx context.Context, reread state.Reread) error {
 	o.inbox.Mark(reread)
-	// Each call is worth what it is about, but all that a landing needs is worth that landing.
+	// Each step raises the worth of its own calls. When a landing is being confirmed, all have the highest.
 	ctx = github.WithWorth(ctx, github.WorthIdle)
 	if reread.Landing != 0 {
 		ctx = github.WithWorth(ctx, github.WorthLanding)

@@ -51,7 +51,7 @@ func together[T any](ctx context.Context, s pulls, all []*state.Pull,
 }
 
 // setAside counts a failure against a pull request if the repository itself can be read. One that keeps
-// failing is set aside, so that it holds up no other; an outage sets none aside.
+// failing is set aside, so that it delays no other; an outage sets none aside.
 func (s pulls) setAside(pr *state.Pull, err error, reachable func() bool) bool {
 	if github.Deferred(err) || !reachable() || !pr.FailedAlone(err, s.facts, s.journal.Effects()) {
 		return false

@@ -125,11 +125,11 @@ func byKey(a, b ranked) int { return cmp.Compare(a.key, b.key) }
 // safestFirst returns a batch's worth of the pull requests that parent lacks, by their risk in the
 // given worlds for their weight. Those with no evidence against them keep their order.
 func (f *forecast) safestFirst(parent *Run, worlds *belief.Mask) []int {
-	held := f.held(parent)
+	inRun := f.inRun(parent)
 	open := make([]ranked, 0, min(len(f.PRs), 2*f.MaxBatch))
 	untested := 0
 	for p := range f.PRs {
-		if held[p] || f.PRs[p].Barred {
+		if inRun[p] || f.PRs[p].Barred {
 			continue
 		}
 		if f.record[p] == 0 {
@@ -198,7 +198,7 @@ func (f *forecast) refine(o *option) (changed bool) {
 		return better
 	}
 	// Of neighbours with one record the earlier go first, so only the edge of each group may move.
-	held := f.held(o.parent)
+	inRun := f.inRun(o.parent)
 	in := func(p int) bool { return slices.Contains(o.batch, p) }
 	alike := func(p, q int) bool { return q >= 0 && q < len(f.PRs) && f.record[p] == f.record[q] }
 	for p := len(f.PRs) - 1; p >= 0; p-- {
@@ -211,7 +211,7 @@ func (f *forecast) refine(o *option) (changed bool) {
 	base := build(o.batch)
 	spare := make([]stake, len(base.stakes))
 	for p := range f.PRs {
-		open := f.PRs[p].Record != 0 && !f.PRs[p].Barred && !held[p]
+		open := f.PRs[p].Record != 0 && !f.PRs[p].Barred && !inRun[p]
 		if open && len(o.batch) < f.MaxBatch && !in(p) && (!alike(p, p-1) || in(p-1)) {
 			t := base
 			t.stakes = spare
@@ -224,13 +224,13 @@ func (f *forecast) refine(o *option) (changed bool) {
 	return changed
 }
 
-// held says which pull requests are in a run already.
-func (f *forecast) held(r *Run) []bool {
-	held := make([]bool, len(f.PRs))
+// inRun says which pull requests are in a run already.
+func (f *forecast) inRun(r *Run) []bool {
+	inRun := make([]bool, len(f.PRs))
 	if r != nil {
 		for _, p := range r.PRs {
-			held[p] = true
+			inRun[p] = true
 		}
 	}
-	return held
+	return inRun
 }
