@@ -99,7 +99,8 @@ func (s *storm) lull(ctx context.Context) bool {
 // until plays the supervisor while it waits, and reports whether ctx outlasted the wait.
 func (s *storm) until(ctx context.Context, done func() bool) bool {
 	for pause(ctx, 500*time.Millisecond) {
-		if s.revive(); done() {
+		over := done() // first, since what ends the wait may be a kill
+		if s.revive(); over {
 			return true
 		}
 	}
