@@ -50,7 +50,8 @@ func Hear(repo *state.Repo, pr *state.Pull, e state.Event, facts *state.Facts, f
 	if limited {
 		written = slices.DeleteFunc(written, func(c Command) bool { return !c.Stops() })
 	}
-	if pr.Live() && !limited && slices.ContainsFunc(written, func(c Command) bool { return c.Name == NameHold }) {
+	// A hold on a closed one counts too, for it may be reopened.
+	if pr.Outcome() != queue.PullMerged && !limited && slices.ContainsFunc(written, func(c Command) bool { return c.Name == NameHold }) {
 		if err := HearHoldLabel(pr, rules, facts); err != nil {
 			return false, err
 		}

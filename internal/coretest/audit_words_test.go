@@ -139,7 +139,7 @@ func (a *auditor) said(p *pull, by queue.Login, text string) []*word {
 			s.say(try, false)
 		case line == "/priority critical" && (maintainer || writer && slices.ContainsFunc(a.on(p.Number, exemption), isLift)):
 			s.say(exemption, false)
-		case strings.HasPrefix(line, "/priority") && line != "/priority critical" && writer:
+		case strings.HasPrefix(line, "/priority") && line != "/priority critical" && writer && p.State == queue.PullOpen: // or it is refused
 			s.say(exemption, true)
 		case (strings.HasPrefix(line, "/freeze") || line == "/unfreeze") && maintainer:
 			w := s.say(freeze, line != "/unfreeze")

@@ -113,3 +113,24 @@ func TestAHoldByLabelStandsThoughItCrossesOurRemovalInTheSecondOfARelease(t *tes
 	w.resumeCI()
 	w.wantOpen(p)
 }
+
+func TestAnAuthorsHoldOnAClosedPullRequestOutlastsALabelThatWasNotDelivered(t *testing.T) {
+	w := newStory(t)
+	p := w.propose(draft{files: files{"a": "1"}, author: "outsider", fork: true})
+	w.later()
+	w.withheld(func() { p.label("writer", queue.LabelHold) })
+	p.setState("outsider", queue.PullClosed)
+	w.later()
+	late := w.withheld(func() { p.say("admin", "/unhold") })
+	w.later()
+	p.say("outsider", "/hold")
+	w.later()
+
+	p.setState("outsider", queue.PullOpen)
+	w.deliver(late...)
+	w.later()
+	w.approve(p)
+
+	p.wantCheck("on hold")
+	w.wantOpen(p)
+}
