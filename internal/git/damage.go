@@ -3,7 +3,9 @@ package git
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
+	"time"
 )
 
 var (
@@ -20,12 +22,38 @@ var (
 		`not something we can merge|missing (blob|tree|commit|object)|collecting merge info failed`)
 )
 
+var errDamaged = errors.New("the mirror is damaged")
+
+// watched runs a command that may fetch, and stops it if it is slow and the mirror proves damaged.
+// git takes an object that it cannot read for one that it lacks, and may fetch it over and over.
+func (m *Mirror) watched(ctx context.Context, c command) (string, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go func() {
+		for tick := time.Tick(m.stall / 4); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-tick:
+				if damage := m.clone.verify(ctx); damage != nil {
+					stop(fmt.Errorf("%w: %w", errDamaged, damage))
+				}
+			}
+		}
+	}()
+	out, err := c.run(ctx, m.clone.dir)
+	if cause := context.Cause(ctx); err != nil && errors.Is(cause, errDamaged) {
+		return "", cause
+	}
+	return out, err
+}
+
 // diagnose returns the damage to the mirror that may have caused err, if there is any. git words
 // some damage just as it does a broken transfer, so where its words leave doubt the files decide.
 func (c *clone) diagnose(ctx context.Context, err error) (damage error) {
 	_, failed := errors.AsType[*commandError](err)
 	switch {
-	case damaged(err):
+	case damaged(err), errors.Is(err, errDamaged):
 		return err
 	case failed, errors.Is(err, errRejected):
 		return c.verify(ctx)

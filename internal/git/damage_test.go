@@ -107,3 +107,25 @@ func TestVerifyFindsAnyHarmToAnyFileOfObjects(t *testing.T) {
 	}
 	ok(t, verify())
 }
+
+func TestAFetchThatDragsOnInADamagedMirrorIsStopped(t *testing.T) {
+	t.Parallel()
+	o, ctx := newOrigin(t), t.Context()
+	root := o.add("root", files{"a": text()})
+	ok(t, o.Fetch(ctx, root))
+	writeFile(t, filepath.Join(o.clone.dir, "objects", "00", strings.Repeat("0", 38)), "garbage")
+	o.stall = 4 * time.Second
+	// The answer never ends, and is never so slow that git gives up by itself.
+	o.serve(func(w http.ResponseWriter, r *http.Request) bool {
+		if o.clone.generation.Load() > 1 {
+			return false
+		}
+		for tick := time.Tick(100 * time.Millisecond); r.Context().Err() == nil; <-tick {
+			_, _ = w.Write([]byte("and so on"))
+			_ = http.NewResponseController(w).Flush()
+		}
+		return true
+	})
+
+	o.wantFiles(o.add("next", files{"b": "1"}, root), files{"a": text(), "b": "1"})
+}

@@ -66,7 +66,7 @@ func (m *Mirror) onlineOnce(ctx context.Context, c command) (string, error) {
 		fmt.Sprint("http.lowSpeedTime=", int(m.stall.Seconds())),
 	})
 	if m.remote.Token == nil {
-		return c.run(ctx, m.clone.dir)
+		return m.watched(ctx, c)
 	}
 	token, err := m.remote.Token(ctx)
 	if err != nil {
@@ -74,7 +74,7 @@ func (m *Mirror) onlineOnce(ctx context.Context, c command) (string, error) {
 	}
 	credentials := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + token))
 	c.config = append(c.config, "http.extraHeader=Authorization: Basic "+credentials)
-	out, err := c.run(ctx, m.clone.dir)
+	out, err := m.watched(ctx, c)
 	// git repeats what the server says, and a server or a proxy may quote the request.
 	if failed, ok := errors.AsType[*commandError](err); ok && token != "" {
 		redact := strings.NewReplacer(credentials, "[token]", token, "[token]")
