@@ -29,7 +29,7 @@ func (p *Pull) Absorb(live queue.PullRequest, facts *Facts, fx *Effects) {
 	if pushed || p.Receipt != nil && p.Receipt.Head != live.Head {
 		p.Checks, p.Claims, p.Vetting, p.Receipt = nil, Claims{}, queue.Vetting{}, nil
 	}
-	if pushed || retargeted {
+	if (pushed || retargeted) && p.Receipt == nil { // a head that has landed stays merged
 		p.Place = cmp.Or(p.Since, p.Place)
 		p.Leave("changed", fx)
 		p.Stage = StageWaiting

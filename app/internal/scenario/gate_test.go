@@ -156,6 +156,18 @@ func TestAStopThatLosesTheRaceIsToldSo(t *testing.T) {
 	}
 }
 
+func TestAPullRequestThatIsRetargetedAsItLandsShowsAsMerged(t *testing.T) {
+	w := newWorld(t, withRules("merge: {method: rebase, landing: fast-forward}"))
+	w.cut("release-1")
+	p := w.open("a")
+	w.during(movesMain, func() { p.edit("base", "release-1") })
+
+	w.approve(p)
+
+	p.wantComment("The change of base came too late")
+	p.wantCheck("Merged")
+}
+
 func TestALandingGoesThroughUnderAStreamOfDeliveries(t *testing.T) {
 	for _, method := range []string{"merge", "squash"} {
 		t.Run(method, func(t *testing.T) {
