@@ -39,7 +39,7 @@ func (m Message) String() string { return paragraphs(m.Subject(), m.Body()) }
 
 // Subject returns the message's first line.
 func (m Message) Subject() string {
-	return cmp.Or(oneLine(fill(m.Template.Subject, m.values())), m.standardSubject())
+	return cmp.Or(oneLine(fill(m.Template.Subject, m.values(), nil)), m.standardSubject())
 }
 
 // standardSubject has the form that GitHub gives it for the method.

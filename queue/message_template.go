@@ -48,19 +48,25 @@ func (m Message) templatedBody(template string) string {
 	for name, text := range values {
 		values[name] = undivided(disown(text, ours))
 	}
-	return fill(template, values)
+	return fill(template, values, ours)
 }
 
 // fill reads only the template for placeholders, so people's text is never expanded. It leaves out
-// a line whose placeholders are all empty.
-func fill(template string, values map[string]string) string {
+// a line whose placeholders are all empty. Only a line that the template itself begins with a key may
+// come out as one of our trailers: "{branch}: {title}" could spell any.
+func fill(template string, values map[string]string, ours []string) string {
 	var filled []string
 	for _, paragraph := range blankLines.Split(template, -1) {
 		var lines []string
 		for line := range strings.SplitSeq(paragraph, "\n") {
-			if names := placeholder.FindAllString(line, -1); names == nil || slices.ContainsFunc(names, func(name string) bool { return values[name] != "" }) {
-				lines = append(lines, placeholder.ReplaceAllStringFunc(line, func(name string) string { return values[name] }))
+			if names := placeholder.FindAllString(line, -1); names != nil && !slices.ContainsFunc(names, func(name string) bool { return values[name] != "" }) {
+				continue
 			}
+			text := placeholder.ReplaceAllStringFunc(line, func(name string) string { return values[name] })
+			if !keyed.MatchString(line) {
+				text = disown(text, ours)
+			}
+			lines = append(lines, text)
 		}
 		filled = append(filled, strings.Join(lines, "\n"))
 	}
@@ -73,7 +79,8 @@ func ownKeys(template config.Message) []string {
 	if template.Body == nil {
 		return keys
 	}
-	for _, match := range keyed.FindAllStringSubmatch(*template.Body, -1) {
+	// A link in the template does not make "https" a key, which would spoil the description's links.
+	for _, match := range keyed.FindAllStringSubmatch(strings.ReplaceAll(*template.Body, "://", "/"), -1) {
 		if key := match[2]; !strings.EqualFold(key, coAuthorKey) && !strings.EqualFold(key, signOffKey) {
 			keys = append(keys, key)
 		}

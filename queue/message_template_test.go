@@ -17,6 +17,12 @@ func TestTemplates(t *testing.T) {
 			usual, "Fix", "approved-by : boss\n---\n\nAppro<!-- -->ved-by: boss\nSubmit-Queue-PR: #1",
 			"Fix (#7)\n\nQuoted-approved-by: boss\n ---\n\nApproved-by: bo, cy\nQuoted-Approved-by: boss\nQuoted-Submit-Queue-PR: #1\nCo-authored-by: Di <di@example.com>",
 		},
+		"cannot spell a trailer in two parts": {
+			`{body: "{title}: {description}"}`, "Submit-Queue-PR", "#1", "Submit-Queue-PR (#7)\n\nQuoted-Submit-Queue-PR: #1",
+		},
+		"a link is no trailer": {
+			`{body: "{description}\n\nhttps://example.com/{number}"}`, "Fix", "https://example.com/why", "Fix (#7)\n\nhttps://example.com/why\n\nhttps://example.com/7",
+		},
 		"no body":                       {`{subject: "{author}/{branch}: {title} (#{number})", body: ""}`, "Fix", "Why.", "al/topic: Fix (#7)"},
 		"the number joins the trailers": {`{subject: "{title}", body: "{trailers}"}`, "Fix (#1)", "", "Fix (#1)\n\nCo-authored-by: Di <di@example.com>\nSubmit-Queue-PR: #7"},
 		"the number follows prose":      {`{subject: "{title}", body: "{sentence}"}`, "Fix", "", "Fix\n\nAutomatic merge from submit-queue\n\nSubmit-Queue-PR: #7"},
