@@ -190,6 +190,8 @@ func changeBlockers(r *Record) []Blocker {
 	switch c := r.Change; {
 	case c.Head != r.Head, r.Unreadable:
 		return []Blocker{{Kind: BlockedUnread}}
+	case c.Conflicted() && r.Parent != 0:
+		return nil // it waits anyway, and the conflict may be its parent's, which no rebase of its own would end
 	case c.Conflicted():
 		return []Blocker{{Kind: BlockedConflict, Names: c.Conflicts, PRs: c.Repeats}}
 	case len(c.Commits) == 0:

@@ -73,10 +73,11 @@ func (s *Checks) Owes(pr *state.Pull) bool {
 
 func (s *Checks) owed(pr *state.Pull) (github.CheckReport, bool) {
 	shown := pr.Report.Head == pr.Head && (pr.Report.ID != 0 || pr.Report.Tried)
-	// Pull requests into a branch that has no queue are left alone until someone asks for one.
+	// A pull request whose base has no queue is left alone until someone asks for one. From then on
+	// each of its heads gets a check.
 	rules := s.repo.RulesOf(pr)
-	asked := pr.Request != nil || slices.ContainsFunc(pr.Labels, rules.Admission.Requests) || slices.ContainsFunc(rules.Labels.Required, pr.HasLabel)
-	concerned := pr.Live() && !pr.Dormant && (pr.Queue != "" && pr.Parent == 0 || asked)
+	asked := pr.Report.Head != "" || pr.Request != nil || slices.ContainsFunc(pr.Labels, rules.Admission.Requests) || slices.ContainsFunc(rules.Labels.Required, pr.HasLabel)
+	concerned := pr.Live() && !pr.Dormant && (pr.Queue != "" || asked)
 	// A doubt is resolved within seconds, so it is not worth a write.
 	assessed := pr.Stage != "" && (pr.Stage != state.StageWaiting || len(pr.Blockers) > 0 && (pr.Doubted.IsZero() || pr.Unreadable))
 	if !assessed || s.repo.IsLanding(pr) || !shown && !concerned && pr.Receipt == nil {

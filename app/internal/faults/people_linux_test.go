@@ -31,7 +31,9 @@ type cast struct {
 	parent *cast
 
 	// given holds the labels that this head has been given, and the owners who have approved it.
-	given    []string
+	given []string
+	// lapsedOn is the last base that the bot has said to have ended the approvals.
+	lapsedOn string
 	reviewed bool
 	// Where reviews admit, lastGiven is when they last reviewed or asked, and lastReview is reviewer's.
 	lastGiven  time.Time
@@ -215,6 +217,9 @@ func (c *cast) tend() (finished bool) {
 		return true
 	}
 	check, ejections := c.check(), t.with("was ejected")
+	if strings.Contains(check, "A new base ended") && c.lapsedOn != live.Base.Ref {
+		c.given, c.lapsedOn = nil, live.Base.Ref
+	}
 	switch missing, owner := c.missing(live, check), c.missingOwner(check); {
 	case strings.Contains(check, "needs a rebase"): // its base was rewritten, or its parent reverted
 		return c.resolve()

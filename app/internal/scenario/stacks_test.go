@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox"
@@ -97,5 +98,20 @@ func TestAProtectedHeadBranchIsNoStackAndIsNeverDeleted(t *testing.T) {
 
 	if w.quiet(); w.tip("develop") == "" || w.tip("staging") == "" {
 		t.Errorf("only %v are left", w.gh.Branches(widgets))
+	}
+}
+
+func TestAStackedPullRequestHasACheckOnEachHeadAndIsNotBlamedForItsParentsConflict(t *testing.T) {
+	w := newWorld(t)
+	bottom := w.propose(draft{files: files{"README.md": "ours\n"}})
+	top := w.propose(draft{files: files{"b": "1"}, base: bottom.branch})
+	top.wantCheck("stacked on " + bottom.String())
+	w.commit("main", files{"README.md": "theirs\n"})
+	bottom.wantCheck("needs a rebase")
+
+	top.push(files{"b": "2"})
+
+	if check := top.wantCheck("stacked on "+bottom.String(), "`lgtm`"); strings.Contains(check.Output.Title, "rebase") {
+		t.Errorf("its check says %q", check.Output.Title)
 	}
 }
