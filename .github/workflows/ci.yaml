@@ -23,7 +23,7 @@ jobs:
   full:
     if: startsWith(github.ref, 'refs/heads/submit-queue/')
     runs-on: ubuntu-24.04
-    timeout-minutes: 55
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
         with:

@@ -126,7 +126,7 @@ func TestWriteFixture(t *testing.T) {
 	if *newFixture == "" {
 		t.Skip("it runs only with -fixture, when the stored format has changed")
 	}
-	w := ownedWorld(t, withRules("merge: {method: squash}"))
+	w := ownedWorld(t, withOnlyRules("checks: {queue: [ci], reuse: true, inert: docs/**}\nmerge: {method: squash}"))
 	w.commit("release-1", files{"version": "1"})
 	merged, ejected := w.open("tools/a"), w.open("bad")
 	merged.say("admin", "/queue\n/cherry-pick release-1")
