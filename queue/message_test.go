@@ -11,14 +11,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/submit-queue/submit-queue/config"
-	"github.com/submit-queue/submit-queue/internal/testenv"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
 func TestMessageMatchesTheOriginalQueue(t *testing.T) {
 	f, err := os.Open("../../shared/data/merge-messages.jsonl")
 	if err != nil {
-		testenv.Missing(t, "the real merge messages are absent: "+err.Error())
+		t.Skip("the real merge messages are no part of a clone: " + err.Error())
 	}
 	defer f.Close()
 	count := 0

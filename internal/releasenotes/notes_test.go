@@ -9,7 +9,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/submit-queue/submit-queue/config"
-	"github.com/submit-queue/submit-queue/internal/testenv"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -82,7 +81,7 @@ func TestEveryFormOfMessageIsRead(t *testing.T) {
 func TestKubernetesHistoryIsRead(t *testing.T) {
 	f, err := os.Open("../../../shared/data/merge-messages.jsonl")
 	if err != nil {
-		testenv.Missing(t, "the real merge messages are absent: "+err.Error())
+		t.Skip("the real merge messages are no part of a clone: " + err.Error())
 	}
 	defer f.Close()
 	labels := map[string]int{}
