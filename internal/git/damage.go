@@ -29,8 +29,9 @@ var errDamaged = errors.New("the mirror is damaged")
 func (m *Mirror) watched(ctx context.Context, c command) (string, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	tick := time.Tick(m.stall / 4)
 	go func() {
-		for tick := time.Tick(m.stall / 4); ; {
+		for {
 			select {
 			case <-ctx.Done():
 				return
