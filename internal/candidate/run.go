@@ -12,8 +12,11 @@ import (
 
 // Pushed records that CI has been handed a candidate.
 func Pushed(b *state.Branch, c *state.Candidate, fx *state.Effects) {
+	news := c.Stale // an earlier push may have arrived without our learning so, and been tested
 	c.Pushed, c.Started, c.LastActivity = true, fx.Now, fx.Now
-	Judge(b, c, nil, fx)
+	if Judge(b, c, nil, fx); news && c.Alive() {
+		c.Stale, fx.Reread.News = true, true
+	}
 }
 
 // ReadDue reports whether a candidate's checks must be read: when there is news of them, and at a

@@ -53,6 +53,20 @@ func TestARestartResumesTheCandidatesInFlight(t *testing.T) {
 	w.wantNoCandidateBranches()
 }
 
+func TestARunThatEndsBeforeItsPushIsKnownToHaveArrivedIsRead(t *testing.T) {
+	w := newWorld(t, withFaults())
+	pushes := func(c sandbox.Call) bool { return len(c.Refs) > 0 }
+	w.failOnce(pushes, sandbox.Fault{Status: http.StatusBadGateway, AfterWork: true, Then: func() {
+		_ = w.gh.Drain(t.Context()) // it fails only once the story is over
+	}})
+	p := w.open("a")
+
+	w.approve(p)
+
+	w.wantMerged(p)
+	w.wantRuns("submit-queue/main/1")
+}
+
 func TestRepeatedDeliveriesAndLostAnswersHaveOneEffect(t *testing.T) {
 	w := newWorld(t, withFaults())
 	w.gh.Tamper(func(sandbox.Delivery) sandbox.Fate { return sandbox.Fate{Double: true} })
