@@ -23,6 +23,9 @@ var keys = []key{
 	{"admission.automatic", automatic},
 	list("labels.required", (*parser).requiredLabels, func(r *Rules) *[]string { return &r.Labels.Required }),
 	list("labels.blocking", (*parser).names, func(r *Rules) *[]string { return &r.Labels.Blocking }),
+	list("labels.sticky", (*parser).stickyLabels, func(r *Rules) *[]string { return &r.Labels.Sticky }),
+	single("owners.enabled", (*parser).boolean, func(r *Rules) *bool { return &r.Owners.Enabled }),
+	single("owners.need_write", (*parser).boolean, func(r *Rules) *bool { return &r.Owners.NeedWrite }),
 	single("allow_self_approval", (*parser).boolean, func(r *Rules) *bool { return &r.AllowSelfApproval }),
 	list("checks.queue", (*parser).queueChecks, func(r *Rules) *[]string { return &r.Checks.Queue }),
 	list("checks.pull_request", (*parser).checks, func(r *Rules) *[]string { return &r.Checks.PullRequest }),
@@ -49,6 +52,8 @@ var keys = []key{
 	list("freeze.blocker_labels", (*parser).names, func(r *Rules) *[]string { return &r.Freeze.BlockerLabels }),
 	single("cherry_picks.require_approval", (*parser).boolean, func(r *Rules) *bool { return &r.CherryPicks.RequireApproval }),
 	single("release_notes", (*parser).boolean, func(r *Rules) *bool { return &r.ReleaseNotes }),
+	single("notify.webhook", (*parser).webhook, func(r *Rules) *string { return &r.Notify.Webhook }),
+	single("notify.ejections", (*parser).boolean, func(r *Rules) *bool { return &r.Notify.Ejections }),
 }
 
 func single[T any](path string, read func(*parser, value) T, field func(*Rules) *T) key {

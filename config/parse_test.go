@@ -38,7 +38,7 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 			{[]string{"dependabot[bot]"}, []string{"go.mod", "**/go.sum"}, new(0)},
 			{Authors: []string{"renovate[bot]"}},
 		}},
-		Labels:            Labels{[]string{"lgtm", "approved", "cla: yes"}, []string{"do-not-merge/*", "größe/xxl"}},
+		Labels:            Labels{[]string{"lgtm", "approved", "cla: yes"}, []string{"do-not-merge/*", "größe/xxl"}, []string{"cla: yes"}},
 		AllowSelfApproval: true,
 		Checks: Checks{
 			[]string{"build", "test (ubuntu, 1.26)"}, []string{"lint"}, 90 * time.Minute, time.Second,
@@ -57,6 +57,7 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 		},
 		CherryPicks:  CherryPicks{true},
 		ReleaseNotes: true,
+		Notify:       Notify{"payments", true},
 	}
 	text := contents(t, "testdata/everything.yaml")
 	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)

@@ -33,6 +33,7 @@ const (
 type Rules struct {
 	Admission Admission `yaml:"admission"`
 	Labels    Labels    `yaml:"labels"`
+	Owners    Owners    `yaml:"owners"`
 	// AllowSelfApproval lets authors with write access queue their own pull requests.
 	AllowSelfApproval bool   `yaml:"allow_self_approval"`
 	Checks            Checks `yaml:"checks"`
@@ -46,7 +47,8 @@ type Rules struct {
 	Freeze      Freeze      `yaml:"freeze"`
 	CherryPicks CherryPicks `yaml:"cherry_picks"`
 	// ReleaseNotes makes each description state a release note, or that it has none.
-	ReleaseNotes bool `yaml:"release_notes"`
+	ReleaseNotes bool   `yaml:"release_notes"`
+	Notify       Notify `yaml:"notify,omitempty"`
 }
 
 func defaults() Rules {
@@ -56,6 +58,7 @@ func defaults() Rules {
 			Required: []string{"lgtm", "approved"},
 			Blocking: []string{"do-not-merge", "do-not-merge/*", "needs-rebase"},
 		},
+		Owners:   Owners{Enabled: true, NeedWrite: true},
 		Checks:   Checks{Timeout: 2 * time.Hour, StartTimeout: 5 * time.Minute, ReuseFor: 24 * time.Hour},
 		Slots:    4,
 		MaxBatch: 40,
@@ -74,6 +77,8 @@ type Labels struct {
 	Required []string `yaml:"required,flow"`
 	// Blocking holds patterns, in which * stands for any text.
 	Blocking []string `yaml:"blocking,flow"`
+	// Sticky are the required labels that another bot keeps true, so that they outlive a push.
+	Sticky []string `yaml:"sticky,flow,omitempty"`
 }
 
 // Requires reports whether the label is a required one, in any letter case.
@@ -81,6 +86,17 @@ func (l Labels) Requires(label string) bool { return containsFold(l.Required, la
 
 // Blocks reports whether the label keeps a pull request out of the queue, in any letter case.
 func (l Labels) Blocks(label string) bool { return matchesText(l.Blocking, label) }
+
+// Sticks reports whether the label is a sticky one, in any letter case.
+func (l Labels) Sticks(label string) bool { return containsFold(l.Sticky, label) }
+
+// Owners says how OWNERS files count.
+type Owners struct {
+	// Enabled is false where they are ignored.
+	Enabled bool `yaml:"enabled"`
+	// NeedWrite is false where an owner may approve without write access, as in Prow.
+	NeedWrite bool `yaml:"need_write"`
+}
 
 // Checks names the checks that must pass. In a name, * stands for any text.
 type Checks struct {
@@ -152,6 +168,14 @@ func (c Commands) TrustsBot(login string) bool {
 type CherryPicks struct {
 	// RequireApproval makes every branch but the default one need the label cherry-pick-approved.
 	RequireApproval bool `yaml:"require_approval"`
+}
+
+// Notify says what a team's chat hears of.
+type Notify struct {
+	// Webhook is the name of one of the operator's webhooks, in lower case, or "" for none.
+	Webhook string `yaml:"webhook,omitempty"`
+	// Ejections makes it hear of each ejection too.
+	Ejections bool `yaml:"ejections,omitempty"`
 }
 
 func matchesText(patterns []string, text string) bool {

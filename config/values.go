@@ -22,7 +22,7 @@ const ownCheck = "Submit Queue"
 
 var commandNames = []string{
 	"lgtm", "approve", "queue", "dequeue", "hold", "retry", "retest", "try", "priority", "freeze",
-	"assign", "cc", "cherry-pick", "revert", "release-note-none", "status", "help",
+	"assign", "cc", "cherry-pick", "revert", "release-note-none", "milestone", "override", "status", "help",
 }
 
 const (
@@ -173,6 +173,14 @@ func (p *parser) namesWhere(v value, check func(item value)) []string {
 func (p *parser) requiredLabels(v value) []string {
 	p.nonEmpty(v, "unreviewed code would run with the repository's secrets")
 	return p.exactLabels(v)
+}
+
+func (p *parser) stickyLabels(v value) []string {
+	labels := p.exactLabels(v)
+	if containsFold(labels, "lgtm") {
+		p.problem(v.line, `"lgtm" cannot be sticky, since it is what vouches for each new head; take it out of %s`, v.name)
+	}
+	return labels
 }
 
 func (p *parser) exactLabels(v value) []string {

@@ -15,6 +15,10 @@ labels:
   blocking:
     - do-not-merge/*
     - größe/xxl
+  sticky: "cla: yes"
+owners:
+  enabled: false
+  need_write: false
 allow_self_approval: true
 checks:
   queue: [build, "test (ubuntu, 1.26)"]
@@ -57,6 +61,9 @@ freeze:
 cherry_picks:
   require_approval: true
 release_notes: true
+notify:
+  webhook: Payments
+  ejections: true
 overrides:
   - branches: release-*
     slots: 1
