@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// Credentials identify the GitHub App.
+// Credentials identify the GitHub App. They have the one setting that is saved with them, too.
 type Credentials struct {
 	GitHubURL      string `json:"github_url" env:"SUBMIT_QUEUE_GITHUB_URL" name:"github-url" placeholder:"URL" help:"Address of GitHub. Default: https://github.com."`
 	AppID          int64  `json:"app_id" env:"SUBMIT_QUEUE_APP_ID" placeholder:"ID" help:"The App's id."`
@@ -20,7 +20,12 @@ type Credentials struct {
 	PrivateKey     string `json:"private_key" env:"SUBMIT_QUEUE_PRIVATE_KEY" placeholder:"PEM" help:"The App's private key itself."`
 	ClientID       string `json:"client_id" env:"SUBMIT_QUEUE_CLIENT_ID" placeholder:"ID" help:"The App's client id; needed for sign-in."`
 	ClientSecret   string `json:"client_secret" env:"SUBMIT_QUEUE_CLIENT_SECRET" placeholder:"SECRET" help:"The App's client secret; needed for sign-in."`
+	// OptIn is nil where it is not set. See OptsIn.
+	OptIn *bool `json:"opt_in,omitempty" env:"SUBMIT_QUEUE_OPT_IN" help:"Leave a repository alone unless it has a rules file or its organization's lists it. Default: off, unless setup saved it."`
 }
+
+// OptsIn reports whether repositories have to opt in.
+func (c *Credentials) OptsIn() bool { return c.OptIn != nil && *c.OptIn }
 
 // CredentialsFile is where "submit-queue setup" saves the credentials.
 func CredentialsFile(dataDir string) string { return filepath.Join(dataDir, "credentials.json") }
@@ -99,6 +104,7 @@ func (c *Credentials) fillFrom(path string) error {
 	c.PrivateKey = cmp.Or(c.PrivateKey, saved.PrivateKey)
 	c.ClientID = cmp.Or(c.ClientID, saved.ClientID)
 	c.ClientSecret = cmp.Or(c.ClientSecret, saved.ClientSecret)
+	c.OptIn = cmp.Or(c.OptIn, saved.OptIn)
 	return nil
 }
 

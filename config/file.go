@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"slices"
 	"strings"
 )
@@ -18,18 +19,30 @@ type File struct {
 	overrides []override
 }
 
-// setting is one key that a file sets.
-type setting struct {
-	key   string
-	line  int
-	apply func(*Rules)
+// Origin is where a key is set.
+type Origin struct {
+	// Organization tells the organization's file from the repository's.
+	Organization bool
+	Line         int
 }
 
-// override is the settings that only some branches have.
+// setting is one key that a file sets.
+type setting struct {
+	Origin
+	key     string
+	apply   func(*Rules)
+	private bool
+}
+
+func (s setting) isLabels() bool {
+	return strings.HasPrefix(s.key, "labels.") || s.key == "admission.labels" || s.key == "admission.by"
+}
+
+// override is the settings that only some repositories or branches have. A nil list stands for all.
 type override struct {
-	line     int
-	branches []string
-	settings []setting
+	line                   int
+	repositories, branches []string
+	settings               []setting
 }
 
 // Serves reports whether the branch has a queue. Candidates' own branches never do.
@@ -64,10 +77,25 @@ func (f File) Overridden() []string {
 	return patterns
 }
 
-func (f File) settingsFor(branch string) []setting {
-	settings := slices.Clone(f.settings)
-	for _, o := range f.overrides {
-		if branch != "" && matchesBranch(o.branches, branch) {
+// Contradiction finds a label that both lets a pull request in and keeps it out. Each of two files may
+// be valid, and have one only when it is put on the other by [Organization.Under].
+func (f File) Contradiction() error {
+	for _, branch := range append([]string{""}, f.Overridden()...) {
+		if problems := contradictions(f.For(branch)); problems != nil {
+			return errors.New("together with the organization's rules, " + problems[0])
+		}
+	}
+	return nil
+}
+
+// layers gives the file's own settings and then its overrides.
+func (f File) layers() []override {
+	return append([]override{{settings: f.settings}}, f.overrides...)
+}
+
+func (f File) settingsFor(branch string) (settings []setting) {
+	for _, o := range f.layers() {
+		if o.branches == nil || branch != "" && matchesBranch(o.branches, branch) {
 			settings = append(settings, o.settings...)
 		}
 	}

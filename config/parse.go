@@ -22,7 +22,8 @@ const (
 func Parse(data []byte) (File, error) {
 	root, problems := yamlfile.Parse(data, MaxRulesSize)
 	p := parser{problems: problems}
-	f := p.file(value{root, "the file", root.Line})
+	f, _ := p.file(value{root, "the file", root.Line})
+	p.checkOverrides(f)
 	if len(p.problems) > 0 {
 		return File{}, p.err()
 	}
@@ -30,7 +31,11 @@ func Parse(data []byte) (File, error) {
 }
 
 // parser collects problems, so that one reading reports them all.
-type parser struct{ problems []yamlfile.Problem }
+type parser struct {
+	problems []yamlfile.Problem
+	// organization says that the file is an organization's.
+	organization bool
+}
 
 // value is a node with the name and line by which messages refer to it.
 type value struct {
@@ -66,51 +71,75 @@ func (p *parser) err() error {
 	return errors.Join(errs...)
 }
 
-func (p *parser) file(root value) File {
-	var f File
+// selectors lists the keys that say where rules hold.
+func (p *parser) selectors() []string {
+	if p.organization {
+		return []string{"repositories", "branches"}
+	}
+	return []string{"branches"}
+}
+
+func (p *parser) file(root value) (f File, repositories []string) {
 	for _, field := range p.fields(root, "slots: 4") {
 		v := value{field.Value, field.Key, field.Line}
-		switch field.Key {
-		case "branches":
+		switch {
+		case field.Key == "branches":
 			f.branches = p.branches(v)
-		case "overrides":
+		case field.Key == "repositories" && p.organization:
+			repositories = p.repositories(v)
+		case field.Key == "overrides":
 			for _, item := range p.items(v) {
 				f.overrides = append(f.overrides, p.override(item))
 			}
 		default:
-			f.settings = append(f.settings, p.settings("", field, "branches", "overrides")...)
+			f.settings = append(f.settings, p.settings("", field, append(p.selectors(), "overrides")...)...)
 		}
 	}
-	p.checkOverrides(f)
+	if len(f.Overridden()) > maxItems {
+		p.problem(f.overrides[0].line, "overrides name more than %d branches; use patterns such as release-*", maxItems)
+		f.overrides = nil
+	}
 	p.checkLabels(f.settings)
-	return f
+	return f, repositories
 }
 
 func (p *parser) override(v value) override {
 	o := override{line: v.line}
 	v.name = "an override"
 	for _, field := range p.fields(v, "branches: [release-*]") {
-		if field.Key == "branches" {
-			o.line, o.branches = field.Line, p.branches(value{field.Value, field.Key, field.Line})
-		} else {
-			o.settings = append(o.settings, p.settings("", field, "branches")...)
+		switch inner := (value{field.Value, field.Key, field.Line}); {
+		case field.Key == "branches":
+			o.line, o.branches = field.Line, p.branches(inner)
+		case field.Key == "repositories" && p.organization:
+			p.nonEmpty(inner, "it names no repository")
+			o.repositories = p.repositories(inner)
+		default:
+			o.settings = append(o.settings, p.settings("", field, p.selectors()...)...)
 		}
 	}
-	if o.branches == nil && (v.Kind == yamlfile.Map || v.Kind == yamlfile.Null) {
-		p.problem(v.line, `this override names no branches; add a key such as "branches: [release-*]"`)
+	if o.branches == nil && o.repositories == nil && (v.Kind == yamlfile.Map || v.Kind == yamlfile.Null) {
+		p.problem(v.line, `this override names no %s; add a key such as "branches: [release-*]"`, strings.Join(p.selectors(), " or "))
 	}
 	return o
 }
 
 // settings reads one field of a section. The caller reads the keys named in others.
 func (p *parser) settings(section string, field yamlfile.Field, others ...string) []setting {
+	switch path := section + field.Key; {
+	case path == "publish" && p.organization:
+		p.problem(field.Line, "publish is valid only in a repository's own rules; move it to that repository's %s", RulesPaths[0])
+		return nil
+	case path == "repositories":
+		p.problem(field.Line, "repositories is valid only in an organization's rules; those are in %s of its repository %s", OrganizationPaths[0], OrganizationRepository)
+		return nil
+	}
 	if known := keysIn(section); !slices.Contains(known, field.Key) {
 		p.unknownKey(field, append(others, known...), placesOf(field.Key))
 		return nil
 	}
 	v := value{field.Value, section + field.Key, field.Line}
 	if i := slices.IndexFunc(keys, func(k key) bool { return k.path == v.name }); i >= 0 {
-		return []setting{{v.name, v.line, keys[i].read(p, v)}}
+		return []setting{{Origin: Origin{Line: v.line}, key: v.name, apply: keys[i].read(p, v)}}
 	}
 	var settings []setting
 	for _, inner := range p.fields(v, keysIn(v.name + ".")[0]+": …") {
@@ -146,12 +175,7 @@ func (p *parser) unknownKey(field yamlfile.Field, known, elsewhere []string) {
 
 // checkOverrides finds overrides that can never apply, or that make the labels contradict.
 func (p *parser) checkOverrides(f File) {
-	patterns := f.Overridden()
-	if len(patterns) > maxItems {
-		p.problem(f.overrides[0].line, "overrides name more than %d branches; use patterns such as release-*", maxItems)
-		return
-	}
-	for _, pattern := range patterns {
+	for _, pattern := range f.Overridden() {
 		p.checkLabels(f.settingsFor(pattern))
 	}
 	for _, o := range f.overrides {
@@ -163,22 +187,29 @@ func (p *parser) checkOverrides(f File) {
 	}
 }
 
-// checkLabels finds labels that both let a pull request in and keep it out.
+// checkLabels blames the last of the settings about labels for their contradictions.
 func (p *parser) checkLabels(settings []setting) {
 	line := 0
 	for _, s := range settings {
-		if strings.HasPrefix(s.key, "labels.") || s.key == "admission.labels" {
-			line = s.line
+		if s.isLabels() {
+			line = s.Line
 		}
 	}
-	rules := resolve(settings)
+	for _, problem := range contradictions(resolve(settings)) {
+		p.problem(line, "%s", problem)
+	}
+}
+
+// contradictions finds labels that both let a pull request in and keep it out.
+func contradictions(rules Rules) (problems []string) {
 	admitting, problem := rules.Labels.Required, "is both required and blocking, so nothing could merge; take it out of labels.required"
 	if rules.Admission.ByReviews() {
 		admitting, problem = rules.Admission.Labels, "both asks for the queue and blocks it; take it out of admission.labels"
 	}
 	for _, label := range admitting {
 		if rules.Labels.Blocks(label) {
-			p.problem(line, "the label %s %s or labels.blocking", yamlfile.Quote(label), problem)
+			problems = append(problems, fmt.Sprintf("the label %s %s or labels.blocking", yamlfile.Quote(label), problem))
 		}
 	}
+	return problems
 }
