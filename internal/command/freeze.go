@@ -70,6 +70,7 @@ func setFreeze(b *state.Branch, pr *state.Pull, r Request, fx *state.Effects) (a
 			// GitHub's clock drops the fraction of a second.
 			b.Freeze.Until = slices.MinFunc([]time.Time{e.At, e.Received}, time.Time.Compare).Add(r.Duration + time.Second)
 		}
+		b.NoteFreeze(e.PR)
 		if late := b.OvertookFreeze(e, b.Freeze.Until); len(late) > 0 && pr != nil {
 			answer.Remarks = []string{message.FreezeTooLate(late)}
 		} else {

@@ -204,10 +204,10 @@ func (p *pass) merge(l landing.Landing, step state.Step) (queue.SHA, error) {
 		}
 		request.SwitchedOff(pr, wasOn)
 	}
-	asked := c.Landing.Asked
-	c.Landing.Asked = step.PR
+	unasked := *c.Landing
+	c.Landing.Asked, c.Landing.Freezes = step.PR, nil
 	if refusal := p.intend(state.MayLand, b, c); refusal != nil {
-		c.Landing.Asked = asked
+		*c.Landing = unasked
 		l.Refused(refusal, p.effects())
 		return "", nil
 	}

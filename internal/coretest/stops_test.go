@@ -94,3 +94,27 @@ func TestAPullRequestThatClosedBeforeItWasReadCanBeHeld(t *testing.T) {
 	p.wantCheck("by `reviewer`")
 	w.wantOpen(p)
 }
+
+func TestAFreezeThatALandingOvertookIsToldSoEvenOnceItIsOver(t *testing.T) {
+	for _, method := range []string{"merge", "squash"} {
+		t.Run(method, func(t *testing.T) {
+			w := newStory(t, withRules("merge: {method: "+method+"}"))
+			p, before, crashed := w.open("a"), w.github.branches["main"], false
+			w.github.weather = func(write bool) error {
+				if !crashed && w.github.branches["main"] != before {
+					crashed = true
+					w.github.block("On fire", "merge-blocker")
+					w.github.unblock()
+					panic(crash{})
+				}
+				return w.fair(write)
+			}
+
+			w.approve(p)
+			w.restart()
+
+			w.wantMerged(p)
+			p.wantComment("came too late")
+		})
+	}
+}

@@ -115,6 +115,7 @@ func (in *Inbox) takeForRepository(e state.Event, fx *state.Effects) {
 		for _, b := range repo.Branches() {
 			if b.BlockedBy(e.Title, e.Labels...) {
 				repo.Ledger.Stale.NewBlocker = true
+				b.NoteFreeze(0)
 				command.TellFreezeTooLate(repo, b.OvertookFreeze(e, time.Time{}))
 			}
 		}

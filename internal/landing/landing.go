@@ -4,7 +4,6 @@ package landing
 
 import (
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/submit-queue/submit-queue/config"
@@ -88,9 +87,7 @@ func (l Landing) Abandon(fault *queue.Blocker, fx *state.Effects) {
 
 // FastForwarded records that the branch has been pushed to the candidate.
 func (l Landing) FastForwarded(fx *state.Effects) {
-	for _, step := range l.Branch.ToLand(l.Top) {
-		l.arrive(step, fx)
-	}
+	l.arrive(l.Branch.ToLand(l.Top), fx)
 	l.Complete(l.Top.Commit, fx)
 }
 
@@ -145,7 +142,7 @@ func matches(pr *state.Pull, live queue.PullRequest) bool {
 // that was the last, and reports false if the tree is not the tested one.
 func (l Landing) Merged(commit, tree queue.SHA, fx *state.Effects) (asTested bool) {
 	rest := l.Branch.ToLand(l.Top)
-	l.arrive(rest[0], fx)
+	l.arrive(rest[:1], fx)
 	l.Top.Landing.Merged, l.Top.Retry = append(l.Top.Landing.Merged, commit), state.LandingRetry{}
 	if tree == rest[0].Tree && len(rest) == 1 {
 		l.Complete(commit, fx)
@@ -177,24 +174,6 @@ func (l Landing) Strayed(tip queue.SHA, base queue.Branch, commit queue.SHA, fx 
 		fx.Record(state.Moment{Kind: state.MomentInterrupted, Queue: l.Branch.Branch, Subject: cause, Candidate: l.Top.ID, Commit: tip})
 	}
 	l.Interrupt(tip, cause, fx)
-}
-
-// arrive notes that a step has reached the branch. If we learn that late, as after a crash, a stop
-// may have been heard meanwhile and seemed to be obeyed.
-func (l Landing) arrive(step state.Step, fx *state.Effects) {
-	b, pr := l.Branch, l.Branch.Pull(step.PR)
-	critical := pr.Priority(true) == queue.PriorityCritical
-	b.Arrived(state.Arrival{PR: step.PR, At: fx.Now, Critical: critical})
-	lacking := slices.ContainsFunc(b.Conditions(fx.Now).Required(), func(label string) bool { return !pr.HasLabel(label) })
-	lacking = lacking || slices.ContainsFunc(pr.Blockers, func(blocker queue.Blocker) bool {
-		return blocker.Kind == queue.BlockedUnreviewed || blocker.Kind == queue.BlockedUnrequested || blocker.Kind == queue.BlockedChangesRequested
-	})
-	switch {
-	case pr.Head == step.Head && (lacking || pr.Base != b.Branch || pr.HasLabel(queue.LabelHold) || slices.ContainsFunc(pr.Labels, b.Rules.Labels.Blocks)):
-		pr.CommentOnce(state.KeyTooLate, message.TooLate(message.LateStop))
-	case b.Frozen != nil && !critical:
-		pr.CommentOnce(state.KeyTooLate, message.TooLate(message.LateFreeze))
-	}
 }
 
 // Complete records a landing that has left the branch at tip, with the tested tree.

@@ -36,7 +36,7 @@ func TooLate(stop string) string {
 
 // FreezeTooLate names what landed between the writing of a freeze and its taking effect.
 func FreezeTooLate(landed []queue.Number) string {
-	return fmt.Sprintf("The freeze is in force, but came too late for %s, whose landing had already begun. `/revert` there opens a pull request that undoes it.", numbers(landed))
+	return fmt.Sprintf("The freeze came too late for %s, whose landing had already begun. `/revert` there opens a pull request that undoes it.", numbers(landed))
 }
 
 // StrayedComment says that GitHub merged a pull request into another base than the one that it was tested on.

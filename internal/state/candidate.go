@@ -102,6 +102,9 @@ type Landing struct {
 	Merged []queue.SHA `json:"merged,omitempty"`
 	// Asked is the pull request that the merge API was last asked to merge.
 	Asked queue.Number `json:"asked,omitempty"`
+	// Freezes came while the outcome of the last push or merge was unknown. Each is the pull request
+	// on which it was written, or 0.
+	Freezes []queue.Number `json:"freezes,omitempty"`
 }
 
 // LandingRetry counts the attempts in a row at landing that failed for a reason that may pass.

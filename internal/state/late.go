@@ -46,5 +46,13 @@ func (q *Queue) OvertookFreeze(e Event, until time.Time) []queue.Number {
 	return late
 }
 
+// NoteFreeze remembers a freeze that a landing in progress may have overtaken, since it may be over
+// before we find that out. It was written on a pull request, or on none if n is 0.
+func (b *Branch) NoteFreeze(n queue.Number) {
+	if c := b.Landing(); c != nil {
+		c.Landing.Freezes = append(c.Landing.Freezes, n)
+	}
+}
+
 // KeyTooLate is the key of the one comment that tells a pull request that a stop came too late.
 const KeyTooLate = "too-late"

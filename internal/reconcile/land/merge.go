@@ -76,14 +76,14 @@ func (s Lander) merge(ctx context.Context, l landing.Landing, step state.Step) (
 			return "", err
 		}
 	}
-	asked := c.Landing.Asked
-	c.Landing.Asked = step.PR
+	unasked := *c.Landing
+	c.Landing.Asked, c.Landing.Freezes = step.PR, nil
 	refusal, err := s.Journal.Intend(ctx, state.MayLand, b, c)
 	if err != nil {
 		return "", err
 	}
 	if refusal != nil {
-		c.Landing.Asked = asked
+		*c.Landing = unasked
 		l.Refused(refusal, s.Journal.Effects())
 		return "", nil
 	}
