@@ -25,6 +25,7 @@ type cli struct {
 	Unfreeze     unfreezeCmd     `cmd:"" help:"End a freeze."`
 	CheckConfig  checkConfigCmd  `cmd:"" help:"Validate a rules file and print the rules that would hold."`
 	ReleaseNotes releaseNotesCmd `cmd:"" help:"Print the release notes of a range of commits in a local clone."`
+	Split        splitCmd        `cmd:"" help:"Give a folder of a local clone a history of its own, as publishing does."`
 	Simulate     simulateCmd     `cmd:"" help:"Compare the planner with other merge queues, or size it for a repository."`
 	Backup       backupCmd       `cmd:"" help:"Copy the database to a file, while the server runs."`
 	Restore      restoreCmd      `cmd:"" help:"Load a backup into an empty database."`

@@ -47,6 +47,7 @@ type command struct {
 	config  []string // key=value; passed in the environment, where ps does not show it
 	env     []string
 	stdin   string
+	input   io.Reader             // in place of stdin, for what is large or not yet known
 	timeout time.Duration         // default: commandTimeout
 	read    func(io.Reader) error // consumes the output, which is then not returned
 }
@@ -62,6 +63,7 @@ func (c command) run(ctx context.Context, dir string) (string, error) {
 	cmd.Dir = workingFolder()
 	cmd.Stderr = &stderr
 	cmd.WaitDelay = 5 * time.Second
+	cmd.Stdin = c.input
 	if c.stdin != "" {
 		cmd.Stdin = strings.NewReader(c.stdin)
 	}
