@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"path"
 	"time"
 
+	"github.com/submit-queue/submit-queue/handlers/internal/access"
 	"github.com/submit-queue/submit-queue/handlers/internal/action"
 	"github.com/submit-queue/submit-queue/handlers/internal/pages"
 	"github.com/submit-queue/submit-queue/handlers/internal/problem"
@@ -64,7 +66,10 @@ func (s *site) actOnQueue(v *visit, a action.Action) error {
 	if !v.source.Serves(v.branch) {
 		return problem.New(http.StatusConflict, "No branch of this repository has a queue yet. Name one with `branch`.")
 	}
-	return s.act(v, a, queueJSON, v.source.Repository().Path()+pages.BranchQuery(v.source.Repository(), v.branch))
+	if !v.api() {
+		a = a.FromPage(v.source.QueueRecord(v.branch), state.FreezeMark(v.r.PostFormValue("shown")))
+	}
+	return s.act(v, a, 0, queueJSON)
 }
 
 func (s *site) actOnPull(of func(*state.Pull) action.Action) func(*visit) error {
@@ -73,13 +78,22 @@ func (s *site) actOnPull(of func(*state.Pull) action.Action) func(*visit) error 
 		if err != nil {
 			return err
 		}
-		return s.act(v, of(record), pullJSON, message.PullPath(v.grant.Repository, record.Number))
+		return s.act(v, of(record), record.Number, pullJSON)
 	}
 }
 
-// act takes an action, and then shows a program the new state or sends a browser to its page.
-func (s *site) act(v *visit, a action.Action, show func(*visit) error, page string) error {
-	ctx, repo := v.r.Context(), v.grant.Repository
+// desk takes a person's actions on a pull request or, with zero, on the visit's branch.
+func (s *site) desk(v *visit, login queue.Login, pr queue.Number) action.Desk {
+	return action.Desk{Store: s.Store, Repository: v.grant.Repository, Login: login, Branch: v.branch, PR: pr}
+}
+
+// act takes an action. It then shows a program the new state, or sends a browser back to the form's
+// page with a ticket, by which that page tells the outcome.
+func (s *site) act(v *visit, a action.Action, pr queue.Number, show func(*visit) error) error {
+	ctx := v.r.Context()
+	if v.sessionEnded() { // admitting them has shown that GitHub revoked it
+		return access.ErrSessionEnded
+	}
 	login, role, err := s.guard.Person(ctx, v.grant)
 	if err != nil {
 		return err
@@ -90,21 +104,38 @@ func (s *site) act(v *visit, a action.Action, show func(*visit) error, page stri
 	if s.Settings.DryRun {
 		return problem.New(http.StatusConflict, "This server is a dry run, so it changes nothing.")
 	}
-	done, err := a.Take(ctx, s.Store, repo, login)
+	desk := s.desk(v, login, pr)
+	ticket, err := desk.Take(ctx, a)
 	if err != nil {
 		return err
 	}
 	if !v.api() {
-		http.Redirect(v.w, v.r, s.base+page, http.StatusSeeOther)
+		query := v.r.URL.Query()
+		query.Set(pages.TicketParameter, string(ticket))
+		http.Redirect(v.w, v.r, s.base+path.Dir(v.presentPath())+"?"+query.Encode(), http.StatusSeeOther)
 		return nil
 	}
-	if !done {
+	switch outcome, err := desk.Outcome(ctx, ticket); {
+	case err != nil:
+		return err
+	case outcome.Result == action.Pending:
 		v.status = http.StatusAccepted
+	case outcome.Result != action.Done && pr != 0: // a queue's answer shows which freeze holds
+		return problem.New(http.StatusConflict, "%s", outcome.Text)
 	}
-	if v.source, err = s.reader.Open(ctx, repo.ID, role); err != nil {
+	if v.source, err = s.reader.Open(ctx, v.grant.Repository.ID, role); err != nil {
 		return err
 	}
 	return show(v)
+}
+
+// outcome tells of the action whose ticket is in the page's address, if one is.
+func (s *site) outcome(v *visit, pr queue.Number) (action.Outcome, error) {
+	ticket := action.Ticket(v.r.URL.Query().Get(pages.TicketParameter))
+	if ticket == "" {
+		return action.Outcome{}, nil
+	}
+	return s.desk(v, v.viewer.Login, pr).Outcome(v.r.Context(), ticket)
 }
 
 // offers reports whether a page should have a button for an action.

@@ -3,11 +3,15 @@ package handlers
 import (
 	"cmp"
 	"fmt"
+	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
 	"github.com/submit-queue/submit-queue/handlers/internal/action"
 	"github.com/submit-queue/submit-queue/handlers/internal/pages"
+	"github.com/submit-queue/submit-queue/handlers/internal/problem"
+	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/view"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -16,6 +20,9 @@ import (
 func (s *site) render(c *call, name string, page pages.Page) error {
 	page.Now, page.Query = time.Now(), c.r.URL.Query()
 	page.Login, page.CSRF, page.SignInURL = c.viewer.Login, c.viewer.CSRF, s.guard.SignInURL()
+	if page.Back != "" && page.SignInURL != "" { // the address of a form cannot be come back to
+		page.SignInURL += "?" + url.Values{"page": {page.Back}}.Encode()
+	}
 	body, err := s.pages.Render(name, page)
 	if err != nil {
 		return err
@@ -30,13 +37,27 @@ func (v *visit) frame(title string, branch queue.Branch, body any) pages.Page {
 	if !slices.Contains(branches, branch) {
 		branches = append(branches, branch)
 	}
-	return pages.Page{
+	page := pages.Page{
 		Title: title + " · " + repo.FullName(), Body: body, Banners: v.source.Banners(branch),
-		Repository: &repo, Branch: branch, Branches: branches,
+		Repository: &repo, Branch: branch, Branches: branches, Events: apiRoot + repo.Path() + "/events",
 	}
+	if at := v.grant.LastConfirmed; !at.IsZero() {
+		page.Access = new(unconfirmed("This page goes by its answer of " + message.Clock(at) + ", for up to an hour. The buttons need a new answer."))
+	}
+	return page
 }
 
-func (v *visit) eventsPath() string { return apiRoot + v.source.Repository().Path() + "/events" }
+// problemPage tells of a refusal. That of a form leads back to the form's page.
+func (s *site) problemPage(c *call, p *problem.Error) error {
+	page := pages.Page{Title: http.StatusText(p.Status), Body: p}
+	if c.r.Method == http.MethodPost {
+		page.Back = cmp.Or(s.guard.Referrer(c.r), "/")
+		if p.Status != http.StatusInternalServerError {
+			page.Title = "Refused"
+		}
+	}
+	return s.render(c, "problem", page)
+}
 
 func (s *site) overviewPage(c *call) error {
 	overview, err := s.overview(c)
@@ -53,7 +74,10 @@ func (s *site) queuePage(v *visit) error {
 		return err
 	}
 	page := v.frame(fmt.Sprintf("%s (%d)", v.branch, q.Depth), v.branch, q)
-	page.Events, page.Banners = v.eventsPath(), q.Banners
+	page.Banners, page.Offers.Shown = q.Banners, v.source.QueueRecord(v.branch).FreezeMark()
+	if page.Outcome, err = s.outcome(v, 0); err != nil {
+		return err
+	}
 	freeze, err := action.Freeze(v.branch, "", "any reason")
 	if err != nil {
 		return err
@@ -77,7 +101,10 @@ func (s *site) pullPage(v *visit) error {
 		branch = v.branch
 	}
 	page := v.frame(pull.Number.String()+" "+pull.Title, branch, pull)
-	page.Events, page.Banners = v.eventsPath(), slices.Concat(pull.Banners, pull.Notes)
+	page.Banners = slices.Concat(pull.Banners, pull.Notes)
+	if page.Outcome, err = s.outcome(v, record.Number); err != nil {
+		return err
+	}
 	page.Offers.Dequeue, page.Offers.Retry = s.offers(v, action.Dequeue(record)), s.offers(v, action.Retry(record))
 	return s.render(v.call, "pull", page)
 }
@@ -87,9 +114,7 @@ func (s *site) historyPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := v.frame("History", v.branch, history)
-	page.Events = v.eventsPath()
-	return s.render(v.call, "history", page)
+	return s.render(v.call, "history", v.frame("History", v.branch, history))
 }
 
 func (s *site) insightPage(v *visit) error {

@@ -39,6 +39,8 @@ paths:
       operationId: getQueue
       summary: A branch's queue. A page cuts both `entries` and `not_ready`.
       parameters:
+        - {name: q, in: query, description: "Words that each pull request in the two lists must match, by number, title or author.", schema: {type: string, maxLength: 256}}
+        - {name: author, in: query, description: Keeps only this login's pull requests in the two lists., schema: {type: string}}
         - $ref: "#/components/parameters/page"
         - {name: per_page, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1000}}
       responses:
@@ -98,7 +100,7 @@ paths:
     get:
       operationId: watch
       summary: Server-sent events that say when to read again.
-      description: A `change` comes at once and whenever the repository's records change. An `end` comes when access does.
+      description: A `change` comes at once and whenever the repository's records change, and an `alive` every two seconds in between. An `end` comes when access does.
       responses:
         "200": {description: The stream., content: {text/event-stream: {}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -176,7 +178,7 @@ components:
     Problem:
       description: >-
         400 for a bad parameter, 401 for a missing or rejected token, 403 for too few rights, 404 for
-        what is unknown or hidden, 409 for an action that could have no effect, 429 when the token's
+        what is unknown or hidden, 409 for an action that could have no effect or came too late, 429 when the token's
         rate limit on GitHub is spent, and 502 when GitHub does not answer.
       content: {application/json: {schema: {$ref: "#/components/schemas/Problem"}}}
 

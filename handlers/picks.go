@@ -21,7 +21,6 @@ func (s *site) picksPage(v *visit) error {
 		return err
 	}
 	page := v.frame("Cherry-picks", v.branch, picks)
-	page.Events = v.eventsPath()
 	page.Branches = nil // it shows them all, so there is none to choose
 	return s.render(v.call, "picks", page)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gorilla/mux"
 
@@ -28,6 +29,8 @@ const (
 	lastPage    = 1_000_000
 	usualDays   = 30
 	mostDays    = 366
+	// longestSearch is the length of the longest title.
+	longestSearch = 256
 )
 
 //go:embed openapi.yaml
@@ -58,31 +61,40 @@ func (c *call) page(size int) (page view.Page, err error) {
 	return page, err
 }
 
-// visible returns the repositories up to the end of the page, and more if there is another page.
-func (s *site) visible(c *call) ([]queue.Repository, view.Page, error) {
+// visible lists the repositories up to the end of the page, and more if there is another page.
+func (s *site) visible(c *call) (access.Listing, view.Page, error) {
 	page, err := c.page(usualPage)
 	if err != nil {
-		return nil, page, err
+		return access.Listing{}, page, err
 	}
-	repos, err := s.guard.Visible(c.r.Context(), c.viewer, page.Number*page.Size+1)
-	return repos, page, err
+	list, err := s.guard.Visible(c.r.Context(), c.viewer, page.Number*page.Size+1)
+	return list, page, err
 }
 
 func (s *site) overview(c *call) (view.Overview, error) {
-	repos, page, err := s.visible(c)
+	list, page, err := s.visible(c)
 	if err != nil {
 		return view.Overview{}, err
 	}
-	return s.reader.Overview(c.r.Context(), repos, page)
+	overview, err := s.reader.Overview(c.r.Context(), list.Repositories, page)
+	if list.Unsure {
+		overview.Banners = append(overview.Banners, unconfirmed("A private repository is listed only if your access to it was confirmed within the last hour."))
+	}
+	return overview, err
+}
+
+// unconfirmed is the banner of a page that is shown although GitHub has not said that it may be.
+func unconfirmed(text string) message.Reason {
+	return message.Reason{Kind: "access_unconfirmed", Brief: "GitHub is not saying what you may see", Text: text}
 }
 
 func (s *site) overviewEvents(c *call) error {
-	repos, page, err := s.visible(c)
+	list, page, err := s.visible(c)
 	if err != nil {
 		return err
 	}
-	from, to := page.Bounds(len(repos))
-	return s.hub.Stream(c.w, c.r, repos[from:to], s.allowed(c.viewer))
+	from, to := page.Bounds(len(list.Repositories))
+	return s.hub.Stream(c.w, c.r, list.Repositories[from:to], s.allowed(c.viewer))
 }
 
 func (s *site) repositoryEvents(v *visit) error {
@@ -113,6 +125,10 @@ func (s *site) within(h func(*visit) error) handler {
 		if v.source, err = s.reader.Open(c.r.Context(), v.grant.Repository.ID, v.grant.Role); err != nil {
 			return err
 		}
+		if present := v.presentPath(); c.r.Method != http.MethodPost && !c.api() && !strings.EqualFold(present, c.r.URL.Path) {
+			s.redirect(c, present)
+			return nil
+		}
 		if v.branch, err = v.source.Branch(queue.Branch(c.r.URL.Query().Get("branch"))); err != nil {
 			return err
 		}
@@ -120,15 +136,29 @@ func (s *site) within(h func(*visit) error) handler {
 	}
 }
 
-func (v *visit) queue(pageSize int) (view.Queue, error) {
-	page, err := v.page(pageSize)
-	if err != nil {
-		return view.Queue{}, err
-	}
-	return v.source.Queue(v.r.Context(), v.branch, page)
+// presentPath is the path of a page or a form under the repository's present name.
+func (v *visit) presentPath() string {
+	asked := mux.Vars(v.r)
+	return v.source.Repository().Path() + strings.TrimPrefix(v.r.URL.Path, "/repos/"+asked["owner"]+"/"+asked["repo"])
 }
 
-func queueJSON(v *visit) error { return v.json(v.queue(largestPage)) }
+func (v *visit) queue(pageSize int) (view.Found, error) {
+	page, err := v.page(pageSize)
+	if err != nil {
+		return view.Found{}, err
+	}
+	query := v.r.URL.Query()
+	search := view.Search{Text: query.Get("q"), Author: queue.Login(query.Get("author"))}
+	if utf8.RuneCountInString(search.Text) > longestSearch {
+		return view.Found{}, problem.New(http.StatusBadRequest, "A search can have at most %d characters. Shorten `q`.", longestSearch)
+	}
+	return v.source.Find(v.r.Context(), v.branch, search, page)
+}
+
+func queueJSON(v *visit) error {
+	found, err := v.queue(largestPage)
+	return v.json(found.Queue, err)
+}
 
 func (v *visit) pullRecord() (*state.Pull, error) {
 	n, err := strconv.Atoi(mux.Vars(v.r)["number"])

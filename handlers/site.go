@@ -93,7 +93,11 @@ func (s *site) route(router *mux.Router) {
 	post(access.SignOutPath, func(c *call) error { return s.guard.SignOut(c.w, c.r, c.viewer) })
 	router.HandleFunc("/static/{file}", pages.Static).Methods(http.MethodGet, http.MethodHead)
 
-	router.NotFoundHandler = s.serve(func(*call) error {
+	router.NotFoundHandler = s.serve(func(c *call) error {
+		if path, slashed := strings.CutSuffix(c.r.URL.Path, "/"); slashed && matches(router, &http.Request{Method: c.r.Method, URL: &url.URL{Path: path}}) {
+			s.redirect(c, path)
+			return nil
+		}
 		return problem.New(http.StatusNotFound, "There is nothing at this address. `%s/openapi.yaml` lists the API's routes.", apiRoot)
 	})
 	router.MethodNotAllowedHandler = s.serve(func(c *call) error {
@@ -111,6 +115,12 @@ func matches(router *mux.Router, r *http.Request) bool {
 	return router.Match(r, &match) && match.MatchErr == nil
 }
 
+// redirect sends a request on to another of our paths. It is temporary, since names are reused.
+func (s *site) redirect(c *call, path string) {
+	to := url.URL{Path: path, RawQuery: c.r.URL.RawQuery}
+	http.Redirect(c.w, c.r, s.base+to.String(), http.StatusTemporaryRedirect)
+}
+
 // call is one request to the site.
 type call struct {
 	w      http.ResponseWriter
@@ -124,6 +134,19 @@ type call struct {
 type handler func(*call) error
 
 func (c *call) api() bool { return strings.HasPrefix(c.r.URL.Path, "/api/") }
+
+// sessionEnded reports whether this is a form from a page whose viewer is no longer signed in.
+func (c *call) sessionEnded() bool {
+	return !c.api() && !c.viewer.SignedIn() && c.r.PostFormValue("csrf") != ""
+}
+
+// checkForm refuses a POST from a page of another session than the present one.
+func (c *call) checkForm() error {
+	if c.sessionEnded() && c.r.URL.Path != access.SignOutPath {
+		return access.ErrSessionEnded
+	}
+	return c.viewer.CheckForm(c.r)
+}
 
 // json answers with a resource, unless reading it failed.
 func (c *call) json(resource any, err error) error {
@@ -156,7 +179,7 @@ func (s *site) serve(h handler) http.Handler {
 		c := &call{w: w, r: r, status: http.StatusOK}
 		var err error
 		if c.viewer, err = s.guard.Identify(r); err == nil && r.Method == http.MethodPost {
-			err = c.viewer.CheckForm(r)
+			err = c.checkForm()
 		}
 		if err == nil {
 			err = h(c)
@@ -181,7 +204,7 @@ func (s *site) fail(c *call, err error) {
 	if c.api() {
 		err = c.json(p, nil)
 	} else {
-		err = s.render(c, "problem", pages.Page{Title: http.StatusText(p.Status), Body: p})
+		err = s.problemPage(c, p)
 	}
 	if err != nil {
 		answer(c.w, p.Status, p.Message)

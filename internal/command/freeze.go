@@ -53,7 +53,7 @@ func basesAt(pr *state.Pull, at time.Time) (bases []queue.Branch) {
 // setFreeze starts or ends one branch's freeze. Doing so twice changes nothing.
 func setFreeze(b *state.Branch, pr *state.Pull, r Request, fx *state.Effects) (answer Answer) {
 	e := r.Event
-	if e.Timestamp().Before(b.FreezeWritten) {
+	if e.Timestamp().Before(b.FreezeWritten) || b.FrozenUnseen(e.Shown) {
 		return Answer{}
 	}
 	b.FreezeWritten = e.Timestamp()

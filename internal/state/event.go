@@ -86,6 +86,8 @@ type Event struct {
 	Labels []string `json:"labels,omitempty"`
 	// Excerpt says that the body has only some of a post's commands, and its delivery is still to come.
 	Excerpt bool `json:"excerpt,omitempty"`
+	// Shown is the freeze that the dashboard showed to whoever froze or unfroze there.
+	Shown FreezeMark `json:"shown,omitempty"`
 
 	// These come from the event's row in the inbox. Received is by our clock.
 	ID       EventID    `json:"-"`

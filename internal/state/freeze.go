@@ -38,6 +38,23 @@ func (b *Branch) UpdateFreeze(fx *Effects) {
 	b.SetFrozen(b.FreezeAt(fx.Now), "", fx)
 }
 
+// FreezeMark tells one /freeze from another, and from none.
+type FreezeMark string
+
+// FreezeMark marks the /freeze that is in force.
+func (q *Queue) FreezeMark() FreezeMark {
+	if q.Freeze == nil {
+		return "none"
+	}
+	return FreezeMark(string(q.Freeze.By) + "-" + q.FreezeWritten.At.UTC().Format("20060102150405"))
+}
+
+// FrozenUnseen reports whether a /freeze is in force other than the one that a page showed, so that
+// a form from that page must neither replace nor end it. Comments and the API show none.
+func (q *Queue) FrozenUnseen(shown FreezeMark) bool {
+	return shown != "" && q.Freeze != nil && q.FreezeMark() != shown
+}
+
 // SetFrozen records the freeze in force, and tells history of a change. By is who ended the last.
 func (q *Queue) SetFrozen(frozen *queue.Freeze, by queue.Login, fx *Effects) {
 	switch was := q.Frozen; {

@@ -11,6 +11,8 @@ import (
 // Repository is a repository that the App is installed on.
 type Repository struct {
 	queue.Repository
+	// FormerNames are those before a rename or a transfer, as "owner/name". Old links have them.
+	FormerNames []string `json:"former_names,omitempty"`
 	// Served is false once the App is removed or suspended, or the account is not allowed.
 	// Its records stay, in case it comes back.
 	Served bool `json:"-"`

@@ -17,14 +17,14 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// ServedRepositories returns the repositories that are served, by name. Where a deleted one has
-// not yet been noticed, its successor comes first.
-func (s *Store) ServedRepositories(ctx context.Context) ([]*queue.Repository, error) {
-	found, err := records[queue.Repository](ctx, s.reader, `SELECT record FROM repositories WHERE served`)
+// ServedRepositories returns the repositories that are served, by name and with no ledgers. Where a
+// deleted one has not yet been noticed, its successor comes first.
+func (s *Store) ServedRepositories(ctx context.Context) ([]*state.Repository, error) {
+	found, err := records[state.Repository](ctx, s.reader, `SELECT record FROM repositories WHERE served`)
 	if err != nil {
 		return nil, fmt.Errorf("read repositories: %w", err)
 	}
-	slices.SortFunc(found, func(a, b *queue.Repository) int {
+	slices.SortFunc(found, func(a, b *state.Repository) int {
 		return cmp.Or(strings.Compare(strings.ToLower(a.FullName()), strings.ToLower(b.FullName())), cmp.Compare(b.ID, a.ID))
 	})
 	return found, nil

@@ -80,6 +80,27 @@ func (s *Store) Consumed(ctx context.Context, id EventID) (bool, error) {
 	return !waits, nil
 }
 
+// Delivered is what is still known of a delivery once its payload may be gone.
+type Delivered struct {
+	Received time.Time
+	Consumed bool
+}
+
+// Delivered looks a delivery up. It returns nil for one that never came, or has been pruned.
+func (s *Store) Delivered(ctx context.Context, id DeliveryID) (*Delivered, error) {
+	var d Delivered
+	var received int64
+	err := s.reader.QueryRowContext(ctx, `SELECT received_at, consumed FROM events WHERE delivery = $1`, text(id)).Scan(&received, &d.Consumed)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read a delivery: %w", err)
+	}
+	d.Received = timeOf(received)
+	return &d, nil
+}
+
 func (d Delivery) key() laneKey { return keyOf(d.Lane, d.Repo) }
 
 func keysOf(deliveries []Delivery) []laneKey {

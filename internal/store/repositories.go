@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/state"
@@ -19,7 +20,7 @@ func (s *Store) PutRepository(ctx context.Context, r queue.Repository, served bo
 	if err != nil || found && old.Repository == r && old.Served == served {
 		return err
 	}
-	encoded, err := json.Marshal(r)
+	encoded, err := json.Marshal(state.Repository{Repository: r, FormerNames: formerNames(old, r)})
 	if err != nil {
 		return err
 	}
@@ -46,6 +47,16 @@ func (s *Store) PutRepository(ctx context.Context, r queue.Repository, served bo
 	})
 }
 
+// formerNames gives the last few names that a repository has had before its present one.
+func formerNames(old state.Repository, now queue.Repository) []string {
+	const kept = 10
+	if old.Name == "" || old.FullName() == now.FullName() {
+		return old.FormerNames
+	}
+	names := slices.Concat([]string{old.FullName()}, old.FormerNames)
+	return names[:min(len(names), kept)]
+}
+
 // leftCheckpoint names the time at which a repository last ceased to be served.
 func leftCheckpoint(id queue.RepoID) string { return fmt.Sprint("left ", id) }
 
@@ -69,7 +80,7 @@ func repository(ctx context.Context, q querier, id queue.RepoID) (state.Reposito
 
 func repositories(ctx context.Context, q querier, clause string, args ...any) ([]state.Repository, error) {
 	found, err := collect(ctx, q, func(rows *sql.Rows) (r state.Repository, err error) {
-		err = rows.Scan(&r.Served, document{&r.Repository}, document{&r.Ledger})
+		err = rows.Scan(&r.Served, document{&r}, document{&r.Ledger})
 		return r, err
 	}, `SELECT served, record, ledger FROM repositories `+clause, args...)
 	if err != nil {

@@ -2,35 +2,35 @@
 package access
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/handlers/internal/problem"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
 const (
-	// maxRoleAge bounds how long access outlives its removal on GitHub.
-	maxRoleAge  = time.Minute
-	rolesKept   = 20_000
 	askedAtOnce = 8
-	// A public repository is shown without GitHub's answer, so it waits less for one.
-	publicPatience  = 2 * time.Second
-	privatePatience = 15 * time.Second
+	// listPatience is how long a list of repositories waits to hear of those that it asks about at once.
+	listPatience = shortPatience + time.Second
 )
 
-var errBadToken = problem.New(http.StatusUnauthorized, "GitHub rejects the token: it is wrong, expired or revoked. Sign in again, or use another token.")
+var (
+	errBadToken = problem.New(http.StatusUnauthorized, "GitHub rejects the token: it is wrong, expired or revoked. Sign in again, or use another token.")
+	errNoAnswer = problem.New(http.StatusBadGateway, "GitHub did not answer when asked who you are and what you may see. Try again in a moment.")
+)
 
 // Guard decides who may see which repository. It is safe for concurrent use.
 type Guard struct {
@@ -38,17 +38,6 @@ type Guard struct {
 	github   *github.App
 	settings config.Server
 	roles    *lru.Cache[roleKey, knownRole]
-}
-
-type roleKey struct {
-	token [sha256.Size]byte
-	repo  queue.RepoID
-	name  string
-}
-
-type knownRole struct {
-	role queue.Role
-	at   time.Time
 }
 
 // New returns a Guard that believes GitHub's answers for a resync period, and at most a minute.
@@ -86,27 +75,34 @@ type Grant struct {
 	Repository queue.Repository
 	// Role is queue.RoleNone for the public, and where GitHub could not be asked about a public repository.
 	Role queue.Role
+	// LastConfirmed is set while GitHub does not answer, and is when it last gave the role.
+	LastConfirmed time.Time
 }
 
-// Admit finds a repository by name, or returns [problem.NoRepository].
+// Admit finds a repository by its name or else a former one, or returns [problem.NoRepository].
 func (g *Guard) Admit(ctx context.Context, v Viewer, owner queue.Login, name string) (Grant, error) {
 	served, err := g.store.ServedRepositories(ctx)
 	if err != nil {
 		return Grant{}, err
 	}
-	i := slices.IndexFunc(served, func(r *queue.Repository) bool { return r.Owner.Is(owner) && strings.EqualFold(r.Name, name) })
+	wanted := queue.Repository{Owner: owner, Name: name, Private: true}
+	named := func(fullName string) bool { return strings.EqualFold(fullName, wanted.FullName()) }
+	i := slices.IndexFunc(served, func(r *state.Repository) bool { return named(r.FullName()) })
+	if i < 0 {
+		i = slices.IndexFunc(served, func(r *state.Repository) bool { return slices.ContainsFunc(r.FormerNames, named) })
+	}
 	if i >= 0 {
-		return g.admit(ctx, v, *served[i])
+		return g.admit(ctx, v, served[i].Repository)
 	}
 	// Asking GitHub all the same makes an unknown name take as long as a private one, and fail alike.
-	if _, err := g.admit(ctx, v, queue.Repository{Owner: owner, Name: name, Private: true}); err != nil {
+	if _, err := g.admit(ctx, v, wanted); err != nil {
 		return Grant{}, err
 	}
 	return Grant{}, problem.NoRepository
 }
 
 func (g *Guard) admit(ctx context.Context, v Viewer, repo queue.Repository) (Grant, error) {
-	role, err := g.role(ctx, v, repo)
+	known, err := g.role(ctx, v, repo)
 	switch {
 	case errors.Is(err, errBadToken) && v.SignedIn():
 		// They have revoked the App, and are the public again.
@@ -116,47 +112,73 @@ func (g *Guard) admit(ctx context.Context, v Viewer, repo queue.Repository) (Gra
 		return g.admit(ctx, Viewer{}, repo)
 	case errors.Is(err, errBadToken), err != nil && repo.Private:
 		return Grant{}, err
-	case repo.Private && role < queue.RoleRead:
+	case repo.Private && known.role < queue.RoleRead:
 		return Grant{}, problem.NoRepository
 	}
-	return Grant{Viewer: v, Repository: repo, Role: role}, nil
+	grant := Grant{Viewer: v, Repository: repo, Role: known.role}
+	if known.unconfirmed() {
+		grant.LastConfirmed = known.answered
+	}
+	return grant, nil
 }
 
-// Visible returns the first served repositories that a viewer may see, by name: at least limit
-// of them, if there are so many.
-func (g *Guard) Visible(ctx context.Context, v Viewer, limit int) ([]queue.Repository, error) {
+// Listing is the repositories that a viewer may see, by name.
+type Listing struct {
+	Repositories []queue.Repository
+	// Unsure says that GitHub did not answer about some, so they are here only if it lately did.
+	Unsure bool
+}
+
+// Visible lists the first served repositories that a viewer may see: at least limit of them, if
+// there are so many.
+func (g *Guard) Visible(ctx context.Context, v Viewer, limit int) (list Listing, err error) {
 	served, err := g.store.ServedRepositories(ctx)
 	if err != nil {
-		return nil, err
+		return Listing{}, err
 	}
-	var visible []queue.Repository
+	ctx, stopAsking := context.WithCancel(ctx)
+	defer stopAsking()
 	for some := range slices.Chunk(served, askedAtOnce) {
-		if len(visible) >= limit {
+		if len(list.Repositories) >= limit {
 			break
 		}
-		var asking errgroup.Group
-		hidden := make([]bool, len(some))
+		grants, errs := g.admitEach(ctx, v, some)
+		var private, unanswered int
 		for i, repo := range some {
+			switch err := errs[i]; {
+			case err == nil:
+				list.Repositories = append(list.Repositories, repo.Repository)
+			case !errors.Is(err, problem.NoRepository) && !errors.Is(err, errNoAnswer):
+				return Listing{}, err
+			}
 			if repo.Private {
-				asking.Go(func() error {
-					_, err := g.admit(ctx, v, *repo)
-					if hidden[i] = err != nil; errors.Is(err, problem.NoRepository) {
-						return nil
-					}
-					return err
-				})
+				private++
+			}
+			if errors.Is(errs[i], errNoAnswer) || !grants[i].LastConfirmed.IsZero() {
+				unanswered++
 			}
 		}
-		if err := asking.Wait(); err != nil {
-			return nil, err
-		}
-		for i, repo := range some {
-			if !hidden[i] {
-				visible = append(visible, *repo)
-			}
+		list.Unsure = list.Unsure || unanswered > 0
+		if unanswered > 0 && unanswered == private {
+			stopAsking() // GitHub is down, and waiting as long for each of the rest would hang the page
 		}
 	}
-	return visible, nil
+	return list, nil
+}
+
+// admitEach asks about the private ones among some repositories, all at once.
+func (g *Guard) admitEach(ctx context.Context, v Viewer, repos []*state.Repository) ([]Grant, []error) {
+	ctx, cancel := context.WithTimeout(ctx, listPatience)
+	defer cancel()
+	grants, errs := make([]Grant, len(repos)), make([]error, len(repos))
+	var asking sync.WaitGroup
+	for i, repo := range repos {
+		if repo.Private {
+			asking.Go(func() { grants[i], errs[i] = g.admit(ctx, v, repo.Repository) })
+		}
+	}
+	asking.Wait()
+	return grants, errs
 }
 
 // Still reports whether a viewer who was admitted to these repositories would be again.
@@ -178,40 +200,21 @@ func (g *Guard) Person(ctx context.Context, grant Grant) (queue.Login, queue.Rol
 	if grant.token == "" {
 		return "", queue.RoleNone, problem.New(http.StatusUnauthorized, "This needs to know who you are. Sign in, or send a GitHub token as `Authorization: Bearer`.")
 	}
-	ctx, cancel := context.WithTimeout(ctx, privatePatience)
+	asking, cancel := context.WithTimeout(ctx, longPatience)
 	defer cancel()
 	user := g.github.User(grant.token)
-	login, err := user.Login(ctx)
+	login, err := user.Login(asking)
+	if refusedWith(err, http.StatusUnauthorized) && grant.SignedIn() {
+		return "", queue.RoleNone, cmp.Or(g.store.EndSession(ctx, grant.session), error(ErrSessionEnded))
+	}
 	if refusedWith(err, http.StatusForbidden) {
 		return "", queue.RoleNone, problem.New(http.StatusForbidden, "The token is not a person's, and an action is recorded under a person's name. Use a personal access token.")
 	}
 	if err != nil {
 		return "", queue.RoleNone, explain(err)
 	}
-	role, err := user.Role(ctx, grant.Repository)
+	role, err := user.Role(asking, grant.Repository)
 	return login, role, explain(err)
-}
-
-func (g *Guard) role(ctx context.Context, v Viewer, repo queue.Repository) (queue.Role, error) {
-	if v.token == "" {
-		return queue.RoleNone, nil
-	}
-	key := roleKey{sha256.Sum256([]byte(v.token)), repo.ID, strings.ToLower(repo.FullName())}
-	if known, ok := g.roles.Get(key); ok && time.Since(known.at) < min(g.settings.Resync, maxRoleAge) {
-		return known.role, nil
-	}
-	patience := publicPatience
-	if repo.Private {
-		patience = privatePatience
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	role, err := g.github.User(v.token).Role(ctx, repo)
-	if err != nil && !errors.Is(err, github.ErrMoved) {
-		return queue.RoleNone, explain(err)
-	}
-	g.roles.Add(key, knownRole{role, time.Now()})
-	return role, nil
 }
 
 func refusedWith(err error, status int) bool {
@@ -230,6 +233,6 @@ func explain(err error) error {
 	case limited:
 		return problem.New(http.StatusTooManyRequests, "Your rate limit on GitHub is spent, so it cannot say what you may see. Try again after %s.", limit.Until.UTC().Format("15:04 UTC"))
 	default:
-		return problem.New(http.StatusBadGateway, "GitHub did not answer when asked who you are and what you may see. Try again in a moment.")
+		return errNoAnswer
 	}
 }

@@ -51,6 +51,16 @@ type session struct {
 }
 
 func (g *Guard) begin(w http.ResponseWriter, r *http.Request, login queue.Login, token github.UserToken) error {
+	switch old, err := g.resume(r); {
+	case err != nil:
+		return err
+	case old.SignedIn() && old.Login.Is(login):
+		return nil // another tab has signed in meanwhile, and its forms must stay valid
+	case old.SignedIn():
+		if err := g.store.EndSession(r.Context(), old.session); err != nil {
+			return err
+		}
+	}
 	s := secret(rand.Text())
 	aead, err := s.cipher()
 	if err != nil {
@@ -94,6 +104,9 @@ func (g *Guard) resume(r *http.Request) (Viewer, error) {
 	}
 	return Viewer{Login: found.Login, CSRF: hex.EncodeToString(s.derive("csrf")), token: found.Token, session: s.id()}, nil
 }
+
+// ErrSessionEnded answers a form from a page that was shown to someone who is no longer signed in.
+var ErrSessionEnded = problem.New(http.StatusUnauthorized, "Your session has ended, so nothing was changed. Sign in, and try again.")
 
 // CheckForm refuses a POST that only a cookie vouches for, unless it has the session's CSRF token.
 func (v Viewer) CheckForm(r *http.Request) error {

@@ -1,10 +1,11 @@
 package access
 
 import (
-	"crypto/hmac"
+	"cmp"
 	"crypto/rand"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,8 +21,12 @@ const (
 )
 
 const (
-	attemptCookie = "submit_queue_sign_in"
+	// Each attempt has its own cookie, named after its state, so that tabs can sign in side by side.
+	attemptCookie = "submit_queue_sign_in_"
 	attemptLife   = 10 * time.Minute
+	// These keep the cookies within the few kilobytes that proxies allow for a header.
+	maxAttempts   = 5
+	maxReturnPath = 600
 )
 
 // SignInURL is where a browser starts, or "" if sign-in is not set up. It is absolute, since
@@ -40,18 +45,34 @@ func (g *Guard) oauth() (*github.OAuth, error) {
 	return g.github.OAuth(g.settings.ClientID, g.settings.ClientSecret, g.settings.PublicURL+CallbackPath), nil
 }
 
-// SignIn sends the browser to GitHub, and remembers which of our pages it came from.
+// Referrer gives the path and query of the page of ours that a request came from, or "".
+func (g *Guard) Referrer(r *http.Request) string {
+	page, ours := strings.CutPrefix(r.Referer(), g.settings.PublicURL+"/")
+	if !ours || g.settings.PublicURL == "" || strings.HasPrefix(page, "auth/") {
+		return ""
+	}
+	return "/" + page
+}
+
+// SignIn sends the browser to GitHub, and remembers the page to come back to: the one that the
+// parameter "page" names, or else the one that it came from.
 func (g *Guard) SignIn(w http.ResponseWriter, r *http.Request) error {
 	oauth, err := g.oauth()
 	if err != nil {
 		return err
 	}
-	attempt := url.Values{"state": {rand.Text()}}
-	if page, ours := strings.CutPrefix(r.Referer(), g.settings.PublicURL+"/"); ours && !strings.HasPrefix(page, "auth/") {
-		attempt.Set("page", page)
+	page := url.QueryEscape(strings.TrimPrefix(cmp.Or(r.URL.Query().Get("page"), g.Referrer(r)), "/"))
+	if len(page) > maxReturnPath {
+		page = ""
 	}
-	g.setCookie(w, attemptCookie, attempt.Encode(), attemptLife)
-	http.Redirect(w, r, oauth.AuthorizeURL(attempt.Get("state")), http.StatusFound)
+	// Browsers send the oldest cookie first.
+	open := slices.DeleteFunc(r.Cookies(), func(c *http.Cookie) bool { return !strings.HasPrefix(c.Name, g.cookieName(attemptCookie)) })
+	state := rand.Text()
+	g.setCookie(w, attemptCookie+state, "page="+page, attemptLife)
+	for _, c := range open[:max(0, len(open)+1-maxAttempts)] {
+		g.setCookie(w, strings.TrimPrefix(c.Name, g.cookieName("")), "", -time.Second)
+	}
+	http.Redirect(w, r, oauth.AuthorizeURL(state), http.StatusFound)
 	return nil
 }
 
@@ -62,11 +83,12 @@ func (g *Guard) Callback(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	answer := r.URL.Query()
-	attempt, err := url.ParseQuery(g.cookie(r, attemptCookie))
-	if state := attempt.Get("state"); err != nil || state == "" || !hmac.Equal([]byte(state), []byte(answer.Get("state"))) {
+	cookie := attemptCookie + answer.Get("state")
+	attempt, err := url.ParseQuery(g.cookie(r, cookie))
+	if err != nil || !attempt.Has("page") {
 		return problem.New(http.StatusBadRequest, "This sign-in did not start in this browser, or took more than ten minutes. Sign in again.")
 	}
-	g.setCookie(w, attemptCookie, "", -time.Second)
+	g.setCookie(w, cookie, "", -time.Second)
 	if answer.Get("code") == "" {
 		return problem.New(http.StatusForbidden, "The sign-in was declined on GitHub, or the App's callback URL is not `%s`.", g.settings.PublicURL+CallbackPath)
 	}

@@ -1,12 +1,9 @@
-// Package action turns a button or an API call into the slash command that it stands for.
+// Package action turns a button or an API call into the slash command that it stands for, and
+// says what became of it.
 package action
 
 import (
 	"cmp"
-	"context"
-	"crypto/rand"
-	"encoding/json"
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -17,21 +14,28 @@ import (
 	"github.com/submit-queue/submit-queue/internal/command"
 	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/state"
-	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
+// verb is an action's slash command.
+type verb string
+
 const (
-	// patience is how long an answer waits for its command to take effect.
-	patience  = 5 * time.Second
-	pollEvery = 25 * time.Millisecond
+	verbFreeze   verb = "freeze"
+	verbUnfreeze verb = "unfreeze"
+	verbDequeue  verb = "dequeue"
+	verbRetry    verb = "retry"
 )
+
+func (v verb) line() string { return "/" + string(v) }
 
 // Action is one command, on a branch or on a pull request.
 type Action struct {
+	verb    verb
 	command command.Command
 	branch  queue.Branch
 	pull    *state.Pull
+	shown   state.FreezeMark
 	// futile says why it would have no effect.
 	futile string
 }
@@ -55,7 +59,7 @@ func Freeze(branch queue.Branch, duration, reason string) (Action, error) {
 	// A reason that would read as part of the command, as "cancel" or "2 days off" would, is quoted.
 	for _, text := range []string{reason, "“" + reason + "”"} {
 		if c := parsed(opening + text); !c.Cancel && c.Duration == length && c.Reason == text {
-			return Action{command: c, branch: branch}, nil
+			return Action{verb: verbFreeze, command: c, branch: branch}, nil
 		}
 	}
 	return Action{}, problem.New(http.StatusBadRequest, "The reason must be plain text of at most 500 characters, with no HTML comment.")
@@ -68,16 +72,30 @@ func oneLine(text string) string {
 
 // Unfreeze ends the freeze that a person asked for.
 func Unfreeze(q *state.Queue) Action {
-	a := Action{command: parsed("/unfreeze"), branch: q.Branch}
+	a := Action{verb: verbUnfreeze, command: parsed(verbUnfreeze.line()), branch: q.Branch}
 	if q.Freeze == nil {
 		a.futile = message.RefusedNotFrozen
 	}
 	return a
 }
 
+// FromPage keeps a freeze or an unfreeze from touching a freeze that its page did not show.
+func (a Action) FromPage(q *state.Queue, shown state.FreezeMark) Action {
+	a.shown = shown
+	if q.FrozenUnseen(shown) {
+		a.futile = otherFreeze(q)
+	}
+	return a
+}
+
+func otherFreeze(q *state.Queue) string {
+	return "is not in effect: " + message.Code(string(q.Branch)) + " has meanwhile been frozen" +
+		message.ByAndWhy([]queue.Login{q.Freeze.By}, q.Freeze.Reason) + ". That freeze holds until it runs out or someone ends it."
+}
+
 // Dequeue takes a pull request's approval off, or withdraws its request.
 func Dequeue(p *state.Pull) Action {
-	a := onPull("/dequeue", p)
+	a := onPull(verbDequeue, p)
 	if len(p.Approvals) == 0 && p.Request == nil && len(p.Pushers.By) == 0 && !p.Ready() {
 		a.futile = cmp.Or(a.futile, message.RefusedNotQueued)
 	}
@@ -85,11 +103,11 @@ func Dequeue(p *state.Pull) Action {
 }
 
 // Retry lets an ejected head back in.
-func Retry(p *state.Pull) Action { return onPull("/retry", p) }
+func Retry(p *state.Pull) Action { return onPull(verbRetry, p) }
 
-func onPull(line string, p *state.Pull) Action {
-	c := parsed(line)
-	return Action{command: c, branch: cmp.Or(p.Queue, p.Base), pull: p, futile: command.Futile(c, p)}
+func onPull(v verb, p *state.Pull) Action {
+	c := parsed(v.line())
+	return Action{verb: v, command: c, branch: cmp.Or(p.Queue, p.Base), pull: p, futile: command.Futile(c, p)}
 }
 
 // Branch is the one whose rules apply.
@@ -102,34 +120,7 @@ func (a Action) Check(login queue.Login, role queue.Role, rules config.Rules) er
 		return problem.New(http.StatusForbidden, "%s", refusal)
 	}
 	if a.futile != "" {
-		return problem.New(http.StatusConflict, "%s %s", message.Code(a.command.Line), a.futile)
+		return problem.New(http.StatusConflict, "%s %s", message.Code(a.verb.line()), a.futile)
 	}
 	return nil
-}
-
-// Take stores a checked action as a comment would be stored, and waits a little for the queue to
-// obey it. If it has not by then, done is false, and it still will.
-func (a Action) Take(ctx context.Context, db *store.Store, repo queue.Repository, by queue.Login) (done bool, err error) {
-	event := state.Event{
-		Kind: state.EventCommented, Repository: repo, Actor: by, Body: a.command.Line,
-		At: time.Now().UTC().Truncate(time.Second), // as coarse as the comments that it is ordered among
-	}
-	if a.pull != nil {
-		event.PR = a.pull.Number
-	} else {
-		event.Base = a.branch
-	}
-	payload, err := json.Marshal(event)
-	if err != nil {
-		return false, err
-	}
-	id, err := db.Receive(ctx, store.Delivery{ID: store.DeliveryID("api-" + rand.Text()), Lane: store.LaneQueue, Repo: repo.ID, Payload: payload})
-	if err != nil {
-		return false, fmt.Errorf("store /%s: %w", a.command.Name, err)
-	}
-	for deadline := time.Now().Add(patience); !done && err == nil && time.Now().Before(deadline); {
-		time.Sleep(pollEvery)
-		done, err = db.Consumed(ctx, id)
-	}
-	return done, err
 }

@@ -24,9 +24,9 @@ const (
 	// pollEvery is for one repository. A stream about many polls each less often.
 	pollEvery    = 500 * time.Millisecond
 	pollManyEach = 2 * time.Second
-	// heartbeat keeps proxies from closing a quiet stream.
-	heartbeat    = 20 * time.Second
-	writeTimeout = 10 * time.Second
+	// heartbeat lets a page tell a quiet queue from a hung server, and keeps proxies from closing the stream.
+	heartbeat    = 2 * time.Second
+	writeTimeout = 30 * time.Second
 	maxStreams   = 2000
 )
 
@@ -58,8 +58,8 @@ func New(db *store.Store, stopping <-chan struct{}) *Hub {
 // Allowed reports whether the viewer may see the repositories as they now are.
 type Allowed func(context.Context, ...queue.Repository) bool
 
-// Stream sends a "change" event at once, and again whenever one of the repositories changes.
-// It ends when one is no longer served or allowed.
+// Stream sends a "change" event at once, and again whenever one of the repositories changes, and
+// "alive" in between. It ends when one is no longer served or allowed.
 func (h *Hub) Stream(w http.ResponseWriter, r *http.Request, repos []queue.Repository, allowed Allowed) error {
 	if !h.streams.TryAcquire(1) {
 		return problem.New(http.StatusServiceUnavailable, "Too many live streams are open. Poll instead, or try again later.")
@@ -85,8 +85,8 @@ func (h *Hub) Stream(w http.ResponseWriter, r *http.Request, repos []queue.Repos
 			send(w, "event: end\ndata:\n\n")
 		case version != sent:
 			ok, sent, sentAt = send(w, fmt.Sprintf("event: change\ndata: %s\n\n", version)), version, time.Now()
-		case time.Since(sentAt) > heartbeat:
-			ok, sentAt = send(w, ":\n\n"), time.Now()
+		case time.Since(sentAt) > heartbeat-every/2:
+			ok, sentAt = send(w, "event: alive\ndata:\n\n"), time.Now()
 		}
 		if !ok {
 			return nil
@@ -104,7 +104,7 @@ func (h *Hub) Stream(w http.ResponseWriter, r *http.Request, repos []queue.Repos
 // send reports whether the browser is still there.
 func send(w http.ResponseWriter, text string) bool {
 	stream := http.NewResponseController(w)
-	_ = stream.SetWriteDeadline(time.Now().Add(heartbeat + writeTimeout))
+	_ = stream.SetWriteDeadline(time.Now().Add(writeTimeout))
 	_, err := io.WriteString(w, text)
 	return err == nil && stream.Flush() == nil
 }

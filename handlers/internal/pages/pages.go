@@ -10,10 +10,13 @@ import (
 	"maps"
 	"net/url"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/submit-queue/submit-queue/handlers/internal/action"
 	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/view"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -45,6 +48,11 @@ type Page struct {
 	Query   url.Values
 	// Events is the path of the stream that keeps the page live, if one does.
 	Events string
+	// Outcome tells of the viewer's last action, and Access that GitHub has not confirmed their role.
+	Outcome action.Outcome
+	Access  *message.Reason
+	// Back is the path and query of the page whose form was refused.
+	Back string
 
 	// Login and CSRF are set for someone who has signed in, and SignInURL where people can.
 	Login     queue.Login
@@ -62,7 +70,14 @@ type Page struct {
 }
 
 // Offers are the buttons that the viewer may use.
-type Offers struct{ Freeze, Unfreeze, Dequeue, Retry bool }
+type Offers struct {
+	Freeze, Unfreeze, Dequeue, Retry bool
+	// Shown is the freeze that Freeze and Unfreeze are offered in view of.
+	Shown state.FreezeMark
+}
+
+// TicketParameter is where a page's address holds an [action.Ticket].
+const TicketParameter = "asked"
 
 // Render returns the whole page, so that a failure sends no part of it.
 func (p *Pages) Render(name string, page Page) ([]byte, error) {
@@ -113,11 +128,33 @@ func (p *Page) With(name string, value any) string {
 	query := maps.Clone(p.Query)
 	query.Del("page")
 	query.Del("before")
+	query.Del(TicketParameter)
 	query.Del(name)
 	if text := fmt.Sprint(value); text != "" {
 		query.Set(name, text)
 	}
 	return "?" + query.Encode()
+}
+
+// Here is this page's query, less its ticket. A form posts to it, so as to come back to the same search.
+func (p *Page) Here() string {
+	query := maps.Clone(p.Query)
+	query.Del(TicketParameter)
+	return "?" + query.Encode()
+}
+
+// BackLink is the address of the page whose form was refused.
+func (p *Page) BackLink() string { return p.Base + "/" + strings.TrimLeft(p.Back, `/\`) }
+
+// FormLink is the address that a form of the queue's page posts to. It names the branch unless
+// that is the default one, since the first branch with a queue may change.
+func (p *Page) FormLink(path string) string {
+	other := *p
+	other.Query = maps.Clone(p.Query)
+	if p.Branch != p.Repository.DefaultBranch {
+		other.Query.Set("branch", string(p.Branch))
+	}
+	return p.Base + p.Repository.Path() + path + other.Here()
 }
 
 // PreviousPage is the number of the page before this one, or zero.

@@ -31,9 +31,9 @@ func icon(name any) template.HTML {
 
 func symbolOf(name string) string {
 	switch name {
-	case "success", "passed", "approved", "repaired":
+	case "success", "passed", "approved", "repaired", "done":
 		return "tick"
-	case "failure", "failed", "ejected":
+	case "failure", "failed", "ejected", "refused":
 		return "cross"
 	case "running", "testing", "moving":
 		return "spinner"

@@ -1,59 +1,33 @@
-// Keeps a page current. The server renders everything: a stream says when to fetch the page
-// again, and only what differs is changed, so that focus, scrolling and typing survive.
-// Every link and form works without this file.
+// Keeps a page current, and says so when it is not. The server renders everything: a stream says
+// when to fetch the page again. Every link and form works without this file.
 "use strict";
 
 const events = document.body.dataset.events;
-const refreshEvery = 10_000; // times and estimates age, and some proxies hold streams back
-const leastPause = 400;
+const refreshEvery = 10_000; // times and estimates age
+const longestSilence = 5_000; // of the stream, which speaks every two seconds unless a proxy holds it back
+const longestWait = 4_000; // for a page, before the reader is told
+const fetchTimeout = 20_000;
+const actionTimeout = 45_000; // the server may wait for GitHub, and then for the queue
 
-// sameAs reports whether a node can be changed into a fresh one.
-const sameAs = (fresh) => (node) => node.nodeName === fresh.nodeName && node.id === fresh.id;
-
-function morph(node, fresh) {
-  if (node.nodeType !== Node.ELEMENT_NODE) {
-    if (node.nodeValue !== fresh.nodeValue) node.nodeValue = fresh.nodeValue;
-    return;
-  }
-  if (node.matches("output") || node.isEqualNode(fresh)) return;
-  for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name);
-    if (name === "open" || value === node.getAttribute(name)) continue;
-    if (value === null) node.removeAttribute(name);
-    else node.setAttribute(name, value);
-  }
-  let next = node.firstChild;
-  for (const child of [...fresh.childNodes]) {
-    const known = child.id ? [...node.children].find(sameAs(child)) : next && sameAs(child)(next) && next;
-    if (!known) {
-      node.insertBefore(child, next);
-      continue;
-    }
-    // Moving a node would take its focus, so those before it go instead.
-    while (next !== known) next = drop(next);
-    morph(known, child);
-    next = known.nextSibling;
-  }
-  while (next) next = drop(next);
+async function load(address, timeout, options) {
+  const response = await fetch(address, { ...options, signal: AbortSignal.timeout(timeout) });
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  return { response, page, problem: page.getElementById("problem"), ours: "login" in page.body.dataset };
 }
 
-function drop(node) {
-  const next = node.nextSibling;
-  node.remove();
-  return next;
-}
-
-async function parse(response) {
-  return new DOMParser().parseFromString(await response.text(), "text/html");
-}
+let stream;
+let shownAt = Date.now(); // when the page on screen was fetched
+let heardAt = Date.now(); // when the stream last spoke, or a fetch ended
+let askedAt = 0; // when the fetch that is under way began
+let failure = ""; // why the last fetch brought no page
+let wanted = false;
+let refreshing = false;
 
 function show(page) {
-  document.title = page.title;
-  morph(document.body, page.body);
+  patch(page);
+  shownAt = Date.now();
+  failure = "";
 }
-
-let refreshing = false;
-let wanted = false;
 
 async function refresh() {
   wanted = true;
@@ -61,69 +35,131 @@ async function refresh() {
   refreshing = true;
   while (wanted) {
     wanted = false;
-    try {
-      const response = await fetch(location.href);
-      // A passing fault leaves the page as it is, but the loss of access does not.
-      if (response.ok || response.status === 404) show(await parse(response));
-      document.documentElement.dataset.live = response.ok;
-      if (response.ok && stream?.readyState === EventSource.CLOSED) listen();
-    } catch {
-      document.documentElement.dataset.live = false;
-    }
-    await new Promise((resolve) => setTimeout(resolve, leastPause));
+    askedAt = Date.now();
+    await fetchPage();
+    heardAt = Date.now();
+    const took = heardAt - askedAt;
+    askedAt = 0;
+    tellLiveness();
+    // A page that is costly to make is asked for less often.
+    await new Promise((resolve) => setTimeout(resolve, Math.min(400 + 2 * took, longestWait)));
   }
   refreshing = false;
 }
 
-let stream;
+async function fetchPage() {
+  const address = location.href;
+  try {
+    const { response, page, problem, ours } = await load(address, fetchTimeout);
+    if (address !== location.href) {
+      wanted = true; // an action has ended meanwhile, and this page knows nothing of it
+    } else if (ours && (response.ok || response.status === 404)) {
+      show(page); // the loss of access clears the page, and a passing fault does not
+    } else {
+      failure = problem?.textContent ?? `The server is out of reach: the answer was not its own (${response.status}).`;
+    }
+    if (response.ok && stream?.readyState === EventSource.CLOSED) listen();
+  } catch {
+    failure = "The server is not answering.";
+  }
+}
+
+function age(milliseconds) {
+  const seconds = Math.round(milliseconds / 1000);
+  if (seconds < 100) return `${seconds} s`;
+  return seconds < 6000 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
+}
+
+function tellLiveness() {
+  const cause = failure || (askedAt && Date.now() - askedAt > longestWait ? "The server is not answering." : "");
+  document.documentElement.dataset.live = !cause;
+  const notice = document.querySelector("#stale p");
+  if (!notice) return;
+  notice.hidden = !cause;
+  const told = document.getElementById("stale-cause");
+  if (told.textContent !== cause) told.textContent = cause; // or a screen reader would repeat it
+  document.getElementById("stale-age").textContent = `What you see is ${age(Date.now() - shownAt)} old.`;
+}
 
 // A hidden tab gives up its stream, since browsers allow a host few connections.
 function listen() {
   stream?.close();
   if (document.hidden) return;
   stream = new EventSource(events);
+  stream.addEventListener("alive", () => (heardAt = Date.now()));
   stream.addEventListener("change", refresh);
   stream.addEventListener("end", refresh);
+}
+
+function tick() {
+  if (document.hidden) return;
+  const now = Date.now();
+  if (!refreshing && (now - heardAt > longestSilence || now - shownAt > refreshEvery)) refresh();
+  if (askedAt) tellLiveness();
+  if (document.documentElement.dataset.live === "true") {
+    for (const bar of document.querySelectorAll("progress[value]")) bar.value += 0.5;
+  } else if (failure) {
+    tellLiveness();
+  }
 }
 
 if (events) {
   listen();
   document.addEventListener("visibilitychange", listen);
-  setInterval(refresh, refreshEvery);
-  setInterval(() => document.querySelectorAll("progress[value]").forEach((bar) => (bar.value += 0.25)), 250);
+  setInterval(tick, 500);
 }
 
-// A refused action is explained beside its form, which keeps what was typed.
+// Each page that loads tells the other tabs who is signed in. One that shows someone else's view
+// is wiped at once, even if it is hidden or the server hangs.
+const tabs = new BroadcastChannel(new URL(".", document.currentScript.src).href);
+tabs.postMessage(document.body.dataset.login);
+tabs.onmessage = ({ data: login }) => {
+  if (!document.body.dataset.login || document.body.dataset.login === login) return;
+  document.title = "Submit Queue";
+  document.body.replaceChildren("You have been signed out.");
+  location.reload();
+};
+
+// A form is sent in place, so that a refusal keeps what was typed.
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!form.matches("[data-inline]")) return;
   event.preventDefault();
-  const button = form.querySelector("button");
+  if (form.ariaBusy) return;
   const output = form.querySelector("output");
-  button.disabled = true;
-  output.value = "";
-  try {
-    const response = await fetch(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) });
-    const page = await parse(response);
-    if (response.ok) {
-      form.closest("details")?.removeAttribute("open");
-      show(page);
-    } else {
-      output.value = page.getElementById("problem")?.textContent ?? `The server answered ${response.status}.`;
-    }
-  } catch {
-    output.value = "The server is out of reach. Try again.";
+  form.ariaBusy = "true";
+  output.value = "Sending…";
+  const body = new URLSearchParams(new FormData(form));
+  const { response, page, problem, ours } = await load(form.action, actionTimeout, { method: "POST", body }).catch(() => ({}));
+  form.ariaBusy = null;
+  if (ours && response.ok) {
+    dismiss(form);
+    history.replaceState(null, "", response.url);
+    show(page);
+    document.getElementById("outcome")?.focus();
+  } else if (problem && !response.redirected) {
+    output.replaceChildren(...problem.childNodes);
+    refresh();
+  } else {
+    output.value = "No answer came, so this may or may not have been stored. Sending it again is safe.";
   }
-  button.disabled = false;
 });
 
+// dismiss closes a menu or clears a form's refusal, unless the form is waiting for its answer.
+function dismiss(control) {
+  if (control.matches("[aria-busy], :has([aria-busy])")) return;
+  control.querySelector("output")?.replaceChildren();
+  control.closest(".menu")?.removeAttribute("open");
+}
+
+const controls = () => document.querySelectorAll(".menu, [data-inline]:not(.panel)");
+
 document.addEventListener("click", (event) => {
-  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(event.target);
+  for (const control of controls()) if (!control.contains(event.target)) dismiss(control);
 });
 
 document.addEventListener("keydown", (event) => {
-  const menu = document.querySelector(".menu[open]");
-  if (event.key !== "Escape" || !menu) return;
-  menu.open = false;
-  menu.querySelector("summary").focus();
+  if (event.key !== "Escape") return;
+  document.querySelector(".menu[open] summary")?.focus();
+  controls().forEach(dismiss);
 });
