@@ -36,6 +36,9 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(binaries)
 	if flag.Parse(); *logs != "" {
+		if err := os.MkdirAll(*logs, 0o750); err != nil {
+			panic(err)
+		}
 		m.Run()
 		return
 	}
