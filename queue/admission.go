@@ -90,7 +90,7 @@ func (g Gate) admissionBlockers(r *Record) []Blocker {
 		all = append(all, lacking)
 	}
 	if c := r.Coverage; c != nil && len(c.Uncovered) > 0 {
-		all = append(all, c.blocker(BlockedUnowned))
+		all = append(all, c.blocker(BlockedUnowned, g.anyOwner(r)))
 	}
 	if !g.Requested(r) {
 		unrequested := Blocker{Kind: BlockedUnrequested, Names: g.Rules.Admission.Labels, Lapse: r.RequestLapse}

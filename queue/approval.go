@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Approval is the word of one person with write access that one head may merge into one branch.
+// Approval is the word of one writer or owner that one head may merge into one branch.
 // It backs one required label; a label alone proves nothing. Where reviews admit, it records a review.
 type Approval struct {
 	Label string    `json:"label"`
@@ -18,6 +18,8 @@ type Approval struct {
 	// been kept through an update that changed nothing.
 	Seen SHA       `json:"seen,omitempty"`
 	Kept time.Time `json:"kept,omitzero"`
+	// AsOwner says that the person lacks write access, so that it stands only while OWNERS names them.
+	AsOwner bool `json:"as_owner,omitempty"`
 }
 
 // Backs reports whether the approval is for that label.

@@ -109,4 +109,6 @@ type Blocker struct {
 	Lapse  Lapse       `json:"lapse,omitempty"`
 	Detail string      `json:"detail,omitempty"`
 	URL    string      `json:"url,omitempty"`
+	// AnyOwner says that an owner without write access could give what is missing.
+	AnyOwner bool `json:"any_owner,omitempty"`
 }

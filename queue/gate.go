@@ -105,10 +105,18 @@ func (r *Record) fromOwners(label string) bool {
 	return r.Coverage != nil && strings.EqualFold(label, LabelApproved)
 }
 
+// anyOwner reports whether owners may approve the pull request without write access.
+func (g Gate) anyOwner(r *Record) bool { return r.Coverage != nil && !g.Rules.Owners.NeedWrite }
+
 // Outlives reports whether approvals for the label survive a push or a new base. Only those under
-// OWNERS do, and only while an lgtm must vouch for the new head.
+// OWNERS and those of a sticky label do, and only while an lgtm must vouch for the new head.
 func (g Gate) Outlives(r *Record, label string) bool {
-	return r.fromOwners(label) && g.Requires(LabelLGTM)
+	return r.fromOwners(label) && g.Requires(LabelLGTM) || g.Sticks(r, label)
+}
+
+// Sticks reports whether another bot keeps the label true, so that it is for no head in particular.
+func (g Gate) Sticks(r *Record, label string) bool {
+	return g.Rules.Labels.Sticks(label) && g.Requires(label) && g.Requires(LabelLGTM) && !r.fromOwners(label)
 }
 
 // Backed reports whether approvals stand behind the label.
@@ -117,7 +125,7 @@ func (g Gate) Backed(r *Record, label string) bool {
 	if r.fromOwners(label) {
 		return len(r.Coverage.Uncovered) == 0 && (bound || g.Outlives(r, label))
 	}
-	return bound
+	return bound || g.Sticks(r, label) && len(r.Approvals.For(label)) > 0
 }
 
 func (g Gate) approvalBlockers(r *Record) []Blocker {
@@ -126,7 +134,7 @@ func (g Gate) approvalBlockers(r *Record) []Blocker {
 	for _, label := range g.Required() {
 		switch {
 		case r.fromOwners(label) && len(r.Coverage.Uncovered) > 0:
-			all = append(all, r.Coverage.blocker(BlockedUncovered))
+			all = append(all, r.Coverage.blocker(BlockedUncovered, g.anyOwner(r)))
 		case !r.HasLabel(label):
 			missing = append(missing, label)
 		case !g.Backed(r, label):
@@ -134,7 +142,8 @@ func (g Gate) approvalBlockers(r *Record) []Blocker {
 		}
 	}
 	if missing != nil {
-		all = slices.Insert(all, 0, Blocker{Kind: BlockedMissingLabel, Names: missing, Lapse: r.Lapse})
+		ownersGive := !slices.ContainsFunc(missing, func(l string) bool { return !r.fromOwners(l) && !strings.EqualFold(l, LabelLGTM) })
+		all = slices.Insert(all, 0, Blocker{Kind: BlockedMissingLabel, Names: missing, Lapse: r.Lapse, AnyOwner: ownersGive && g.anyOwner(r)})
 	}
 	if unbound != nil {
 		all = append(all, Blocker{Kind: BlockedUnverified, Names: unbound, Lapse: r.Lapse})
@@ -143,7 +152,7 @@ func (g Gate) approvalBlockers(r *Record) []Blocker {
 		return append(g.admissionBlockers(r), all...)
 	}
 	vouches := func(a Approval) bool {
-		return a.Binds(r.PullRequest) && g.Requires(a.Label) && (g.Rules.AllowSelfApproval || !a.By.Is(r.Author))
+		return a.Binds(r.PullRequest) && g.Requires(a.Label) && (g.Rules.AllowSelfApproval && !a.AsOwner || !a.By.Is(r.Author))
 	}
 	if all == nil && !slices.ContainsFunc(r.Approvals, vouches) {
 		all = append(all, Blocker{Kind: BlockedSelfApproval})

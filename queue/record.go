@@ -95,8 +95,8 @@ type Coverage struct {
 	Problems  []string `json:"problems,omitempty"`
 }
 
-func (c *Coverage) blocker(kind BlockerKind) Blocker {
-	return Blocker{Kind: kind, Names: c.Uncovered, People: c.Suggested, Detail: strings.Join(c.Problems, "\n")}
+func (c *Coverage) blocker(kind BlockerKind, anyOwner bool) Blocker {
+	return Blocker{Kind: kind, Names: c.Uncovered, People: c.Suggested, Detail: strings.Join(c.Problems, "\n"), AnyOwner: anyOwner}
 }
 
 // Hold records who put a pull request on hold.

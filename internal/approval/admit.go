@@ -17,13 +17,14 @@ func (p Pull) HearReview(e state.Event, facts *state.Facts) error {
 	if !p.Conditions.Rules.Admission.ByReviews() || review.State != queue.ReviewApproved && review.State != queue.ReviewChangesRequested {
 		return nil
 	}
-	if role, err := facts.Role(p.Conditions.Rules, review.By); err != nil || role < queue.RoleWrite {
+	writer, owner, err := p.reviewer(review.By, facts)
+	if !writer && !owner {
 		return err
 	}
 	p.Follow()
 	known := slices.ContainsFunc(p.Approvals, func(a queue.Approval) bool { return a.Records(review) && seen(a) == e.Head })
 	// A list that is still to be read may be older than this review. Reading it ends what it overrules.
-	if a := approvalOf(review, e.Base); !known && p.mayCount(review) && (p.Stale.Reviews || !p.overruled(a)) {
+	if a := approvalOf(review, e.Base, owner); !known && p.mayCount(review) && (p.Stale.Reviews || !p.overruled(a)) {
 		p.Approve(a, e.Received)
 	}
 	return nil
@@ -33,10 +34,10 @@ func (p Pull) HearReview(e state.Event, facts *state.Facts) error {
 // people without write access too.
 func (p Pull) syncReviews(all []queue.Review, facts *state.Facts) error {
 	p.Withdraw(queue.LapseAccess, func(a queue.Approval) bool {
-		return slices.ContainsFunc(all, a.Records) && !slices.ContainsFunc(p.Reviews, a.Records)
+		return slices.ContainsFunc(all, a.Records) && !slices.ContainsFunc(slices.Concat(p.Reviews, p.OwnerReviews), a.Records)
 	})
 	p.Withdraw("", p.overruled)
-	for _, review := range p.Verdicts() {
+	for _, review := range p.verdicts() {
 		recorded := slices.ContainsFunc(p.Approvals, func(a queue.Approval) bool { return a.Records(review) })
 		delivered := slices.ContainsFunc(p.Unheard, func(e state.Event) bool {
 			return e.ReviewState == queue.ReviewApproved && e.Actor.Is(review.By) && e.At.Equal(review.At)
@@ -52,7 +53,7 @@ func (p Pull) syncReviews(all []queue.Review, facts *state.Facts) error {
 			return (a.Kind == queue.ActivityForcePushed || a.Kind == queue.ActivityRetargeted) && !a.At.Before(review.At)
 		})
 		if !rewritten && p.Sightings.Saw(&p.Record, log, review.At) != queue.WitnessNo {
-			p.Approve(approvalOf(review, p.Base), review.At)
+			p.Approve(approvalOf(review, p.Base, slices.Contains(p.OwnerReviews, review)), review.At)
 		}
 	}
 	return nil
@@ -64,13 +65,19 @@ func (p Pull) mayCount(review queue.Review) bool {
 
 // overruled reports whether an approval's review has been dismissed, or replaced by a later one.
 func (p Pull) overruled(a queue.Approval) bool {
-	return a.Backs(queue.ApprovalByReview) && slices.ContainsFunc(p.Verdicts(), func(last queue.Review) bool {
+	return a.Backs(queue.ApprovalByReview) && slices.ContainsFunc(p.verdicts(), func(last queue.Review) bool {
 		return last.By.Is(a.By) && (last.At.After(a.At) || a.Records(last) && last.State != queue.ReviewApproved)
 	})
 }
 
-func approvalOf(review queue.Review, base queue.Branch) queue.Approval {
-	return queue.Approval{Label: queue.ApprovalByReview, Head: review.Head, Base: base, By: review.By, At: review.At}
+// verdicts gives the last review of each writer and each owner.
+func (p Pull) verdicts() []queue.Review {
+	both := queue.Record{PullRequest: p.PullRequest, Reviews: slices.Concat(p.Reviews, p.OwnerReviews)}
+	return both.Verdicts()
+}
+
+func approvalOf(review queue.Review, base queue.Branch, asOwner bool) queue.Approval {
+	return queue.Approval{Label: queue.ApprovalByReview, Head: review.Head, Base: base, By: review.By, At: review.At, AsOwner: asOwner}
 }
 
 // DropForeign forgets the approvals that date from the other way of admission.

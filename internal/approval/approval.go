@@ -77,7 +77,8 @@ func (p Pull) Revoke(lapse queue.Lapse, match func(queue.Approval) bool) {
 }
 
 // Give approves the present head and base for a label, unless that has been withdrawn since.
-func (p Pull) Give(label string, e state.Event) {
+// Role is that of the event's actor, who is an owner if not a writer.
+func (p Pull) Give(label string, e state.Event, role queue.Role) {
 	written := e.Timestamp()
 	if written.Before(p.LastWritten[state.TopicTake(label, "")]) || written.Before(p.LastWritten[state.TopicTake(label, e.Actor)]) ||
 		!p.Supersede(state.TopicGive(label, e.Actor), written) {
@@ -86,7 +87,7 @@ func (p Pull) Give(label string, e state.Event) {
 	if isApproved(label) {
 		p.NoImplicit = p.NoImplicit && !e.Actor.Is(p.Author) && !p.LastWritten[state.TopicTake(label, p.Author)].At.IsZero()
 	}
-	p.Approve(queue.Approval{Label: label, Head: p.Head, Base: p.Base, By: e.Actor, At: e.At}, e.Received)
+	p.Approve(queue.Approval{Label: label, Head: p.Head, Base: p.Base, By: e.Actor, At: e.At, AsOwner: role < queue.RoleWrite}, e.Received)
 	p.Retry() // a command is a fresh approval even within the second of the last
 	if p.Backed(label) {
 		p.SetLabel(label, true)

@@ -33,10 +33,10 @@ func TestApprovalsEndWhenTheDiffOfTheirHeadGrows(t *testing.T) {
 			pr.Change = queue.Change{Head: "head", Tip: "before", Commits: grown[1:]}
 			test.but(pr)
 			p := approval.Of(pr, repo.Open("main"), fx)
-			p.Give(queue.LabelLGTM, state.Event{Actor: "ann", At: given})
+			p.Give(queue.LabelLGTM, state.Event{Actor: "ann", At: given}, queue.RoleWrite)
 
 			p.SetChange(queue.Change{Head: "head", Tip: "after", Commits: test.brings})
-			p.Give(queue.LabelApproved, state.Event{Actor: "ann", At: pr.UpdatedAt.Add(-time.Second)}) // a late delivery
+			p.Give(queue.LabelApproved, state.Event{Actor: "ann", At: pr.UpdatedAt.Add(-time.Second)}, queue.RoleWrite) // a late delivery
 
 			for _, label := range []string{queue.LabelLGTM, queue.LabelApproved} {
 				if p.Backed(label) == test.ends || pr.HasLabel(label) == test.ends {

@@ -35,24 +35,27 @@ func Coverage(pr *state.Pull, tree *owners.Tree) *queue.Coverage {
 		return nil
 	}
 	var author queue.Login
-	if !pr.NoImplicit && pr.AuthorRole >= queue.RoleWrite {
+	if !pr.NoImplicit && (pr.AuthorRole >= queue.RoleWrite || pr.AuthorInsider != nil && *pr.AuthorInsider) {
 		author = pr.Author
-	}
-	files := pr.Change.Files
-	if len(files) == 0 {
-		files = []string{"OWNERS"} // an empty change is for the root's owners to approve
 	}
 	var approvers []owners.Approver
 	for _, a := range ownerApprovals(pr) {
-		approver := owners.Approver{Login: a.By, Earlier: a.Head != pr.Head}
+		approver := owners.Approver{Login: a.By, OwnOnly: a.AsOwner, Earlier: a.Head != pr.Head}
 		if earlier, ok := earlierHead(pr, a.Head); ok {
 			// The rules can do away with owners' approval, so an edit of them is one of who owns what.
 			approver.Saw = slices.DeleteFunc(slices.Clone(earlier.Files), func(f string) bool { return slices.Contains(config.RulesPaths, f) })
 		}
 		approvers = append(approvers, approver)
 	}
-	c := tree.Cover(files, approvers, author)
+	c := tree.Cover(filesToApprove(pr), approvers, author)
 	return &queue.Coverage{Uncovered: c.Uncovered, Suggested: c.Suggested, Problems: c.Problems}
+}
+
+func filesToApprove(pr *state.Pull) []string {
+	if len(pr.Change.Files) == 0 {
+		return []string{"OWNERS"} // an empty change is for the root's owners to approve
+	}
+	return pr.Change.Files
 }
 
 // ownerApprovals leaves out those given for another base, where the change was a different one.

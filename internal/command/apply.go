@@ -136,7 +136,7 @@ func approve(pr approval.Pull, r Request, label string) Answer {
 	case !labels.Requires(label):
 		return Answer{Refusal: message.NotRequired(label, labels.Required)}
 	case !r.Cancel:
-		pr.Give(label, r.Event)
+		pr.Give(label, r.Event, r.Who.Role)
 	case label == queue.LabelApproved && pr.Coverage != nil:
 		pr.Take(label, r.Who.Login, r.Event.Timestamp(), "") // under OWNERS each approver speaks for their own files
 	default:
@@ -156,7 +156,7 @@ func enqueue(pr approval.Pull, r Request) (answer Answer) {
 	}
 	for _, label := range rules.Labels.Required {
 		if refusal := AuthorizeLabel(Giving(label), r.Who, rules); refusal == "" {
-			pr.Give(label, r.Event)
+			pr.Give(label, r.Event, r.Who.Role)
 		} else if !pr.Backed(label) {
 			answer.Remarks = append(answer.Remarks, refusal)
 		}

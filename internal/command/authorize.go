@@ -7,6 +7,7 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/approval"
 	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/owners"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -15,6 +16,8 @@ import (
 type audience struct {
 	role   queue.Role // anyone with at least this role may
 	author authorship
+	// owner, if set, is the standing that does in place of the role, where the rules allow that.
+	owner owners.Standing
 }
 
 // authorship is how being the pull request's author changes what a role allows.
@@ -29,13 +32,15 @@ const (
 )
 
 var (
-	anyone            = audience{role: queue.RoleNone}
-	writers           = audience{role: queue.RoleWrite}
-	maintainers       = audience{role: queue.RoleMaintain}
-	writersAndAuthor  = audience{queue.RoleWrite, authorMay}
-	writersAndOwnHold = audience{queue.RoleWrite, authorMayIfHolder}
-	reviewers         = audience{queue.RoleWrite, authorMayNot}
-	approvers         = audience{queue.RoleWrite, authorMayNotDecide}
+	anyone             = audience{role: queue.RoleNone}
+	writers            = audience{role: queue.RoleWrite}
+	maintainers        = audience{role: queue.RoleMaintain}
+	writersAndAuthor   = audience{role: queue.RoleWrite, author: authorMay}
+	writersAndOwnHold  = audience{role: queue.RoleWrite, author: authorMayIfHolder}
+	reviewers          = audience{queue.RoleWrite, authorMayNot, owners.StandingReviewer}
+	reviewersAndAuthor = audience{queue.RoleWrite, authorMay, owners.StandingReviewer}
+	approvers          = audience{queue.RoleWrite, authorMayNotDecide, owners.StandingApprover}
+	approversAndAuthor = audience{queue.RoleWrite, authorAsOthers, owners.StandingApprover}
 )
 
 func (a audience) excludesAuthor(rules config.Rules) bool {
@@ -43,7 +48,23 @@ func (a audience) excludesAuthor(rules config.Rules) bool {
 		(a.author == authorMayNot || a.author == authorMayNotDecide && !rules.Labels.Requires("lgtm"))
 }
 
+// takesOwners reports whether an owner may use the form without write access.
+func (a audience) takesOwners(rules config.Rules) bool {
+	return a.owner != owners.StandingNone && rules.Owners.Enabled && !rules.Owners.NeedWrite
+}
+
 func (a audience) describe(rules config.Rules) string {
+	switch {
+	case !a.takesOwners(rules):
+		return a.describeRole(rules)
+	case a.owner == owners.StandingReviewer:
+		return a.describeRole(rules) + message.OrReviewers
+	default:
+		return a.describeRole(rules) + message.OrApprovers
+	}
+}
+
+func (a audience) describeRole(rules config.Rules) string {
 	switch {
 	case a.role == queue.RoleNone:
 		return message.WhoAnyone
@@ -66,6 +87,8 @@ type Actor struct {
 	// Role is their access to the repository. A bot that the rules trust has queue.RoleWrite.
 	Role     queue.Role
 	IsAuthor bool
+	// Standing is what OWNERS makes someone who lacks write access. It is read only where it can count.
+	Standing owners.Standing
 	// OwnsHold says that nobody else has a hold on the pull request.
 	OwnsHold bool
 }
@@ -94,9 +117,16 @@ func Authorize(c Command, who Actor, rules config.Rules) (refusal string) {
 	if !c.Cancel {
 		spelling = "/" + string(c.Name)
 	}
+	asOwner := who.Role < f.who.role && f.who.takesOwners(rules)
 	var cause string
 	switch {
 	case who.IsAuthor && (f.who.author == authorMay || f.who.author == authorMayIfHolder && who.OwnsHold):
+		return c.Problem
+	case asOwner && who.Standing < f.who.owner:
+		cause = message.DeniedNoOwner
+	case asOwner && who.IsAuthor && f.who.excludesAuthor(config.Rules{Labels: rules.Labels}): // self-approval is for writers
+		cause = message.DeniedOwnPullAsOwner
+	case asOwner:
 		return c.Problem
 	case who.Role < f.who.role && who.IsAuthor && f.who.author == authorMayIfHolder:
 		cause = message.DeniedOthersHold
@@ -123,4 +153,18 @@ func AuthorizeLabel(c Command, who Actor, rules config.Rules) (refusal string) {
 func ActorOf(pr *state.Pull, login queue.Login, rules config.Rules, facts *state.Facts) (Actor, error) {
 	role, err := facts.Role(rules, login)
 	return Actor{Login: login, Role: role, IsAuthor: login.Is(pr.Author), OwnsHold: approval.OwnsHold(pr, login)}, err
+}
+
+// ApproverOf is [ActorOf] with the standing of someone who lacks write access.
+func ApproverOf(pr approval.Pull, login queue.Login, facts *state.Facts) (Actor, error) {
+	who, err := ActorOf(pr.Pull, login, pr.Conditions.Rules, facts)
+	if err == nil && who.Role < queue.RoleWrite {
+		who.Standing, err = pr.Standing(login, facts)
+	}
+	return who, err
+}
+
+// Trusted reports whether someone is a writer or an owner, and so may approve in some way.
+func (who Actor) Trusted() bool {
+	return who.Role >= queue.RoleWrite || who.Standing != owners.StandingNone
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/approval"
 	"github.com/submit-queue/submit-queue/internal/message"
+	"github.com/submit-queue/submit-queue/internal/owners"
 	"github.com/submit-queue/submit-queue/internal/request"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
@@ -29,10 +30,15 @@ func Hear(repo *state.Repo, pr *state.Pull, e state.Event, facts *state.Facts, f
 		return true, nil
 	}
 	r := Request{Event: e}
-	if r.Who, err = ActorOf(pr, e.Actor, rules, facts); err != nil {
+	if r.Who, err = writerOf(repo, pr, e, facts, fx); err != nil {
 		return false, err
 	}
-	if r.Who.Role >= queue.RoleWrite && repo.QueueOf(pr) != nil && slices.ContainsFunc(slices.Concat(implied, written), Command.BindsHead) {
+	binds := repo.QueueOf(pr) != nil && slices.ContainsFunc(slices.Concat(implied, written), Command.BindsHead)
+	// Who owns a head is not known until git has it.
+	if binds && r.Who.Role < queue.RoleWrite && reviewers.takesOwners(rules) && pr.Change.Head != pr.Head && !fx.Due(e.Received.Add(facts.GitHubGrace)) {
+		return false, nil
+	}
+	if binds && r.Who.Trusted() {
 		// A request for the queue holds for whatever writers push, but a try is of one head.
 		anyHead := rules.Admission.ByReviews() && !pr.Fork && !slices.ContainsFunc(written, func(c Command) bool { return c.Name == NameTry })
 		witness, err := saw(pr, e, anyHead, facts)
@@ -45,7 +51,7 @@ func Hear(repo *state.Repo, pr *state.Pull, e state.Event, facts *state.Facts, f
 			return false, err
 		}
 	}
-	outsider := r.Who.Role < queue.RoleWrite
+	outsider := !r.Who.Trusted()
 	limited := outsider && repo.Ledger.HadTheirShare(e.Actor, fx.Now)
 	if limited {
 		written = slices.DeleteFunc(written, func(c Command) bool { return !c.Stops() })
@@ -81,6 +87,19 @@ func Hear(repo *state.Repo, pr *state.Pull, e state.Event, facts *state.Facts, f
 		reply.send(pr, e)
 	}
 	return true, nil
+}
+
+// writerOf says who the writer of a text is to its pull request.
+func writerOf(repo *state.Repo, pr *state.Pull, e state.Event, facts *state.Facts, fx *state.Effects) (Actor, error) {
+	if b := repo.QueueOf(pr); b != nil {
+		return ApproverOf(approval.Of(pr, b, fx), e.Actor, facts)
+	}
+	who, err := ActorOf(pr, e.Actor, repo.RulesOf(pr), facts)
+	// A closed one's OWNERS are not at hand, but its approvals can still be withdrawn.
+	if approval.ApprovedAsOwner(pr, e.Actor) {
+		who.Standing = owners.StandingApprover
+	}
+	return who, err
 }
 
 func alreadyHeard(pr *state.Pull, e state.Event) bool {

@@ -53,11 +53,11 @@ type form struct {
 var table = []definition{{
 	name: NameLGTM, args: approvalArgs,
 	do:   form{[]string{"/lgtm"}, reviewers, message.EffectLGTM},
-	undo: form{[]string{"/lgtm cancel", "/remove-lgtm"}, writersAndAuthor, message.EffectLGTMCancel},
+	undo: form{[]string{"/lgtm cancel", "/remove-lgtm"}, reviewersAndAuthor, message.EffectLGTMCancel},
 }, {
 	name: NameApprove, args: approvalArgs,
 	do:   form{[]string{"/approve"}, approvers, message.EffectApprove},
-	undo: form{[]string{"/approve cancel", "/remove-approve"}, writers, message.EffectApproveCancel},
+	undo: form{[]string{"/approve cancel", "/remove-approve"}, approversAndAuthor, message.EffectApproveCancel},
 }, {
 	name: NameQueue, args: queueArgs,
 	do: form{[]string{"/queue", "/merge", "/queue alone"}, writers, message.EffectQueue},

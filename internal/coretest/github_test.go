@@ -31,6 +31,8 @@ type github struct {
 	// protection is that of every branch.
 	protection queue.Protection
 	roles      map[queue.Login]queue.Role
+	// members are those of the organization who may only read.
+	members map[queue.Login]bool
 	// comments are people's, as they now read.
 	comments []*comment
 	blockers []state.MergeBlocker

@@ -137,7 +137,7 @@ func (p *pass) readBranch(b *state.Branch) {
 	}
 	found := map[string]repofile.File{}
 	for name, text := range p.gh.commits[b.Tip].files {
-		if owners.IsOwnersFile(name) {
+		if owners.IsOwnersFile(name) && b.Rules.Owners.Enabled {
 			found[name] = repofile.File{Content: []byte(text)}
 		}
 	}
@@ -304,6 +304,8 @@ func (p *pass) decide(decision func(*state.Effects) error) error {
 		switch {
 		case need.Role != "":
 			p.facts.Roles[need.Role] = p.gh.roles[need.Role]
+		case need.Insider != "":
+			p.facts.Insiders[need.Insider] = p.gh.members[need.Insider]
 		case need.Pushes != "":
 			p.facts.Pushes[need.Pushes] = p.gh.pushesTo(need.Pushes)
 		default:

@@ -187,7 +187,7 @@ func (e *exam) checkInstallation(ctx context.Context) (err error) {
 var dispensable = map[string]string{
 	"actions":        "abandoned runs are not cancelled, and /retest reruns nothing",
 	"administration": "a branch with classic protection cannot have a queue",
-	"members":        "/cc cannot ask a team for a review",
+	"members":        "/cc cannot ask a team for a review, and an owner without write access may not count",
 	"workflows":      "pull requests that change a workflow cannot merge",
 }
 

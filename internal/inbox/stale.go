@@ -36,6 +36,7 @@ func (in *Inbox) Resync(first, steady bool) {
 func (in *Inbox) confirm(c *state.Candidate) {
 	b := in.repo.Branch(c.Queue)
 	clear(in.facts.Roles)
+	clear(in.facts.Insiders)
 	b.Stale = state.QueueStale{Tip: true, Protection: true}
 	in.repo.Default().Stale.Tip, in.repo.Ledger.Stale.MergeBlockers, in.repo.Ledger.Stale.Comments = true, true, true
 	for _, step := range b.ToLand(c) {

@@ -3,7 +3,9 @@ package inbox
 import (
 	"slices"
 
+	"github.com/submit-queue/submit-queue/internal/approval"
 	"github.com/submit-queue/submit-queue/internal/command"
+	"github.com/submit-queue/submit-queue/internal/owners"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -42,7 +44,11 @@ func (in *Inbox) saysStop(e state.Event, b *state.Branch, c *state.Candidate) bo
 	if role >= queue.RoleMaintain && slices.ContainsFunc(commands, command.Command.Freezes) {
 		return true
 	}
-	if !in.concerns(e.PR, b, c) || role < queue.RoleWrite && !e.Actor.Is(b.Pull(e.PR).Author) {
+	if !in.concerns(e.PR, b, c) {
+		return false
+	}
+	pr := approval.Of(b.Pull(e.PR), b, &state.Effects{Now: e.Received})
+	if role < queue.RoleWrite && !e.Actor.Is(pr.Author) && pr.Named(e.Actor) == owners.StandingNone {
 		return false
 	}
 	return e.ReviewState == queue.ReviewChangesRequested || slices.ContainsFunc(commands, func(c command.Command) bool {

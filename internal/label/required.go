@@ -46,10 +46,11 @@ func (p pull) claim(a queue.Approval, heard time.Time) error {
 		p.Lapse = queue.LapseBot // taking it off would only start a fight with the bot
 		return nil
 	}
-	who, err := p.actor(a.By)
+	who, err := command.ApproverOf(p.Pull, a.By, p.facts)
 	if err != nil {
 		return err
 	}
+	a.AsOwner = who.Role < queue.RoleWrite
 	switch refusal := command.AuthorizeLabel(command.Giving(a.Label), who, rules); {
 	case refusal == "":
 		p.Approve(a, heard)
@@ -163,7 +164,10 @@ func (p pull) syncUnbacked(label string, last queue.Activity) (queue.Witness, er
 		p.SetLabel(label, false)
 		return queue.WitnessNo, nil
 	}
-	witness := p.Saw(p.facts.Logs[p.Number], last.At)
+	witness := queue.WitnessYes
+	if !p.Conditions.Sticks(&p.Record, label) {
+		witness = p.Saw(p.facts.Logs[p.Number], last.At)
+	}
 	switch witness {
 	case queue.WitnessYes:
 		if err := p.claim(queue.Approval{Label: label, Head: p.Head, Base: p.Base, By: last.By, At: last.At}, last.At); err != nil {

@@ -31,7 +31,7 @@ func admissionLack(b queue.Blocker) (brief, text string) {
 	case queue.BlockedUnowned:
 		text = "No approver named in OWNERS has approved " + Codes(b.Names) + " in a review."
 		if len(b.People) > 0 {
-			text += " Ask " + Codes(b.People) + ", for which an owner needs write access."
+			text += " Ask " + Codes(b.People) + ownerNeeds(b)
 		}
 		return "needs an owner's review", text + unreadableOwners(b)
 	case queue.BlockedUnrequested:

@@ -48,8 +48,8 @@ func ownLack(b queue.Blocker) (brief, text string) {
 	case queue.BlockedWIP:
 		return "work in progress", "Its title starts with WIP. Take that off when it is ready."
 	case queue.BlockedMissingLabel:
-		return "needs " + names, fmt.Sprintf("It needs the %s %s from someone with write access.%s",
-			agree(n, "label", "labels"), names, lapse(b.Lapse))
+		return "needs " + names, fmt.Sprintf("It needs the %s %s from %s.%s",
+			agree(n, "label", "labels"), names, labelGivers(b), lapse(b.Lapse))
 	case queue.BlockedUnverified:
 		if b.Lapse == queue.LapseBot {
 			return "needs " + names + " from a person", "A bot put on " + names + ", which counts only if `commands.bots` in " + RulesFile + " lists it. Someone with write access can give it with `/queue`."
@@ -122,7 +122,7 @@ func lapse(l queue.Lapse) string {
 func uncovered(b queue.Blocker) string {
 	text := "It needs `approved`: no approver named in OWNERS has approved " + Codes(b.Names) + "."
 	if len(b.People) > 0 {
-		text += " Ask " + Codes(b.People) + " to `/approve`, for which an owner needs write access."
+		text += " Ask " + Codes(b.People) + " to `/approve`" + ownerNeeds(b)
 	} else if b.Detail == "" {
 		text += " Ask someone with write access to `/approve`."
 	}

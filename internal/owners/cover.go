@@ -22,9 +22,11 @@ type Coverage struct {
 	Problems []string
 }
 
-// Approver is someone with write access who has approved explicitly.
+// Approver is someone who has approved explicitly.
 type Approver struct {
 	Login queue.Login
+	// OwnOnly says that they lack write access, and so cannot approve a file that has no owner.
+	OwnOnly bool
 	// Earlier says that they approved an earlier head, which changed the files in Saw. Their
 	// approval covers only those, and none that decides who owns what.
 	Earlier bool
@@ -35,7 +37,7 @@ type Approver struct {
 // the target of a linked OWNERS file changes that file too. The author approves their own files
 // implicitly and is never suggested; "" stands for no such author.
 //
-// A file without owners needs any explicit approver. Nobody can approve a file beneath an
+// A file without owners needs any writer's approval. Nobody can approve a file beneath an
 // unreadable OWNERS file, unless the change touches that OWNERS file too: then it counts as absent.
 func (t *Tree) Cover(changed []string, approvers []Approver, author queue.Login) Coverage {
 	if t == nil {
@@ -57,13 +59,13 @@ func (t *Tree) Cover(changed []string, approvers []Approver, author queue.Login)
 			coverage.Uncovered = append(coverage.Uncovered, name)
 			continue
 		}
-		key := keyOf(grants)
+		key := keyOf(grants.approvers)
 		o, known := expanded[key]
 		if !known {
-			o = t.expand(grants)
+			o = t.expand(grants.approvers)
 			expanded[key] = o
 		}
-		covers := func(a Approver) bool { return (len(o) == 0 || o.has(a.Login)) && t.reaches(a, name) }
+		covers := func(a Approver) bool { return (len(o) == 0 && !a.OwnOnly || o.has(a.Login)) && t.reaches(a, name) }
 		if o.has(author) || slices.ContainsFunc(approvers, covers) {
 			continue
 		}
@@ -84,42 +86,43 @@ func (t *Tree) reaches(a Approver, name string) bool {
 }
 
 // grantsFor climbs from a file's folder to the root. Changed is sorted.
-func (t *Tree) grantsFor(name string, changed []string) (grants []*grant, problem string) {
+func (t *Tree) grantsFor(name string, changed []string) (all grants, problem string) {
 	if t.aliasesProblem != "" && (name == aliasesPath || slices.Contains(t.linkedFrom[name], aliasesPath)) {
-		return nil, "" // its owners cannot be told, and somebody must be able to repair it
+		return all, "" // its owners cannot be told, and somebody must be able to repair it
 	}
 	for dir := path.Dir(name); ; dir = path.Dir(dir) {
 		switch f := t.files[dir]; {
 		case f == nil:
 		case f.problem == "":
-			grants = append(grants, f.grantsFor(strings.TrimPrefix(name, dir+"/"))...)
+			relative := strings.TrimPrefix(name, dir+"/")
+			all.approvers = appendMatching(all.approvers, f.approvers, relative)
+			all.reviewers = appendMatching(all.reviewers, f.reviewers, relative)
 			// With nobody found yet, stopping would hand the file to every writer.
-			if f.noParentOwners && t.namesAnyone(grants) {
+			if f.noParentOwners && t.namesAnyone(all.approvers) {
 				dir = "."
 			}
 		default:
 			if _, repairs := slices.BinarySearch(changed, f.path); !repairs {
-				return nil, f.problem
+				return grants{}, f.problem
 			}
 		}
 		if dir == "." || dir == "/" {
 			break
 		}
 	}
-	if len(grants) > 0 && t.aliasesProblem != "" {
-		return nil, t.aliasesProblem
+	if len(all.approvers) > 0 && t.aliasesProblem != "" {
+		return grants{}, t.aliasesProblem
 	}
-	return grants, ""
+	return all, ""
 }
 
-func (f *file) grantsFor(relative string) []*grant {
-	var grants []*grant
-	for _, g := range f.grants {
+func appendMatching(found, from []*grant, relative string) []*grant {
+	for _, g := range from {
 		if g.filter == nil || g.filter.MatchString(relative) {
-			grants = append(grants, g)
+			found = append(found, g)
 		}
 	}
-	return grants
+	return found
 }
 
 func (t *Tree) namesAnyone(grants []*grant) bool {

@@ -38,13 +38,16 @@ type Tree struct {
 
 // file is what one OWNERS file says about approval.
 type file struct {
+	grants
 	path           string
-	grants         []*grant
 	noParentOwners bool
 	problem        string // why it cannot be used, or ""
 }
 
-// grant names the approvers of some files.
+// grants say who approves some files, and who reviews them.
+type grants struct{ approvers, reviewers []*grant }
+
+// grant names the approvers or the reviewers of some files.
 type grant struct {
 	id     int
 	depth  int            // of its folder
@@ -111,7 +114,7 @@ func (r *reader) fields(n *yamlfile.Node, example string) []yamlfile.Field {
 	return n.Fields
 }
 
-// ignore passes over a key that other tools read, such as reviewers or labels. A misspelt or
+// ignore passes over a key that other tools read, such as labels. A misspelt or
 // misplaced key of ours is a problem, since skipping it could let more people approve.
 func (r *reader) ignore(field yamlfile.Field, here ...string) {
 	if near := yamlfile.Nearest(field.Key, here); near != "" {
@@ -148,7 +151,9 @@ func (r *reader) owners(f *file, root *yamlfile.Node) {
 	for _, field := range r.fields(root, "approvers: [alice, bob]") {
 		switch field.Key {
 		case "approvers":
-			r.grant(f, nil, field)
+			r.approvers(f, nil, field)
+		case "reviewers":
+			r.reviewers(f, nil, field)
 		case "filters":
 			for _, filter := range r.fields(field.Value, `'\.go$': {approvers: [alice]}`) {
 				r.filter(f, filter)
@@ -189,9 +194,12 @@ func (r *reader) filter(f *file, filter yamlfile.Field) {
 		return
 	}
 	for _, field := range r.fields(filter.Value, "approvers: [alice]") {
-		if field.Key == "approvers" {
-			r.grant(f, pattern, field)
-		} else {
+		switch field.Key {
+		case "approvers":
+			r.approvers(f, pattern, field)
+		case "reviewers":
+			r.reviewers(f, pattern, field)
+		default:
 			r.ignore(field, "approvers")
 		}
 	}
@@ -219,7 +227,7 @@ func cost(pattern string) int {
 
 var login = regexp.MustCompile(`^[\w-]+(\[bot\])?$`)
 
-func (r *reader) grant(f *file, filter *regexp.Regexp, approvers yamlfile.Field) {
+func (r *reader) approvers(f *file, filter *regexp.Regexp, approvers yamlfile.Field) {
 	names := r.names(approvers.Value)
 	if len(names) == 0 {
 		return
@@ -231,8 +239,18 @@ func (r *reader) grant(f *file, filter *regexp.Regexp, approvers yamlfile.Field)
 	if !slices.ContainsFunc(names, usable) && r.tree.aliasesProblem == "" {
 		r.problem(approvers.Line, "%s is neither a login nor an alias; list GitHub logins, one to an item", yamlfile.Quote(names[0]))
 	}
+	f.approvers = append(f.approvers, r.grant(f, filter, names))
+}
+
+// reviewers finds no problems, since a reviewer who is passed over lets nobody else approve.
+func (r *reader) reviewers(f *file, filter *regexp.Regexp, reviewers yamlfile.Field) {
+	var lenient reader
+	f.reviewers = append(f.reviewers, r.grant(f, filter, lenient.names(reviewers.Value)))
+}
+
+func (r *reader) grant(f *file, filter *regexp.Regexp, names []string) *grant {
 	r.grants++
-	f.grants = append(f.grants, &grant{id: r.grants, depth: strings.Count(f.path, "/"), filter: filter, names: names})
+	return &grant{id: r.grants, depth: strings.Count(f.path, "/"), filter: filter, names: names}
 }
 
 func (r *reader) names(list *yamlfile.Node) []string {

@@ -174,6 +174,22 @@ func (c *call) getUser() (any, error) {
 	return c.profile(a), nil
 }
 
+// checkMember keeps an organization's members private, from an App without that permission too.
+func (c *call) checkMember() (any, error) {
+	org := c.account(c.vars["login"])
+	if org == nil || org.kind != kindOrganization {
+		return nil, errNotFound
+	}
+	may := org.members[c.who.account] > RoleNone
+	if i := c.who.installation; i != nil {
+		may = i.account == org && i.permissions.allow("members", false)
+	}
+	if !may || org.members[c.account(c.vars["member"])] == RoleNone {
+		return nil, errNotFound
+	}
+	return nil, nil
+}
+
 func (c *call) getApp() (any, error) {
 	out := c.appJSON(c.who.app)
 	out.InstallationsCount = new(len(c.ownInstallations()))

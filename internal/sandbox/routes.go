@@ -92,6 +92,7 @@ func accountRoutes(r routes) {
 	r.add("GET /users/{login}", http.StatusOK, need{}, (*call).getUser)
 	r.add("GET /users/{login}/repos", http.StatusOK, need{}, (*call).listRepos)
 	r.add("GET /orgs/{login}/repos", http.StatusOK, need{}, (*call).listRepos)
+	r.add("GET /orgs/{login}/members/{member}", http.StatusNoContent, need{}, (*call).checkMember)
 	r.add("POST /orgs/{login}/repos", http.StatusCreated, need{}, (*call).createRepo)
 	r.add("GET /rate_limit", http.StatusOK, need{}, (*call).getRateLimit)
 	r.add("GET /meta", http.StatusOK, need{}, (*call).getMeta)

@@ -148,6 +148,15 @@ func (b *Branch) SetProtection(protection queue.Protection) {
 	b.Stale.Protection, b.ProtectionRead = false, true
 }
 
+func (b *Branch) setRules(rules config.Rules) {
+	for pr := range b.Pulls() {
+		// Whether a change breaks an OWNERS file is looked at only while those count.
+		pr.Stale.Change = pr.Stale.Change || rules.Owners.Enabled != b.Rules.Owners.Enabled
+	}
+	b.Rules, b.repo.Ledger.Stale.MergeBlockers = rules, true
+	b.conditionsChanged()
+}
+
 // conditionsChanged marks checks and reviews as stale, since new rules or protection may ask about
 // ones that were not read before.
 func (b *Branch) conditionsChanged() {

@@ -26,6 +26,8 @@ type Facts struct {
 	GitHubGrace time.Duration
 
 	Roles map[queue.Login]queue.Role
+	// Insiders says of people whether they are collaborators, or members of the organization.
+	Insiders map[queue.Login]bool
 	// Logs hold GitHub's log of each pull request's labels, force-pushes and retargets.
 	Logs map[queue.Number][]queue.Activity
 	// Pushes hold GitHub's record of the latest pushes to each branch, newest first.
@@ -46,20 +48,24 @@ func NewFacts(app queue.AppID, bot queue.Login, period time.Duration, resync boo
 		App: app, Bot: bot, Resync: resync, Period: period,
 		DeliveryGrace: min(5*time.Second, 2*period), GitHubGrace: min(2*time.Minute, 3*period),
 		Roles: map[queue.Login]queue.Role{}, Logs: map[queue.Number][]queue.Activity{}, Read: map[queue.Number]time.Time{},
-		Pushes: map[queue.Branch][]Push{},
+		Pushes: map[queue.Branch][]Push{}, Insiders: map[queue.Login]bool{},
 	}
 }
 
 // Need names the one fact that a decision lacks.
 type Need struct {
-	Role   queue.Login
-	Log    queue.Number
-	Pushes queue.Branch
+	Role    queue.Login
+	Insider queue.Login
+	Log     queue.Number
+	Pushes  queue.Branch
 }
 
 func (n Need) Error() string {
 	if n.Role != "" {
 		return fmt.Sprintf("the role of %s has not been read", n.Role)
+	}
+	if n.Insider != "" {
+		return fmt.Sprintf("the membership of %s has not been read", n.Insider)
 	}
 	if n.Pushes != "" {
 		return fmt.Sprintf("the pushes to %s have not been read", n.Pushes)
@@ -87,6 +93,22 @@ func (f *Facts) Role(rules config.Rules, login queue.Login) (queue.Role, error) 
 		return queue.RoleNone, Need{Role: login}
 	default:
 		return role, nil
+	}
+}
+
+// Insider reports whether a person is a collaborator, or a member of the organization. Their role
+// does not tell, since everyone may read a public repository.
+func (f *Facts) Insider(login queue.Login) (bool, error) {
+	insider, read := f.Insiders[login]
+	switch {
+	case IsBot(login):
+		return false, nil
+	case f.Roles[login] > queue.RoleRead:
+		return true, nil
+	case !read:
+		return false, Need{Insider: login}
+	default:
+		return insider, nil
 	}
 }
 

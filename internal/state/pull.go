@@ -53,6 +53,10 @@ type Pull struct {
 	Stale PullStale `json:"stale,omitzero"`
 	// AuthorRole is read only where the author may count as an owner.
 	AuthorRole queue.Role `json:"author_role,omitempty"`
+	// AuthorInsider is read only where the author may count as an owner without write access.
+	AuthorInsider *bool `json:"author_insider,omitempty"`
+	// OwnerReviews are those of owners without write access. They approve files, and count as no review.
+	OwnerReviews []queue.Review `json:"owner_reviews,omitempty"`
 	// LongLived says whether its head branch is one like develop, on which nothing counts as
 	// stacked. It is nil until another pull request is based on that branch.
 	LongLived *bool `json:"long_lived,omitempty"`

@@ -111,8 +111,7 @@ func (r *Repo) SetRules(tip queue.SHA, source repofile.File) (problem error) {
 	for _, b := range r.branches {
 		// An edit that means nothing to a queue, such as a comment, costs it no call.
 		if rules := file.For(string(b.Branch)); !reflect.DeepEqual(rules, b.Rules) {
-			b.Rules, r.Ledger.Stale.MergeBlockers = rules, true
-			b.conditionsChanged()
+			b.setRules(rules)
 		}
 	}
 	return nil

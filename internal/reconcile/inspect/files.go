@@ -69,8 +69,12 @@ func (in *Inspector) rulesPaths() []string {
 	return slices.Concat(config.RulesPaths, in.repo.Ledger.Rules.Via)
 }
 
-// Owners gives a branch the OWNERS files of its tip.
+// Owners gives a branch the OWNERS files of its tip, unless its rules ignore them.
 func (in *Inspector) Owners(ctx context.Context, b *state.Branch) error {
+	if !b.Rules.Owners.Enabled {
+		b.Owners = nil
+		return nil
+	}
 	key := branchKey{in.repo.Repository.ID, b.Branch}
 	cached, valid := in.cache.owners.Get(key)
 	if valid && cached.tip != b.Tip {
@@ -100,8 +104,8 @@ func (in *Inspector) ownersOf(ctx context.Context, at queue.SHA) (*owners.Tree, 
 }
 
 // ownersProblem gives the OWNERS of a tree in which these files have changed, and what that has broken.
-func (in *Inspector) ownersProblem(ctx context.Context, before *owners.Tree, changed []string, tree queue.SHA) (after *owners.Tree, problem string, err error) {
-	if !before.EditedBy(changed) {
+func (in *Inspector) ownersProblem(ctx context.Context, b *state.Branch, before *owners.Tree, changed []string, tree queue.SHA) (after *owners.Tree, problem string, err error) {
+	if !b.Rules.Owners.Enabled || !before.EditedBy(changed) {
 		return before, "", nil
 	}
 	if after, err = in.ownersOf(ctx, tree); err != nil {
@@ -134,7 +138,7 @@ func (in *Inspector) CheckFiles(ctx context.Context, b *state.Branch, c *state.C
 	for _, n := range c.PRs[:len(c.PRs)-len(c.Batch)] {
 		changed = append(changed, b.Pull(n).Change.Files...)
 	}
-	before, _, err := in.ownersProblem(ctx, b.Owners, changed, c.Steps[0].Before)
+	before, _, err := in.ownersProblem(ctx, b, b.Owners, changed, c.Steps[0].Before)
 	if err != nil {
 		return err
 	}
@@ -149,7 +153,7 @@ func (in *Inspector) CheckFiles(ctx context.Context, b *state.Branch, c *state.C
 		if problem != "" {
 			return &git.ConflictError{Index: i, Files: in.rulesPaths()}
 		}
-		if before, problem, err = in.ownersProblem(ctx, before, files, step.Tree); err != nil {
+		if before, problem, err = in.ownersProblem(ctx, b, before, files, step.Tree); err != nil {
 			return err
 		}
 		if problem != "" {

@@ -147,7 +147,7 @@ func (in *Inspector) Change(ctx context.Context, b *state.Branch, pr *state.Pull
 	if change.RulesError, err = in.rulesProblem(ctx, b, change.Files, merged); err != nil {
 		return change, err
 	}
-	_, change.OwnersError, err = in.ownersProblem(ctx, b.Owners, change.Files, merged)
+	_, change.OwnersError, err = in.ownersProblem(ctx, b, b.Owners, change.Files, merged)
 	return change, err
 }
 

@@ -132,6 +132,12 @@ func supply(ctx context.Context, gh *github.Repo, facts *state.Facts, decide fun
 				return fmt.Errorf("read the role of %s: %w", need.Role, err)
 			}
 			facts.Roles[need.Role] = role
+		case need.Insider != "":
+			insider, err := gh.Insider(ctx, need.Insider)
+			if err != nil {
+				return fmt.Errorf("read the membership of %s: %w", need.Insider, err)
+			}
+			facts.Insiders[need.Insider] = insider
 		case need.Pushes != "":
 			pushes, err := gh.Pushes(ctx, need.Pushes)
 			if err != nil {
