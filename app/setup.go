@@ -59,6 +59,8 @@ Next:
   2. Start the server:  submit-queue serve%[5]s --public-url %[6]s
   3. Write the rules:   submit-queue init%[5]s
   4. Check it all:      submit-queue doctor%[5]s OWNER/REPO
+
+The server leaves a repository alone until it has rules. SUBMIT_QUEUE_OPT_IN=false serves them all.
 `, app.Name, app.ID, config.CredentialsFile(dataDir), github.InstallURL(app.URL), folder, strings.TrimRight(c.PublicURL, "/"))
 	if !c.Public {
 		fmt.Fprintln(out.Out, `

@@ -97,6 +97,9 @@ func TestSetupCreatesAnAppThatTheDoctorAccepts(t *testing.T) {
 
 	var saved config.Credentials
 	n.must(saved.Resolve(n.dataDir))
+	if !saved.OptsIn() {
+		t.Error("repositories do not have to opt in")
+	}
 	for _, secret := range []string{saved.WebhookSecret, saved.ClientSecret, saved.PrivateKey} {
 		if strings.Contains(output+page, secret) {
 			t.Errorf("the secret %q is empty or was shown", secret)

@@ -43,7 +43,9 @@ func Coverage(pr *state.Pull, tree *owners.Tree) *queue.Coverage {
 		approver := owners.Approver{Login: a.By, OwnOnly: a.AsOwner, Earlier: a.Head != pr.Head}
 		if earlier, ok := earlierHead(pr, a.Head); ok {
 			// The rules can do away with owners' approval, so an edit of them is one of who owns what.
-			approver.Saw = slices.DeleteFunc(slices.Clone(earlier.Files), func(f string) bool { return slices.Contains(config.RulesPaths, f) })
+			approver.Saw = slices.DeleteFunc(slices.Clone(earlier.Files), func(f string) bool {
+				return slices.Contains(config.RulesPaths, f) || slices.Contains(config.OrganizationPaths, f)
+			})
 		}
 		approvers = append(approvers, approver)
 	}

@@ -105,11 +105,12 @@ func (p *pass) searchComments() error {
 }
 
 func (p *pass) readRules() error {
+	p.repo.Ledger.Stale.Organization = false // this world has none
 	home := p.repo.Default()
-	if err := p.readTip(home); err != nil || home.Tip == p.repo.Ledger.Rules.Commit {
+	if err := p.readTip(home); err != nil || !p.repo.RulesDue() {
 		return err
 	}
-	return p.repo.SetRules(home.Tip, repofile.File{Content: []byte(p.gh.commits[home.Tip].files[config.RulesPaths[0]])})
+	return p.repo.SetRules(home.Tip, repofile.File{Content: []byte(p.gh.commits[home.Tip].files[config.RulesPaths[0]])}, true)
 }
 
 func (p *pass) readTip(b *state.Branch) error {

@@ -37,6 +37,16 @@ func (m *Mirror) ReadFile(ctx context.Context, at queue.SHA, path string, limit 
 	return file, found, err
 }
 
+// ReadFirst reads the first of some files that a commit or a tree has.
+func (m *Mirror) ReadFirst(ctx context.Context, at queue.SHA, paths []string, limit int) (file repofile.File, found bool, err error) {
+	for _, path := range paths {
+		if file, found, err = m.ReadFile(ctx, at, path, limit); err != nil || found {
+			break
+		}
+	}
+	return file, found, err
+}
+
 // ReadFiles reads the files whose paths match, following symbolic links within the tree.
 // Submodules count as absent. A file longer than limit is cut at limit+1 bytes.
 func (m *Mirror) ReadFiles(ctx context.Context, at queue.SHA, match func(path string) bool, limit int) (map[string]repofile.File, error) {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
+	"slices"
 
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -146,6 +148,16 @@ func (r *Repo) Files(ctx context.Context, folder, ref string) ([]string, error) 
 		}
 	}
 	return paths, err
+}
+
+// HasFile reports whether a commit has one of some files, which are in one folder. A link counts.
+func (r *Repo) HasFile(ctx context.Context, commit queue.SHA, paths []string) (bool, error) {
+	entries, err := get[[]contentJSON](ctx, r.client, r.contentsPath(path.Dir(paths[0]), string(commit)))
+	// A replica that has yet to hear of the commit answers 404 too.
+	if wrongShape(err) || errors.Is(err, ErrNotFound) && !mentions(err.Error(), "no commit found") {
+		return false, nil
+	}
+	return slices.ContainsFunc(entries, func(entry contentJSON) bool { return slices.Contains(paths, entry.Path) }), err
 }
 
 var roles = map[string]queue.Role{

@@ -38,7 +38,8 @@ func (in *Inbox) confirm(c *state.Candidate) {
 	clear(in.facts.Roles)
 	clear(in.facts.Insiders)
 	b.Stale = state.QueueStale{Tip: true, Protection: true}
-	in.repo.Default().Stale.Tip, in.repo.Ledger.Stale.MergeBlockers, in.repo.Ledger.Stale.Comments = true, true, true
+	shared := &in.repo.Ledger.Stale
+	in.repo.Default().Stale.Tip, shared.Organization, shared.MergeBlockers, shared.Comments = true, true, true, true
 	for _, step := range b.ToLand(c) {
 		if pr := b.Member(step.Member); pr != nil {
 			pr.Stale.Pull, pr.Stale.Checks, pr.Stale.Reviews, pr.Stale.Roles, pr.Stale.Stops = true, true, true, true, true

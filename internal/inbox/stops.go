@@ -18,7 +18,7 @@ func (in *Inbox) HasStop(events []state.Event, b *state.Branch, c *state.Candida
 			return false
 		}
 		switch e.Kind {
-		case state.EventSettingsChanged:
+		case state.EventSettingsChanged, state.EventOrganizationChanged:
 			return true
 		case state.EventIssueChanged:
 			return b.BlockedBy(e.Title, e.Labels...)

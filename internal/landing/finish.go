@@ -21,7 +21,11 @@ func Finish(repo *state.Repo, pr *state.Pull, facts *state.Facts, fx *state.Effe
 	case pr.Stale.Pull:
 	case pr.Live() && pr.Queue == "":
 		pr.Approvals, pr.Try, pr.Doubted = nil, nil, time.Time{}
-		pr.Block([]queue.Blocker{{Kind: queue.FaultNoQueue, Names: []string{string(pr.Base)}}}, fx)
+		noQueue := queue.Blocker{Kind: queue.FaultNoQueue}
+		if repo.OptedIn() {
+			noQueue.Names = []string{string(pr.Base)}
+		}
+		pr.Block([]queue.Blocker{noQueue}, fx)
 	case pr.Live():
 	case pr.Receipt != nil && pr.State == queue.PullOpen:
 		closeUnmarked(pr, facts, fx)

@@ -84,7 +84,7 @@ func ownLack(b queue.Blocker) (brief, text string) {
 		}
 		return "needs a rebase", "It conflicts with the branch in " + names + " (`needs-rebase`). " + update
 	case queue.BlockedRulesFile:
-		return "it breaks the rules file", "It would leave " + RulesFile + " invalid: " + Code(b.Detail) + ". `submit-queue check-config` checks a fix."
+		return "it breaks the rules file", "It would leave the rules invalid: " + Code(b.Detail) + ". `submit-queue check-config` checks a fix."
 	case queue.BlockedOwnersFile:
 		return "it breaks an OWNERS file", "It would leave a file that names owners invalid: " + Code(b.Detail) + ". Push a fix."
 	case queue.BlockedContained:
@@ -228,9 +228,12 @@ func fault(b queue.Blocker) (brief, text string) {
 	names := Codes(b.Names)
 	switch b.Kind {
 	case queue.FaultNoQueue:
+		if len(b.Names) == 0 {
+			return "this repository has no queue", "this repository no longer has a queue, and this check is not kept up. To have one, add " + RulesFile + ", or list the repository in the organization's rules."
+		}
 		return "no queue on " + names, "the branch " + names + " has no queue. Add it to `branches` in " + RulesFile + ", or change the base."
 	case queue.FaultNoRules:
-		return "the rules file is invalid", "no valid version of " + RulesFile + " is known, so nothing can merge. Mend it, and merge that by hand."
+		return "the rules file is invalid", "no valid version of " + RulesFile + ", or of the organization's rules, is known, so nothing can merge. Mend it, and merge that by hand."
 	case queue.FaultNoChecks:
 		return "no checks are named", "no checks are named, so nothing can merge. Add `checks: {queue: [NAME]}` to " + RulesFile + " on the default branch, or give the branch required checks."
 	case queue.FaultNotStarted:

@@ -73,6 +73,9 @@ func StatusOf(ledger state.Ledger, q *state.Queue, p *state.Pull) Status {
 		}
 	}
 	s.Notes = append(append(s.Notes, attentionNotes(p)...), RulesNotes(ledger)...)
+	if ledger.Inherited.NeverValid { // a mere typo there is not worth a write in every repository
+		s.Notes = append(s.Notes, OrganizationNotes(ledger.Inherited)...)
+	}
 	return s
 }
 

@@ -22,7 +22,7 @@ var (
 	storeUp      = newGauge("store_up", "1 if this scrape could read every served repository from the database.")
 	trouble      = newGauge("trouble_seconds", "For how long every reconcile of the repository has failed.", "repository")
 	waiting      = newGauge("github_wait_seconds", "For how long calls have waited for GitHub's rate limits, by the greatest worth among them.", "repository", "worth")
-	rulesInvalid = newGauge("rules_invalid", "1 while the rules file is invalid, and the last good rules hold.", "repository")
+	rulesInvalid = newGauge("rules_invalid", "1 while the rules file or the organization's is invalid, and the last good rules hold.", "repository")
 
 	depth      = newGauge("depth", "Pull requests that are in the queue, whether or not a run holds them yet.", perQueue()...)
 	pulls      = newGauge("pull_requests", "Open pull requests by their stage.", perQueue("stage")...)
@@ -57,7 +57,7 @@ func (c queues) Collect(out chan<- prometheus.Metric) {
 	defer cancel()
 	repositories, err := c.store.Repositories(ctx)
 	for _, r := range repositories {
-		if r.Served {
+		if r.Active() {
 			err = errors.Join(err, c.repository(ctx, out, r.ID))
 		}
 		if ctx.Err() != nil {
@@ -75,7 +75,7 @@ func (c queues) repository(ctx context.Context, out chan<- prometheus.Metric, id
 	if err != nil {
 		return err
 	}
-	rules, err := stall.Rules(live)
+	rules, err := live.Repository.Rules()
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (c queues) repository(ctx context.Context, out chan<- prometheus.Metric, id
 	if w := ledger.Wait; w != nil {
 		out <- waiting.since(w.Since, repository, w.Worth.String())
 	}
-	out <- rulesInvalid.when(ledger.Rules.Error != "", repository)
+	out <- rulesInvalid.when(ledger.Rules.Error != "" || ledger.Inherited.Invalid, repository)
 	for _, q := range live.Queues {
 		c.expect(repository, label(q.Branch))
 		collectQueue(out, live, q, rules.For(string(q.Branch)))

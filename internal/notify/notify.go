@@ -82,7 +82,7 @@ func (n *Notifier) Run(ctx context.Context) {
 	repositories, err := n.Store.Repositories(ctx)
 	report(err)
 	for _, r := range repositories {
-		if r.Served {
+		if r.Active() {
 			report(n.Store.Wake(ctx, Lane, r.ID))
 		}
 	}
@@ -105,7 +105,7 @@ func (n *Notifier) Repository(ctx context.Context, lease *store.Lease) (wake tim
 	if err != nil {
 		return time.Time{}, err
 	}
-	rules, err := stall.Rules(live)
+	rules, err := live.Repository.Rules()
 	if err != nil {
 		return time.Time{}, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/reconcile/organization"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -71,6 +72,14 @@ func (r *Reconciler) discover(ctx context.Context) error {
 			unread[installation.ID] = true
 			errs = append(errs, fmt.Errorf("list the repositories of %s: %w", installation.Account, err))
 		}
+		// The organization's rules come first, since they say which repositories to leave alone.
+		if len(repositories) > 0 {
+			if err := r.organizations.Discover(ctx, installation.ID, repositories); errors.Is(err, organization.ErrUnreadable) || github.Deferred(err) {
+				errs = append(errs, fmt.Errorf("%s: %w", installation.Account, err))
+			} else if err != nil {
+				return err
+			}
+		}
 		for _, repository := range repositories {
 			found[repository.ID] = repository
 		}
@@ -124,11 +133,11 @@ func (r *Reconciler) PruneMirrors(ctx context.Context) {
 	}
 }
 
-// pruneMirrors keeps no code of a repository that is no longer ours to read.
+// pruneMirrors keeps no code of a repository that is no longer ours to read, or has no queue.
 func (r *Reconciler) pruneMirrors(ctx context.Context) error {
 	known, err := r.Store.Repositories(ctx)
 	for _, repository := range known {
-		if !repository.Served {
+		if !repository.Active() {
 			err = errors.Join(err, r.Mirrors.Remove(git.NameOf(repository.ID)))
 		}
 	}

@@ -36,9 +36,8 @@ type pass struct {
 
 // run is the loop: observe, decide, save, act, until a round leaves nothing to do. Each act stores its
 // intent first, and what it asks to have read again is where the next round starts.
-func (p *pass) run(ctx context.Context) error {
-	failed := map[queue.Branch]bool{}
-	reread, partial := state.Reread{News: true}, false
+func (p *pass) run(ctx context.Context, reread state.Reread) error {
+	failed, partial := map[queue.Branch]bool{}, false
 	for range maxRounds {
 		if reread.Any() {
 			if err := p.observer.Observe(ctx, reread); err != nil {

@@ -24,6 +24,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/reconcile/journal"
 	"github.com/submit-queue/submit-queue/internal/reconcile/land"
 	"github.com/submit-queue/submit-queue/internal/reconcile/observe"
+	"github.com/submit-queue/submit-queue/internal/reconcile/organization"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
@@ -46,8 +47,9 @@ type Options struct {
 type Reconciler struct {
 	Options
 
-	cache        inspect.Cache
-	redeliveries *lru.Cache[github.DeliveryID, redelivery]
+	organizations organization.Reader
+	cache         inspect.Cache
+	redeliveries  *lru.Cache[github.DeliveryID, redelivery]
 	// visited holds the ids of the repositories that this process has worked on.
 	visited sync.Map
 	// warned holds the ids of the installations that have been seen, so that one is refused only once.
@@ -57,13 +59,22 @@ type Reconciler struct {
 // New returns a Reconciler. It does nothing until its methods are given to the store as workers.
 func New(opts Options) *Reconciler {
 	redeliveries, _ := lru.New[github.DeliveryID, redelivery](10_000) // it fails only for a size below one
-	return &Reconciler{Options: opts, cache: inspect.NewCache(), redeliveries: redeliveries}
+	return &Reconciler{
+		Options: opts, cache: inspect.NewCache(), redeliveries: redeliveries,
+		organizations: organization.Reader{Store: opts.Store, GitHub: opts.GitHub, Mirrors: opts.Mirrors, Log: opts.Log},
+	}
 }
 
 // Repository makes one pass over the leased repository. It is the worker of store.LaneQueue.
 func (r *Reconciler) Repository(ctx context.Context, lease *store.Lease) (time.Time, error) {
 	p, in, err := r.begin(ctx, lease)
 	if err != nil {
+		return time.Time{}, err
+	}
+	if out, err := p.keepOut(ctx, in); out {
+		if wait, only := github.WaitOf(err); only {
+			return wait.Until, nil
+		}
 		return time.Time{}, err
 	}
 	rest := p.repo.Ledger.Rest
@@ -81,7 +92,7 @@ func (r *Reconciler) Repository(ctx context.Context, lease *store.Lease) (time.T
 		in.Resync(!visited, steady)
 	}
 
-	if p.journal.Note(p.run(ctx)) {
+	if p.journal.Note(p.run(ctx, p.firstReading(ctx, rest))) {
 		p.flush(ctx)
 	}
 	fx := p.journal.Effects()
@@ -93,6 +104,7 @@ func (r *Reconciler) Repository(ctx context.Context, lease *store.Lease) (time.T
 	}
 	p.repo.Ledger.End(p.journal.Failures(), p.facts, fx)
 	p.repo.NoteRest()
+	p.leave()
 	if p.journal.Note(p.journal.Save(ctx)) {
 		lease.Resync = false // what could not be read is stored as stale, so only that is tried again
 	}
@@ -131,6 +143,7 @@ func (r *Reconciler) begin(ctx context.Context, lease *store.Lease) (*pass, *inb
 	if problem != nil {
 		log.Warn("the stored rules are no longer valid", "error", problem)
 	}
+	repo.MustOptIn = r.Settings.OptsIn()
 	var (
 		gh        = r.GitHub.Repo(records.Repository.Repository)
 		mirror    = r.Mirrors.Open(git.NameOf(lease.Repo), git.RemoteOf(gh))
@@ -145,6 +158,7 @@ func (r *Reconciler) begin(ctx context.Context, lease *store.Lease) (*pass, *inb
 		lease: lease, repo: repo, facts: facts, journal: j, outbox: out, checks: checks, began: time.Now(),
 		observer: observe.New(observe.Options{
 			Store: r.Store, Lease: lease, GitHub: gh, Mirror: mirror, Inspector: inspector, Repo: repo, Facts: facts, Inbox: in, Journal: j, Log: log,
+			Organizations: r.organizations,
 		}),
 		builder: build.Builder{Lease: lease, Mirror: mirror, Inspector: inspector, Outbox: out, Journal: j, Committer: gh},
 		lander:  land.Lander{Lease: lease, GitHub: gh, Mirror: mirror, Inspector: inspector, Outbox: out, Checks: checks, Journal: j, Log: log},

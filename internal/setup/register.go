@@ -209,7 +209,7 @@ func (f *flow) save() error {
 	}
 	credentials := config.Credentials{
 		GitHubURL: strings.TrimRight(f.opts.GitHubURL, "/"), AppID: int64(f.app.ID), PrivateKey: f.app.PrivateKey,
-		WebhookSecret: f.app.WebhookSecret, ClientID: f.app.ClientID, ClientSecret: f.app.ClientSecret,
+		WebhookSecret: f.app.WebhookSecret, ClientID: f.app.ClientID, ClientSecret: f.app.ClientSecret, OptIn: new(true),
 	}
 	return credentials.Save(f.opts.DataDir)
 }

@@ -3,7 +3,6 @@
 package stall
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -22,15 +21,6 @@ type Watch struct {
 	Since, Deadline time.Time
 	// Running says that a run is under way, which the deadline allows for.
 	Running bool
-}
-
-// Rules returns the rules that hold in a repository.
-func Rules(live state.Records) (config.File, error) {
-	rules, err := config.Parse(live.Repository.Ledger.Rules.Text)
-	if err != nil {
-		return rules, fmt.Errorf("the stored rules of %s: %w", live.Repository.FullName(), err)
-	}
-	return rules, nil
 }
 
 // Of watches one of a repository's queues. No progress is due from an empty queue, nor from a

@@ -33,7 +33,8 @@ func (b *Branch) IsDefault() bool { return b.Branch == b.repo.Repository.Default
 func (b *Branch) Conditions(now time.Time) queue.Gate {
 	return queue.Gate{
 		Now: now, Rules: b.Rules, Protection: b.Protection, DefaultBranch: b.IsDefault(),
-		Frozen: b.Frozen != nil, NoRules: !b.repo.Ledger.Rules.Valid, PushRefused: now.Sub(b.PushRefused) < faultRetry,
+		Frozen: b.Frozen != nil, PushRefused: now.Sub(b.PushRefused) < faultRetry,
+		NoRules: !b.repo.Ledger.Rules.Valid || b.repo.Ledger.Inherited.NeverValid,
 	}
 }
 

@@ -33,6 +33,8 @@ const (
 	EventSettingsChanged EventKind = "settings_changed"
 	// EventInstallationChanged has only Installation and Owner in its Repository.
 	EventInstallationChanged EventKind = "installation_changed"
+	// EventOrganizationChanged is our own word that the organization's rules have been stored anew.
+	EventOrganizationChanged EventKind = "organization_changed"
 )
 
 // EventID identifies a stored event. Within a lane, later events have greater ids.

@@ -79,7 +79,7 @@ func MayLand(b *Branch, c *Candidate, now time.Time) *Refusal {
 	// Other facts count as they last stood, but a landing rests on these as they are.
 	home, ledger := b.repo.Default(), b.repo.Ledger
 	if c.Stale || b.TipStale() || b.Stale.Protection || home.TipStale() || ledger.Rules.Commit != home.Tip ||
-		ledger.Stale.MergeBlockers || ledger.Stale.Comments {
+		ledger.Stale.Organization || ledger.Stale.MergeBlockers || ledger.Stale.Comments {
 		return &Refusal{Cause: CauseUnread}
 	}
 	if refusal := b.unread(steps); refusal != nil {

@@ -115,6 +115,7 @@ func TestTheGate(t *testing.T) {
 		"stale blockers":           {func(g atGate) { g.ledger.Stale.MergeBlockers = true }, yes, unread},
 		"stale protection":         {func(g atGate) { g.Stale.Protection = true }, yes, unread},
 		"a stale tip":              {func(g atGate) { g.Stale.Tip = true }, yes, unread},
+		"stale organization":       {func(g atGate) { g.ledger.Stale.Organization = true }, yes, unread},
 		"stale rules":              {func(g atGate) { g.ledger.Rules.Commit = "earlier" }, yes, unread},
 		"news of the run":          {func(g atGate) { g.top.Stale = true }, yes, unread},
 		"nothing was read again":   {func(g atGate) { g.top.Confirmed = false }, yes, state.CauseUnconfirmed},

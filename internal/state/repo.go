@@ -14,10 +14,14 @@ import (
 type Repo struct {
 	Records
 	Ledger *Ledger
+	// MustOptIn is the server's setting.
+	MustOptIn bool
 
-	rules    config.File
-	branches map[queue.Branch]*Branch
-	pulls    map[queue.Number]*Pull
+	organization config.Organization
+	own          config.File
+	rules        config.File // both together
+	branches     map[queue.Branch]*Branch
+	pulls        map[queue.Number]*Pull
 }
 
 // NewRepo indexes all but the pull requests. Should this version refuse stored rules that an earlier one took,
@@ -25,10 +29,11 @@ type Repo struct {
 func NewRepo(records Records) (r *Repo, problem error) {
 	r = &Repo{Records: records, branches: map[queue.Branch]*Branch{}}
 	r.Ledger = &r.Repository.Ledger
-	if r.rules, problem = config.Parse(r.Ledger.Rules.Text); problem != nil {
+	if r.own, problem = config.Parse(r.Ledger.Rules.Text); problem != nil {
 		r.Ledger.Rules = Rules{}
-		r.rules, _ = config.Parse(nil) // the defaults are valid
 	}
+	r.parseInherited()
+	r.resolve()
 	for _, q := range r.Queues {
 		r.index(q)
 	}
@@ -53,7 +58,7 @@ func (r *Repo) index(q *Queue) {
 
 // Serves reports whether the rules give a branch a queue.
 func (r *Repo) Serves(name queue.Branch) bool {
-	return name != "" && r.rules.Serves(string(name), string(r.Repository.DefaultBranch))
+	return name != "" && r.OptedIn() && r.rules.Serves(string(name), string(r.Repository.DefaultBranch))
 }
 
 // Branch returns a branch's queue, or nil if it has had none.
@@ -97,24 +102,34 @@ func (r *Repo) RulesOf(pr *Pull) config.Rules {
 	return r.rules.For(string(pr.Base))
 }
 
-// SetRules takes in the rules file as it is at a tip of the default branch. If it is invalid, the
-// last good rules hold, and the problem is returned.
-func (r *Repo) SetRules(tip queue.SHA, source repofile.File) (problem error) {
-	stored := &r.Ledger.Rules
-	stored.Commit, stored.Via, stored.Error = tip, source.Via, ""
+// RulesDue reports whether the rules file is to be read at the default branch's tip.
+func (r *Repo) RulesDue() bool {
+	tip, rules := r.Default().Tip, r.Ledger.Rules
+	return tip != "" && (tip != rules.Commit || rules.Found == nil && !r.Listed())
+}
+
+// SetRules takes in the rules file as it is at a tip of the default branch, or that none was found.
+// If it is invalid, the last good rules hold, and the problem is returned.
+func (r *Repo) SetRules(tip queue.SHA, source repofile.File, found bool) (problem error) {
 	file, problem := ParseRules(source)
-	if problem != nil {
-		stored.Error = problem.Error()
-		return problem
+	r.Ledger.Rules.take(tip, source, problem)
+	r.Ledger.Rules.Found = &found
+	if problem == nil {
+		r.own = file
+		r.resolve()
 	}
-	stored.Text, stored.Valid, r.rules = source.Content, true, file
+	return problem
+}
+
+// resolve gives each queue the rules that both files make.
+func (r *Repo) resolve() {
+	r.rules = r.organization.Under(r.Repository.Name, r.own)
 	for _, b := range r.branches {
 		// An edit that means nothing to a queue, such as a comment, costs it no call.
-		if rules := file.For(string(b.Branch)); !reflect.DeepEqual(rules, b.Rules) {
+		if rules := r.rules.For(string(b.Branch)); !reflect.DeepEqual(rules, b.Rules) {
 			b.setRules(rules)
 		}
 	}
-	return nil
 }
 
 // ParseRules reads a rules file. One that is absent gives the defaults.

@@ -2,9 +2,12 @@ package state
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
+	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/proof"
+	"github.com/submit-queue/submit-queue/internal/repofile"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -20,9 +23,23 @@ type Repository struct {
 	Ledger Ledger `json:"-"`
 }
 
+// Rules gives the rules that hold: the repository's own on top of its organization's. Only valid
+// rules are stored. Should a later version refuse a file, the error comes with the rules of the other.
+func (r Repository) Rules() (config.File, error) {
+	organization, inheritedErr := r.organization()
+	own, err := config.Parse(r.Ledger.Rules.Text)
+	if err = cmp.Or(err, inheritedErr); err != nil {
+		err = fmt.Errorf("the stored rules of %s: %w", r.FullName(), err)
+	}
+	return organization.Under(r.Name, own), err
+}
+
 // Ledger is what the queues of one repository share.
 type Ledger struct {
-	Rules Rules `json:"rules,omitzero"`
+	Rules     Rules     `json:"rules,omitzero"`
+	Inherited Inherited `json:"inherited,omitzero"`
+	// Excluded says that the repository has not opted in, and is left alone.
+	Excluded bool `json:"excluded,omitempty"`
 	// Labels are those that we have made sure exist.
 	Labels []string `json:"labels,omitempty"`
 	// LastCandidate is the highest id given out.
@@ -55,6 +72,8 @@ type LedgerStale struct {
 	Comments bool `json:"comments,omitempty"`
 	// NewBlocker says that a delivery has told of a merge blocker since they were last read.
 	NewBlocker bool `json:"new_blocker,omitempty"`
+	// Organization says that its rules are to be read from GitHub, and not only from the store.
+	Organization bool `json:"organization,omitempty"`
 }
 
 // Rules is the rules file of the default branch.
@@ -69,6 +88,18 @@ type Rules struct {
 	Valid bool `json:"valid,omitempty"`
 	// Error is what is wrong with the file at Commit.
 	Error string `json:"error,omitempty"`
+	// Found says whether a repository has a file of its own at Commit. It is nil where that is not known.
+	Found *bool `json:"found,omitempty"`
+}
+
+// take notes a reading of the file, and keeps the last good text if there is a problem.
+func (r *Rules) take(tip queue.SHA, file repofile.File, problem error) {
+	r.Commit, r.Via, r.Error = tip, file.Via, ""
+	if problem != nil {
+		r.Error = problem.Error()
+	} else {
+		r.Text, r.Valid = file.Content, true
+	}
 }
 
 // MergeBlocker is an open issue that is labelled as a merge blocker.

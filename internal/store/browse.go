@@ -17,10 +17,10 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// ServedRepositories returns the repositories that are served, by name and with no ledgers. Where a
-// deleted one has not yet been noticed, its successor comes first.
+// ServedRepositories returns the repositories that are served and not excluded, by name and with no
+// ledgers. Where a deleted one has not yet been noticed, its successor comes first.
 func (s *Store) ServedRepositories(ctx context.Context) ([]*state.Repository, error) {
-	found, err := records[state.Repository](ctx, s.reader, `SELECT record FROM repositories WHERE served`)
+	found, err := records[state.Repository](ctx, s.reader, `SELECT record FROM repositories WHERE served AND NOT excluded`)
 	if err != nil {
 		return nil, fmt.Errorf("read repositories: %w", err)
 	}

@@ -27,7 +27,7 @@ func (s *Store) Prune(ctx context.Context, before time.Time) error {
 	for _, r := range unserved {
 		err = errors.Join(err, s.forget(ctx, r.ID, before))
 	}
-	return err
+	return errors.Join(err, s.forgetOrganizations(ctx))
 }
 
 // forget deletes what is left of a repository, if it ceased to be served before that time. Its

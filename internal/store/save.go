@@ -171,8 +171,8 @@ func (q *queueRow) key() recordKey     { return recordKey{queue: q.Branch} }
 func (p *pullRow) key() recordKey      { return recordKey{pull: p.Number} }
 func (c *candidateRow) key() recordKey { return recordKey{candidate: c.ID} }
 
-func (*ledgerRow) put(tx *tx, repo queue.RepoID, record string) error {
-	return tx.exec(`UPDATE repositories SET ledger = $2 WHERE id = $1`, repo, record)
+func (l *ledgerRow) put(tx *tx, repo queue.RepoID, record string) error {
+	return tx.exec(`UPDATE repositories SET ledger = $2, excluded = $3 WHERE id = $1`, repo, record, l.Excluded)
 }
 
 func (q *queueRow) put(tx *tx, repo queue.RepoID, record string) error {

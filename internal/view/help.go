@@ -1,6 +1,7 @@
 package view
 
 import (
+	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -38,7 +39,12 @@ func (s *Source) Help(branch queue.Branch, commands []Command) (Help, error) {
 	gate := queue.Gate{
 		Rules: s.Rules(branch), Protection: s.QueueRecord(branch).Protection, DefaultBranch: branch == s.outline.Repository.DefaultBranch,
 	}
-	rules, err := gate.Rules.YAML()
+	rules, err := s.rules.YAML(string(branch), func(o config.Origin) string {
+		if o.Organization {
+			return "from the organization"
+		}
+		return ""
+	})
 	help := Help{Repository: s.Repository(), Branch: branch, Labels: gate.Required(), Checks: []string{}, Rules: string(rules), Commands: commands}
 	if admission, plain := gate.Rules.Admission, new(queue.Record); admission.ByReviews() {
 		help.Reviews = &Reviews{Needed: gate.ReviewsNeeded(plain), Labels: append([]string{}, admission.Labels...), AutoMerge: gate.TakesAutoMerge(plain)}

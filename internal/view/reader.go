@@ -46,8 +46,7 @@ func (r Reader) Open(ctx context.Context, repo queue.RepoID, role queue.Role) (*
 	if err != nil {
 		return nil, err
 	}
-	// Only valid rules are stored. Should a later version refuse them, the defaults hold.
-	rules, _ := config.Parse(outline.Repository.Ledger.Rules.Text)
+	rules, _ := outline.Repository.Rules() // in place of a file that is refused, the defaults are shown
 	return &Source{reader: r, outline: outline, rules: rules, role: role, now: time.Now().UTC()}, nil
 }
 
@@ -205,7 +204,9 @@ func (s *Source) stallBanners(branch queue.Branch) []message.Reason {
 
 // Banners tells all that delays a branch's queue.
 func (s *Source) Banners(branch queue.Branch) []message.Reason {
-	banners := slices.Concat(s.repositoryBanners(), s.stallBanners(branch), message.QueueNotes(s.QueueRecord(branch)), message.RulesNotes(s.outline.Repository.Ledger))
+	ledger := s.outline.Repository.Ledger
+	banners := slices.Concat(s.repositoryBanners(), s.stallBanners(branch), message.QueueNotes(s.QueueRecord(branch)),
+		message.RulesNotes(ledger), message.OrganizationNotes(ledger.Inherited))
 	if !s.Serves(branch) {
 		banners = append(banners, message.Reason{Kind: string(queue.FaultNoQueue), Brief: "no queue", Text: noQueue(branch)})
 	} else if !slices.Contains(s.Branches(), branch) {

@@ -115,7 +115,7 @@ func (h *Hub) version(ctx context.Context, repos []queue.Repository, allowed All
 	current := make([]queue.Repository, len(repos))
 	for i, repo := range repos {
 		read, err := h.read(ctx, repo.ID)
-		if err != nil || !read.repository.Served {
+		if err != nil || !read.repository.Active() {
 			return "", false
 		}
 		current[i] = read.repository.Repository

@@ -40,33 +40,45 @@ func NewCache() Cache {
 
 // Rules reads the rules file of a commit or a tree. It asks git, since the API's "not found" cannot
 // tell a missing file from a lagging replica or a lost permission.
-func (in *Inspector) Rules(ctx context.Context, at queue.SHA) (repofile.File, error) {
-	for _, path := range config.RulesPaths {
-		if file, found, err := in.mirror.ReadFile(ctx, at, path, config.MaxRulesSize); err != nil || found {
-			return file, err
+func (in *Inspector) Rules(ctx context.Context, at queue.SHA) (file repofile.File, found bool, err error) {
+	return in.mirror.ReadFirst(ctx, at, config.RulesPaths, config.MaxRulesSize)
+}
+
+// rulesFile is a file of rules that pull requests must leave valid.
+type rulesFile struct {
+	// paths are where it may be, and via the links that lead to it now.
+	paths, via []string
+	problem    func(repofile.File) error
+}
+
+func (in *Inspector) rulesFiles() []rulesFile {
+	files := []rulesFile{{config.RulesPaths, in.repo.Ledger.Rules.Via, in.repo.RulesProblem}}
+	if state.HoldsOrganization(in.repo.Repository.Repository) {
+		files = append(files, rulesFile{config.OrganizationPaths, in.repo.Ledger.Inherited.Via, func(file repofile.File) error {
+			_, problem := state.ParseOrganization(file)
+			return problem
+		}})
+	}
+	return files
+}
+
+// rulesProblem says what is wrong with the rules of a tree in which these files have changed, or "",
+// and gives the paths that bear on it.
+func (in *Inspector) rulesProblem(ctx context.Context, b *state.Branch, changed []string, tree queue.SHA) (string, []string, error) {
+	for _, rules := range in.rulesFiles() {
+		paths := slices.Concat(rules.paths, rules.via)
+		if !b.IsDefault() || !slices.ContainsFunc(changed, func(file string) bool { return slices.Contains(paths, file) }) {
+			continue
+		}
+		file, _, err := in.mirror.ReadFirst(ctx, tree, rules.paths, config.MaxRulesSize)
+		if err != nil {
+			return "", nil, err
+		}
+		if problem := rules.problem(file); problem != nil {
+			return fmt.Sprintf("%s: %v", paths[0], problem), paths, nil
 		}
 	}
-	return repofile.File{}, nil
-}
-
-// rulesProblem says what is wrong with the rules file of a tree in which these files have changed, or "".
-func (in *Inspector) rulesProblem(ctx context.Context, b *state.Branch, changed []string, tree queue.SHA) (string, error) {
-	paths := in.rulesPaths()
-	if !b.IsDefault() || !slices.ContainsFunc(changed, func(file string) bool { return slices.Contains(paths, file) }) {
-		return "", nil
-	}
-	file, err := in.Rules(ctx, tree)
-	if err != nil {
-		return "", err
-	}
-	if _, problem := state.ParseRules(file); problem != nil {
-		return problem.Error(), nil //nolint:nilerr // an invalid file is the answer
-	}
-	return "", nil
-}
-
-func (in *Inspector) rulesPaths() []string {
-	return slices.Concat(config.RulesPaths, in.repo.Ledger.Rules.Via)
+	return "", nil, nil
 }
 
 // Owners gives a branch the OWNERS files of its tip, unless its rules ignore them.
@@ -146,12 +158,12 @@ func (in *Inspector) CheckFiles(ctx context.Context, b *state.Branch, c *state.C
 		files := b.Pull(step.PR).Change.Files
 		// An earlier member may have linked the rules to a file that this one edits.
 		changed = append(changed, files...)
-		problem, err := in.rulesProblem(ctx, b, changed, step.Tree)
+		problem, paths, err := in.rulesProblem(ctx, b, changed, step.Tree)
 		if err != nil {
 			return err
 		}
 		if problem != "" {
-			return &git.ConflictError{Index: i, Files: in.rulesPaths()}
+			return &git.ConflictError{Index: i, Files: paths}
 		}
 		if before, problem, err = in.ownersProblem(ctx, b, before, files, step.Tree); err != nil {
 			return err

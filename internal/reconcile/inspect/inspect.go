@@ -144,7 +144,7 @@ func (in *Inspector) Change(ctx context.Context, b *state.Branch, pr *state.Pull
 	if change.Files, err = in.mirror.Diff(ctx, b.Tip, merged); err != nil {
 		return change, err
 	}
-	if change.RulesError, err = in.rulesProblem(ctx, b, change.Files, merged); err != nil {
+	if change.RulesError, _, err = in.rulesProblem(ctx, b, change.Files, merged); err != nil {
 		return change, err
 	}
 	_, change.OwnersError, err = in.ownersProblem(ctx, b, b.Owners, change.Files, merged)

@@ -17,6 +17,9 @@ func (o *Observer) confirm(ctx context.Context, c *state.Candidate) context.Cont
 	ahead := github.ReadOnce(ctx)
 	var reads sync.WaitGroup
 	o.branches.readAhead(ahead, &reads, c)
+	if o.repo.Ledger.Stale.Organization {
+		reads.Go(func() { o.organizations.ReadAhead(ahead, o.repo.Repository.Installation) })
+	}
 	for _, pr := range o.repo.Pulls {
 		if o.inbox.BearsOn(pr, c) {
 			o.pulls.readAhead(ahead, &reads, pr)

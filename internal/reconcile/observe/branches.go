@@ -31,7 +31,7 @@ type branches struct {
 func (s branches) readRules(ctx context.Context) error {
 	home := s.repo.Default()
 	err := s.readTip(ctx, home)
-	if err == nil && home.Tip != "" && home.Tip != s.repo.Ledger.Rules.Commit {
+	if err == nil && s.repo.RulesDue() {
 		err = s.loadRules(ctx, home)
 	}
 	if err != nil && s.repo.Ledger.Rules.Commit == "" {
@@ -42,11 +42,11 @@ func (s branches) readRules(ctx context.Context) error {
 }
 
 func (s branches) loadRules(ctx context.Context, home *state.Branch) error {
-	file, err := s.inspector.Rules(ctx, home.Tip)
+	file, found, err := s.inspector.Rules(ctx, home.Tip)
 	if err != nil {
 		return err
 	}
-	if problem := s.repo.SetRules(home.Tip, file); problem != nil {
+	if problem := s.repo.SetRules(home.Tip, file, found); problem != nil {
 		s.log.Warn("the rules file is invalid, so the last good rules hold", "error", problem)
 	}
 	return nil

@@ -57,12 +57,32 @@ func (s events) take(ctx context.Context, events []state.Event) error {
 				return err
 			}
 		}
-		if e.Kind == state.EventSettingsChanged {
-			if err := s.store.Wake(ctx, store.LaneApp, 0); err != nil {
-				return err
-			}
+		if err := s.passOn(ctx, e); err != nil {
+			return err
 		}
 		s.inbox.Take(e, s.journal.Effects())
+	}
+	return nil
+}
+
+// drop consumes events without taking them in.
+func (s events) drop(ctx context.Context, events []state.Event) error {
+	for _, e := range events {
+		if err := s.passOn(ctx, e); err != nil {
+			return err
+		}
+		fx := s.journal.Effects()
+		fx.Consumed = append(fx.Consumed, e.ID)
+	}
+	return nil
+}
+
+// passOn wakes the App's lane for an event that may have changed the repository's name and the like,
+// or the organization's rules.
+func (s events) passOn(ctx context.Context, e state.Event) error {
+	r := s.repo.Repository.Repository
+	if e.Kind == state.EventSettingsChanged || e.Kind == state.EventBranchPushed && e.Base == r.DefaultBranch && state.HoldsOrganization(r) {
+		return s.store.Wake(ctx, store.LaneApp, 0)
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/inbox"
 	"github.com/submit-queue/submit-queue/internal/reconcile/inspect"
 	"github.com/submit-queue/submit-queue/internal/reconcile/journal"
+	"github.com/submit-queue/submit-queue/internal/reconcile/organization"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 )
@@ -34,6 +35,8 @@ type Options struct {
 	Inbox     *inbox.Inbox
 	Journal   *journal.Journal
 	Log       *slog.Logger
+
+	Organizations organization.Reader
 }
 
 // Observer reads for one pass over one repository.
@@ -41,6 +44,8 @@ type Observer struct {
 	events   events
 	branches branches
 	pulls    pulls
+
+	organizations organization.Reader
 
 	repo    *state.Repo
 	inbox   *inbox.Inbox
@@ -57,7 +62,7 @@ func New(o Options) *Observer {
 			lease: o.Lease, github: o.GitHub, inspector: o.Inspector, events: events,
 			repo: o.Repo, facts: o.Facts, inbox: o.Inbox, journal: o.Journal,
 		},
-		repo: o.Repo, inbox: o.Inbox, journal: o.Journal,
+		organizations: o.Organizations, repo: o.Repo, inbox: o.Inbox, journal: o.Journal,
 	}
 }
 
@@ -78,6 +83,9 @@ func (o *Observer) Observe(ctx context.Context, reread state.Reread) error {
 		ctx = o.confirm(ctx, c)
 	}
 	shared := raise(ctx, worthOfRepository(o.repo))
+	if err := o.Inherit(shared); err != nil {
+		return err
+	}
 	if err := o.branches.readRules(shared); err != nil {
 		return err
 	}
