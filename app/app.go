@@ -17,7 +17,7 @@ type cli struct {
 	Setup        setupCmd        `cmd:"" help:"Create the GitHub App in your browser and save its credentials."`
 	Init         initCmd         `cmd:"" help:"Write a rules file from the checks that a repository already runs."`
 	Import       importCmd       `cmd:"" help:"Turn another merge queue's configuration into rules."`
-	Doctor       doctorCmd       `cmd:"" help:"Examine the App and a repository, and name the fix for each fault."`
+	Doctor       doctorCmd       `cmd:"" help:"Examine the App and a repository or an organization, and name the fix for each fault."`
 	Status       statusCmd       `cmd:"" help:"Show a queue: what is being tested, what waits, and what is not ready."`
 	Why          whyCmd          `cmd:"" help:"Say why a pull request has not merged, and when it will."`
 	History      historyCmd      `cmd:"" help:"List a queue's merges, ejections, flakes and freezes."`

@@ -159,11 +159,11 @@ func (e *exam) checkInstallation(ctx context.Context) (err error) {
 	e.installation, err = e.app.FindInstallation(ctx, e.Owner, e.Name)
 	switch {
 	case errors.Is(err, github.ErrNotFound):
-		return e.stop("Check the name, or install the App at "+github.InstallURL(e.identity.URL), "the App is not installed on %s", name)
+		return e.notInstalled(name)
 	case errors.Is(err, github.ErrMoved):
 		return e.stop("Run this again with its new name.", "%s was renamed or transferred", name)
 	case errors.Is(err, github.ErrGone), e.installation.Suspended:
-		return e.stop("Unsuspend it in the account's settings, under GitHub Apps.", "the installation on %s is suspended", e.Owner)
+		return e.suspended()
 	case err != nil:
 		return err
 	}
@@ -173,14 +173,26 @@ func (e *exam) checkInstallation(ctx context.Context) (err error) {
 	}
 	e.repo = e.app.Repo(repository)
 
-	if account := e.installation.Account; !e.identity.Serves(account, e.AllowAccounts) {
-		e.add(Fail, fmt.Sprintf("Add %s to SUBMIT_QUEUE_ALLOW_ACCOUNTS.", account), "the server does not serve %s, since the App belongs to %s", account, e.owner())
-	}
+	e.checkAllowed()
 	if repository.Archived {
 		e.add(Fail, "Unarchive it in its settings.", "%s is archived", name)
 	}
 	e.pass("installed on %s", repository.FullName())
 	return nil
+}
+
+func (e *exam) notInstalled(where string) error {
+	return e.stop("Check the name, or install the App at "+github.InstallURL(e.identity.URL), "the App is not installed on %s", where)
+}
+
+func (e *exam) suspended() error {
+	return e.stop("Unsuspend it in the account's settings, under GitHub Apps.", "the installation on %s is suspended", e.Owner)
+}
+
+func (e *exam) checkAllowed() {
+	if account := e.installation.Account; !e.identity.Serves(account, e.AllowAccounts) {
+		e.add(Fail, fmt.Sprintf("Add %s to SUBMIT_QUEUE_ALLOW_ACCOUNTS.", account), "the server does not serve %s, since the App belongs to %s", account, e.owner())
+	}
 }
 
 // dispensable says what is lost without each permission that the queue can work without.

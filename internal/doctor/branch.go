@@ -12,40 +12,6 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-func (e *exam) checkRules(ctx context.Context) error {
-	main := e.repo.Repository().DefaultBranch
-	var file config.File
-	var found []string
-	for _, path := range config.RulesPaths {
-		text, err := e.repo.File(ctx, path, string(main), config.MaxRulesSize)
-		switch {
-		case errors.Is(err, github.ErrNotFound):
-			continue
-		case err != nil && !errors.Is(err, github.ErrTooLarge):
-			return err
-		case found != nil:
-			e.add(Warn, "Delete it.", "%s is ignored, because %s comes first", path, found[0])
-			continue
-		case err == nil:
-			file, err = config.Parse(text)
-		}
-		if err != nil {
-			return e.stop(`Mend it until "submit-queue check-config" passes, and merge that by hand.`, "%s is not valid:\n%v", path, err)
-		}
-		found = append(found, path)
-	}
-	if !file.Serves(string(e.branch()), string(main)) {
-		e.add(Fail, `Add it under "branches" in the rules file, or examine another with --branch.`, "%s has no queue", e.branch())
-	}
-	e.gate = queue.Gate{Rules: file.For(string(e.branch())), DefaultBranch: e.branch() == main}
-	if found == nil {
-		e.pass("%s has no %s, so the defaults apply", main, config.RulesPaths[0])
-	} else {
-		e.pass("%s is valid", found[0])
-	}
-	return nil
-}
-
 func (e *exam) checkBranch(ctx context.Context) (err error) {
 	branch := e.branch()
 	if e.tip, err = e.repo.Tip(ctx, branch); errors.Is(err, github.ErrNotFound) {

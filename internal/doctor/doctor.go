@@ -1,5 +1,5 @@
-// Package doctor examines the App and one repository, and names the fix for whatever would keep
-// the queue from working there.
+// Package doctor examines the App and one repository or all of an organization's, and names the fix
+// for whatever would keep the queue from working there.
 package doctor
 
 import (
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/workflow"
@@ -29,10 +30,10 @@ const (
 
 // Finding is one result of the examination. Unless it is OK, it has a fix.
 type Finding struct {
-	Level Level
-	Topic string
-	Text  string
-	Fix   string
+	Level Level  `json:"level"`
+	Topic string `json:"topic"`
+	Text  string `json:"text"`
+	Fix   string `json:"fix,omitempty"`
 }
 
 // Options says what to examine, and how the server is set up.
@@ -44,6 +45,7 @@ type Options struct {
 	Build bool
 
 	HasSecret     bool
+	OptIn         bool
 	PublicURL     string // empty if unknown
 	AllowAccounts []string
 }
@@ -59,7 +61,10 @@ type exam struct {
 
 	identity     github.Identity
 	installation github.Installation
+	source       *github.Repo // of the organization's rules, or nil
+	organization config.Organization
 	repo         *github.Repo
+	excluded     bool
 	tip          queue.SHA
 	gate         queue.Gate
 	workflows    []workflow.Workflow
@@ -81,40 +86,57 @@ func Examine(ctx context.Context, app *github.App, opts Options, report func(Fin
 	}
 	defer os.RemoveAll(dir)
 	e := &exam{Options: opts, app: app, mirrors: git.NewMirrors(dir), report: report}
-	steps := []step{
+	steps := append(e.appSteps(),
+		step{"installation", e.checkInstallation}, step{"permissions", e.checkPermissions},
+		step{"organization", e.checkOrganization}, step{"rules", e.checkRules})
+	steps = append(steps, e.branchSteps()...)
+	if opts.Build {
+		steps = append(steps, step{"build", e.build})
+	}
+	_, err = e.run(ctx, steps)
+	return err
+}
+
+func (e *exam) appSteps() []step {
+	return []step{
 		{"credentials", e.checkCredentials},
 		{"git", e.checkGit},
 		{"events", e.checkEvents},
 		{"webhook", e.checkWebhook},
 		{"deliveries", e.checkDeliveries},
 		{"sign-in", e.checkSignIn},
-		{"installation", e.checkInstallation},
-		{"permissions", e.checkPermissions},
-		{"rules", e.checkRules},
+	}
+}
+
+// branchSteps need the repository and its rules.
+func (e *exam) branchSteps() []step {
+	return []step{
 		{"branch", e.checkBranch},
 		{"checks", e.checkNames},
 		{"candidates", e.checkCandidates},
 		{"workflows", e.checkWorkflows},
 		{"inputs", e.checkInputs},
 		{"reviews", e.checkReviews},
+		{"other queues", e.checkRivals},
 	}
-	if opts.Build {
-		steps = append(steps, step{"build", e.build})
-	}
+}
+
+// run takes the steps in turn, and reports whether it got through them all.
+func (e *exam) run(ctx context.Context, steps []step) (finished bool, err error) {
 	for _, s := range steps {
 		e.topic, e.worst = s.topic, OK
 		err := s.run(ctx)
 		if refused, ok := errors.AsType[*github.RefusedError](err); ok {
 			e.add(Fail, "Give the App the permissions in docs/setup.md, and accept them on the installation.", "%v", refused)
-			return nil
+			return false, nil
 		}
 		if errors.Is(err, errBlocked) {
-			return nil
+			return false, nil
 		} else if err != nil {
-			return fmt.Errorf("examine the %s: %w", s.topic, err)
+			return false, fmt.Errorf("examine the %s: %w", s.topic, err)
 		}
 	}
-	return nil
+	return true, nil
 }
 
 // add reports a finding.

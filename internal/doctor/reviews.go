@@ -2,9 +2,6 @@ package doctor
 
 import (
 	"context"
-	"path"
-	"slices"
-	"strings"
 
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -43,9 +40,7 @@ func (e *exam) checkReviews(ctx context.Context) error {
 				"pull requests by %q still wait for a code owner's review where a file has an owner", entry.Authors)
 		}
 	}
-	if err := e.checkRivals(ctx); err != nil {
-		return err
-	}
+	e.checkMergingWorkflows()
 	e.pass("reviews approve, and the auto-merge button or /queue asks for the queue")
 	return nil
 }
@@ -69,27 +64,12 @@ func (e *exam) checkButton(ctx context.Context) error {
 	return nil
 }
 
-// rivalFiles configure other bots that merge, from the root or from .github.
-var rivalFiles = []string{".mergify.yml", "mergify.yml", ".kodiak.toml", ".bulldozer.yml", "bors.toml", "auto-merge.yml"}
-
-// checkRivals finds what else would merge a pull request once it has its reviews.
-func (e *exam) checkRivals(ctx context.Context) error {
-	for _, folder := range []string{"", ".github"} {
-		files, err := e.repo.Files(ctx, folder, string(e.tip))
-		if err != nil {
-			return err
-		}
-		for _, file := range files {
-			if slices.Contains(rivalFiles, strings.ToLower(path.Base(file))) {
-				e.add(Warn, "Take its rules for merging out, or uninstall it.", "%s configures another bot that may merge past the queue", file)
-			}
-		}
-	}
+// checkMergingWorkflows finds the workflows that would merge a pull request once it has its reviews.
+func (e *exam) checkMergingWorkflows() {
 	for _, w := range e.workflows {
 		if w.Merges() {
 			e.add(Warn, `Remove that step, and list the bot under admission.automatic; or have it use --auto, and add "github-actions[bot]" to commands.bots.`,
 				"%s merges pull requests itself, or presses auto-merge as a bot", w.Path)
 		}
 	}
-	return nil
 }
