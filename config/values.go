@@ -233,7 +233,7 @@ func (p *parser) cheapToMatch(pattern value) {
 // otherSpellings are commands that are switched off by another name.
 var otherSpellings = map[string]string{
 	"merge": "queue", "unhold": "hold", "remove-hold": "hold", "remove-lgtm": "lgtm", "remove-approve": "approve",
-	"unfreeze": "freeze", "unassign": "assign", "uncc": "cc", "cherrypick": "cherry-pick",
+	"unfreeze": "freeze", "unassign": "assign", "uncc": "cc", "cherrypick": "cherry-pick", "override-cancel": "override",
 }
 
 func (p *parser) commands(v value) []string {

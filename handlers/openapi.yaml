@@ -55,7 +55,7 @@ paths:
         - name: kind
           in: query
           explode: false
-          description: By default merged, ejected, readmitted, flake, frozen, unfrozen, broken, repaired and interrupted.
+          description: By default merged, ejected, readmitted, flake, frozen, unfrozen, broken, repaired, interrupted and overridden.
           schema: {type: array, items: {$ref: "#/components/schemas/EventKind"}}
         - {name: before, in: query, description: The previous page's `next_before`., schema: {type: integer, format: int64, minimum: 1}}
         - $ref: "#/components/parameters/per_page"
@@ -335,6 +335,7 @@ components:
         head: {type: string}
         approvals: {type: array, items: {$ref: "#/components/schemas/Approval"}}
         candidate: {type: integer, format: int64}
+        overrides: {type: array, items: {$ref: "#/components/schemas/Override"}, description: The checks that an admin excused on the head.}
         tested: {type: string}
         checks: {$ref: "#/components/schemas/Checks"}
         spared: {type: array, items: {$ref: "#/components/schemas/Spared"}, description: The checks that did not run on the tested commit.}
@@ -344,6 +345,12 @@ components:
         landing: {type: string, enum: [fast-forward, api]}
         interrupted: {$ref: "#/components/schemas/Prose"}
         at: {$ref: "#/components/schemas/Time"}
+    Override:
+      type: object
+      required: [check, by]
+      properties:
+        check: {type: string}
+        by: {type: string}
     Spared:
       type: object
       required: [name, standing, why]
@@ -362,7 +369,7 @@ components:
         by: {type: string}
     EventKind:
       type: string
-      enum: [merged, ejected, readmitted, flake, frozen, unfrozen, broken, repaired, interrupted, approved, lapsed, command, queued, left, run, saved]
+      enum: [merged, ejected, readmitted, flake, frozen, unfrozen, broken, repaired, interrupted, overridden, approved, lapsed, command, queued, left, run, saved]
     Event:
       type: object
       required: [at, kind, text]

@@ -39,9 +39,10 @@ const (
 	BlockedLastPush         BlockerKind = "last_push_review"
 	BlockedDecision         BlockerKind = "review_decision"
 	BlockedCodeOwners       BlockerKind = "code_owners"
-	BlockedConversations    BlockerKind = "conversations" // Count
-	BlockedUnsigned         BlockerKind = "unsigned"      // Names: commits
-	BlockedMethods          BlockerKind = "method_labels" // Names: the labels that disagree
+	BlockedConversations    BlockerKind = "conversations"    // Count
+	BlockedUnsigned         BlockerKind = "unsigned"         // Names: commits
+	BlockedOverride         BlockerKind = "override_refused" // Names: overridden checks that it requires of the head
+	BlockedMethods          BlockerKind = "method_labels"    // Names: the labels that disagree
 )
 
 // What it waits for in other pull requests. Each sets PRs.

@@ -221,7 +221,10 @@ func (g Gate) checkBlockers(r *Record, way config.Landing) (all []Blocker, deadl
 		all = append(all, Blocker{Kind: FaultNoChecks})
 	}
 	t := g.tally(g.headChecks(way == config.LandingAPI, r), r.Checks)
-	checks := t.results()
+	checks, refused := g.excuse(r, way, t.results())
+	if refused != nil {
+		all = append(all, Blocker{Kind: BlockedOverride, Names: refused})
+	}
 	for _, c := range inState(checks, CheckFailed, CheckCancelled) {
 		all = append(all, Blocker{Kind: BlockedCheckFailed, Names: []string{c.Name}, URL: c.URL})
 	}

@@ -111,8 +111,7 @@ func (g Gate) Watches(name string) bool {
 // enforced somewhere: here, unless it is enforced on the very commit that GitHub will judge.
 // With no record, it lists all that any head may need.
 func (g Gate) headChecks(judgedOnHead bool, r *Record) []RequiredCheck {
-	onCandidate := g.QueueChecks()
-	required := onCandidate
+	required := g.QueueChecks()
 	if g.Rules.Checks.PullRequest != nil {
 		required = g.pinned(g.Rules.Checks.PullRequest)
 	}
@@ -123,12 +122,16 @@ func (g Gate) headChecks(judgedOnHead bool, r *Record) []RequiredCheck {
 			return !lists.Lists(rc.Name, r.Change.Files...) && (!started || !lists.Reads(rc.Name, r.Change.Files...))
 		})
 	}
-	for _, rc := range g.branchChecks() {
-		if judgedOnHead || !slices.Contains(onCandidate, rc) {
-			required = withCheck(required, rc)
-		}
+	for _, rc := range g.protectedOnHead(judgedOnHead) {
+		required = withCheck(required, rc)
 	}
 	return required
+}
+
+// protectedOnHead lists those of the branch's required checks that no candidate can pass in a head's place.
+func (g Gate) protectedOnHead(judgedOnHead bool) []RequiredCheck {
+	onCandidate := g.QueueChecks()
+	return slices.DeleteFunc(g.branchChecks(), func(rc RequiredCheck) bool { return !judgedOnHead && slices.Contains(onCandidate, rc) })
 }
 
 // branchChecks lists the branch's required checks, our own aside.

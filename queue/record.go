@@ -33,6 +33,8 @@ type Record struct {
 	// Pushers are read only where admission.automatic lists the author.
 	Pushers Pushers `json:"pushers,omitzero"`
 
+	Overrides []Override `json:"overrides,omitempty"`
+
 	Hold *Hold `json:"hold,omitempty"`
 	// CriticalBy is the role of the person who marked it as a critical fix.
 	CriticalBy Role `json:"critical_by,omitempty"`

@@ -74,6 +74,15 @@ func (p Pull) CheckRoles(facts *state.Facts) error {
 			return err
 		}
 	}
+	for _, o := range p.Overrides {
+		role, err := facts.Role(p.Conditions.Rules, o.By)
+		if err != nil {
+			return err
+		}
+		if role < queue.RoleAdmin {
+			p.Overrides = slices.DeleteFunc(slices.Clone(p.Overrides), func(other queue.Override) bool { return other == o })
+		}
+	}
 	p.Stale.Roles = false
 	return nil
 }

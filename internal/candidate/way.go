@@ -18,7 +18,9 @@ func Way(b *state.Branch, c *state.Candidate, now time.Time) (way config.Landing
 		return config.LandingFastForward, true
 	}
 	way = config.LandingAPI
-	if pushable && c.Checklist != nil && !state.FitForAPI(b, b.Members(b.Chain(c).Members()), now) {
+	members := b.Members(b.Chain(c).Members())
+	overridden := slices.ContainsFunc(members, func(pr *state.Pull) bool { return len(pr.Overrides) > 0 })
+	if pushable && (c.Checklist != nil || overridden) && !state.FitForAPI(b, members, now) {
 		return way, false // built again on the tip, it can be pushed
 	}
 	return way, b.Rules.Merge.Landing != config.LandingFastForward && (len(steps) == 1 || !b.Conditions(now).OneAtATime(way))

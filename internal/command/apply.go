@@ -52,6 +52,8 @@ func Apply(repo *state.Repo, pr *state.Pull, r Request, fx *state.Effects) Answe
 		if !r.Muted {
 			involve(pr, r)
 		}
+	case NameMilestone:
+		setMilestone(pr, r)
 	case NameCherryPick:
 		return Answer{Refusal: cherryPick(pr, r, fx)}
 	case NameRevert:
@@ -62,7 +64,7 @@ func Apply(repo *state.Repo, pr *state.Pull, r Request, fx *state.Effects) Answe
 		if refusal := Futile(r.Command, pr); refusal != "" {
 			return Answer{Refusal: refusal}
 		}
-		return applyInQueue(approval.Of(pr, repo.Open(pr.Queue), fx), r)
+		return applyInQueue(approval.Of(pr, repo.Open(pr.Queue), fx), r, fx)
 	}
 	return Answer{}
 }
@@ -86,7 +88,7 @@ func Futile(c Command, pr *state.Pull) (refusal string) {
 	}
 }
 
-func applyInQueue(pr approval.Pull, r Request) Answer {
+func applyInQueue(pr approval.Pull, r Request, fx *state.Effects) Answer {
 	if r.BindsHead() && !r.Saw {
 		return Answer{Refusal: message.RefusedUnseen}
 	}
@@ -123,6 +125,11 @@ func applyInQueue(pr approval.Pull, r Request) Answer {
 		}
 	case NameTry:
 		return try(pr, r)
+	case NameOverride:
+		if !r.Cancel {
+			return override(pr, r, fx)
+		}
+		unoverride(pr.Pull, r.Event.Timestamp())
 	case NameReleaseNoteNone:
 		return Answer{Refusal: noNote(pr)}
 	}

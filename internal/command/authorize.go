@@ -35,6 +35,7 @@ var (
 	anyone             = audience{role: queue.RoleNone}
 	writers            = audience{role: queue.RoleWrite}
 	maintainers        = audience{role: queue.RoleMaintain}
+	admins             = audience{role: queue.RoleAdmin}
 	writersAndAuthor   = audience{role: queue.RoleWrite, author: authorMay}
 	writersAndOwnHold  = audience{role: queue.RoleWrite, author: authorMayIfHolder}
 	reviewers          = audience{queue.RoleWrite, authorMayNot, owners.StandingReviewer}
@@ -70,6 +71,8 @@ func (a audience) describeRole(rules config.Rules) string {
 		return message.WhoAnyone
 	case a.role == queue.RoleMaintain:
 		return message.WhoMaintainers
+	case a.role == queue.RoleAdmin:
+		return message.WhoAdmins
 	case a.author == authorMay:
 		return message.WhoWritersAndAuthor
 	case a.author == authorMayIfHolder:
@@ -132,6 +135,8 @@ func Authorize(c Command, who Actor, rules config.Rules) (refusal string) {
 		cause = message.DeniedOthersHold
 	case who.Role < f.who.role && f.who.role == queue.RoleMaintain:
 		cause = message.DeniedNoMaintainer
+	case who.Role < f.who.role && f.who.role == queue.RoleAdmin:
+		cause = message.DeniedNoAdmin
 	case who.Role < f.who.role:
 		cause = message.DeniedNoWriter
 	case who.IsAuthor && f.who.excludesAuthor(rules):

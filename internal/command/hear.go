@@ -39,11 +39,17 @@ func Hear(repo *state.Repo, pr *state.Pull, e state.Event, facts *state.Facts, f
 		return false, nil
 	}
 	if binds && r.Who.Trusted() {
-		// A request for the queue holds for whatever writers push, but a try is of one head.
-		anyHead := rules.Admission.ByReviews() && !pr.Fork && !slices.ContainsFunc(written, func(c Command) bool { return c.Name == NameTry })
+		// A request for the queue holds for whatever writers push, but a try or an override is of one head.
+		anyHead := rules.Admission.ByReviews() && !pr.Fork && !slices.ContainsFunc(written, Command.forOneHead)
 		witness, err := saw(pr, e, anyHead, facts)
 		if err != nil || witness == queue.WitnessDoubt && (!fx.Due(e.Received.Add(facts.DeliveryGrace)) || pr.Due().Checks) {
 			return false, err
+		}
+		if r.Who.Role >= queue.RoleAdmin && slices.ContainsFunc(written, Command.overrides) {
+			// The names that it may use are those of the head's checks.
+			if pr.Follow(); pr.Due().Checks {
+				return false, nil
+			}
 		}
 		r.Saw = witness == queue.WitnessYes
 		// A late command must not put back a label that someone has taken off since.

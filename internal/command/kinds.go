@@ -11,7 +11,7 @@ func (c Command) Stops() bool {
 	switch c.Name {
 	case NameHold, NameFreeze, NameDequeue:
 		return !c.Cancel
-	case NameLGTM, NameApprove:
+	case NameLGTM, NameApprove, NameOverride:
 		return c.Cancel
 	default:
 		return false
@@ -26,8 +26,13 @@ func (c Command) ConcernsStops() bool { return c.Stops() || c.Name == NameHold |
 
 // BindsHead reports whether the command lets the head that its writer saw run.
 func (c Command) BindsHead() bool {
-	return !c.Cancel && (c.Name == NameLGTM || c.Name == NameApprove || c.Name == NameQueue || c.Name == NameTry)
+	return c.forOneHead() || !c.Cancel && (c.Name == NameLGTM || c.Name == NameApprove || c.Name == NameQueue)
 }
+
+// forOneHead reports whether the command is for that head alone, even where a request is for any.
+func (c Command) forOneHead() bool { return c.Name == NameTry || c.overrides() }
+
+func (c Command) overrides() bool { return c.Name == NameOverride && !c.Cancel }
 
 // Giving returns the command that putting on a required label amounts to.
 func Giving(label string) Command {

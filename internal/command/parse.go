@@ -15,7 +15,7 @@ const (
 	// MaxTextSize is in bytes. GitHub's own limit of 65,536 characters always fits in it.
 	MaxTextSize = 256 << 10
 	MaxCommands = 50
-	// MaxArgs bounds the people or branches that one command names.
+	// MaxArgs bounds the people, branches or checks that one command names.
 	MaxArgs = 20
 )
 
@@ -26,6 +26,7 @@ type Command struct {
 	Cancel bool `json:"cancel,omitempty"`
 	// Args are the logins and teams ("org/team") of /assign and /cc, without the @, or the branches
 	// of /cherry-pick. None means the commenter, or all the branches of a cancelled /cherry-pick.
+	// They are also the title of /milestone, and the words and quoted names of /override.
 	Args     []string       `json:"args,omitempty"`
 	Priority queue.Priority `json:"priority,omitempty"` // of /priority
 	Alone    bool           `json:"alone,omitempty"`    // of /queue

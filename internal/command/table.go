@@ -29,6 +29,8 @@ const (
 	NameCherryPick      Name = "cherry-pick"
 	NameRevert          Name = "revert"
 	NameReleaseNoteNone Name = "release-note-none"
+	NameMilestone       Name = "milestone"
+	NameOverride        Name = "override"
 	NameStatus          Name = "status"
 	NameHelp            Name = "help"
 )
@@ -102,6 +104,14 @@ var table = []definition{{
 }, {
 	name: NameReleaseNoteNone, args: noArgs,
 	do: form{[]string{"/release-note-none"}, writersAndAuthor, message.EffectReleaseNoteNone},
+}, {
+	name: NameMilestone, args: milestoneArgs,
+	do:   form{[]string{"/milestone TITLE"}, writers, message.EffectMilestone},
+	undo: form{[]string{"/milestone clear"}, writers, message.EffectMilestoneClear},
+}, {
+	name: NameOverride, args: overrideArgs,
+	do:   form{[]string{"/override CHECK…"}, admins, message.EffectOverride},
+	undo: form{[]string{"/override cancel", "/override-cancel"}, writers, message.EffectOverrideCancel},
 }, {
 	name: NameStatus, args: sharedWord,
 	do: form{[]string{"/status"}, anyone, message.EffectStatus},

@@ -34,12 +34,13 @@ func TestWhoMayUseEachCommand(t *testing.T) {
 		{"", "/lgtm", "writer maintainer"},
 		{"allow_self_approval: true", "/lgtm", "writing-author writer maintainer"},
 		{"labels: {required: approved}", "/approve", "writer maintainer"},
-		{"", "/approve\n/approve cancel\n/queue\n/try\n/priority critical\n/cherry-pick v1\n/cherry-pick cancel\n/revert", "writing-author writer maintainer"},
+		{"", "/approve\n/approve cancel\n/queue\n/try\n/priority critical\n/cherry-pick v1\n/cherry-pick cancel\n/revert\n/milestone v1\n/milestone clear\n/override cancel", "writing-author writer maintainer"},
 		{"", "/lgtm cancel\n/dequeue\n/hold\n/retry\n/retest\n/release-note-none", "author holder writing-author writer maintainer"},
 		{"", "/unhold", "holder writing-author writer maintainer"},
 		{"", "/freeze why\n/unfreeze", "maintainer"},
 		{"", "/assign\n/unassign\n/cc\n/uncc\n/status\n/help", "outsider triager author holder writing-author writer maintainer"},
 		{"commands: {disabled: hold}", "/hold\n/unhold", ""},
+		{"", "/override ci", ""},
 		{"", "/lgtm soon\n/hold!", ""},
 	} {
 		for line := range strings.Lines(test.lines) {

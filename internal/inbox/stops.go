@@ -52,7 +52,8 @@ func (in *Inbox) saysStop(e state.Event, b *state.Branch, c *state.Candidate) bo
 		return false
 	}
 	return e.ReviewState == queue.ReviewChangesRequested || slices.ContainsFunc(commands, func(c command.Command) bool {
-		return c.Stops() || c.Name == command.NamePriority // which may be all that lets it through a freeze
+		// A priority may be all that lets it through a freeze, and a milestone all that admits it.
+		return c.Stops() || c.Name == command.NamePriority || c.Name == command.NameMilestone
 	})
 }
 

@@ -206,7 +206,7 @@ func (l Landing) receipts(interrupted string, fx *state.Effects) {
 		}
 		pr := b.Pull(step.PR)
 		receipt := &state.Receipt{
-			Head: step.Head, Approvals: pr.Approvals, Method: step.Method, Way: progress.Way, Before: before, After: after,
+			Head: step.Head, Approvals: pr.Approvals, Overrides: pr.Overrides, Method: step.Method, Way: progress.Way, Before: before, After: after,
 			Candidate: l.Top.ID, Tested: l.Top.Commit, Checks: l.Top.Checks, Spared: l.Top.Checklist.Spared(),
 			Sentence:    candidate.Message(b, l.Top, pr).Sentence(),
 			Interrupted: interrupted, At: fx.Now,

@@ -35,6 +35,10 @@ func (l Landing) arrive(steps []state.Step, fx *state.Effects) {
 }
 
 func isStopped(b *state.Branch, pr *state.Pull, now time.Time) bool {
+	_, unoverridden := pr.LastWritten[state.TopicUnoverride]
+	if unoverridden && slices.ContainsFunc(pr.Blockers, func(b queue.Blocker) bool { return state.SourceOf(b).Checks }) {
+		return true
+	}
 	return pr.Base != b.Branch || pr.HasLabel(queue.LabelHold) || slices.ContainsFunc(pr.Labels, b.Rules.Labels.Blocks) ||
 		slices.ContainsFunc(b.Conditions(now).Required(), func(label string) bool { return !pr.HasLabel(label) }) ||
 		slices.ContainsFunc(pr.Blockers, func(blocker queue.Blocker) bool {

@@ -19,6 +19,9 @@ func MergedComment(r *state.Receipt) string {
 	fmt.Fprintf(&b, "%s\n\n", r.Sentence)
 	fmt.Fprintf(&b, "- Approved head: %s\n", r.Head)
 	fmt.Fprintf(&b, "- Approved by: %s\n", strings.Join(labels, ", "))
+	for _, o := range r.Overrides {
+		fmt.Fprintf(&b, "- Overridden on that head: %s\n", overridden(o))
+	}
 	if r.NoRun() {
 		fmt.Fprintf(&b, "- Candidate that needed no run: %s\n", r.Tested)
 	} else {

@@ -163,6 +163,8 @@ func ruleLack(b queue.Blocker) (brief, text string) {
 		return "unresolved conversations", fmt.Sprintf("The branch requires all conversations to be resolved, and %d %s not.", b.Count, agree(b.Count, "is", "are"))
 	case queue.BlockedUnsigned:
 		return "unsigned commits", "The branch requires signed commits, and there is no verified signature on " + Codes(b.Names) + ". Sign and push again."
+	case queue.BlockedOverride:
+		return overrideRefused(b)
 	case queue.BlockedMethods:
 		return "two merge methods", "The labels " + Codes(b.Names) + " ask for different merge methods. Keep one."
 	default:

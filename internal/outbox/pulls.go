@@ -27,7 +27,7 @@ func (o *Outbox) Owes(pr *state.Pull) bool {
 }
 
 // Drain makes the writes in a pull request's record, in order. It reports whether one may have changed
-// its base or its state, which must then be read in case the delivery is lost.
+// its base, its state or its milestone, which must then be read in case the delivery is lost.
 func (o *Outbox) Drain(ctx context.Context, pr *state.Pull, checks *Checks) (changed bool, err error) {
 	for o.Owes(pr) && !o.Waits(worthOfWrites(pr)) {
 		w := pr.Outbox[0]
@@ -35,7 +35,7 @@ func (o *Outbox) Drain(ctx context.Context, pr *state.Pull, checks *Checks) (cha
 			w.Text = message.StatusReply(queue.Login(w.Text), checks.status(pr), checks.page(pr))
 		}
 		err := o.spend(ctx, worthOfWrites(pr), func(ctx context.Context) error { return o.write(ctx, pr, w) })
-		changed = changed || (w.Kind == state.WriteRetarget || w.Kind == state.WriteClose) && !github.Deferred(err)
+		changed = changed || (w.Kind == state.WriteRetarget || w.Kind == state.WriteClose || w.Kind == state.WriteMilestone) && !github.Deferred(err)
 		if errors.Is(err, github.ErrNotFound) && pr.State != queue.PullOpen {
 			err = nil // it has been deleted
 		}
@@ -69,6 +69,8 @@ func (o *Outbox) write(ctx context.Context, pr *state.Pull, w state.Write) error
 		default:
 			return o.github.React(ctx, w.Comment)
 		}
+	case state.WriteMilestone:
+		return o.writeMilestone(ctx, pr, w)
 	case state.WriteRerun:
 		_, err := o.github.RerunFailed(ctx, queue.SHA(w.Text))
 		return err
@@ -168,12 +170,8 @@ func (o *Outbox) writePeople(ctx context.Context, pr *state.Pull, w state.Write)
 	case state.WriteUnCC:
 		err = o.github.UnrequestReview(ctx, pr.Number, people...)
 	}
-	if refused, ok := errors.AsType[*github.RefusedError](err); ok {
-		pr.Comment(w.Key, message.WriteRefused(w.Text, refused.Message))
-		return nil
-	}
 	if len(passedOver) > 0 {
 		pr.Comment(w.Key, message.NotAssigned(passedOver))
 	}
-	return err
+	return tellRefusal(pr, w, err)
 }

@@ -58,7 +58,7 @@ func worthOfWrites(pr *state.Pull) github.Worth {
 		switch {
 		case w.Kind == state.WriteLabel && w.Text == queue.LabelHold, w.Key == state.KeyTooLate:
 			return github.WorthLanding
-		case w.Kind == state.WriteRetarget:
+		case w.Kind == state.WriteRetarget, w.Kind == state.WriteMilestone:
 			worth = github.WorthCandidate
 		case pr.Followed() || !unasked(w):
 			worth = max(worth, github.WorthAnswer)

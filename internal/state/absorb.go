@@ -20,6 +20,9 @@ func (p *Pull) Absorb(live queue.PullRequest, facts *Facts, fx *Effects) {
 		p.Try = nil
 		p.Retry()
 	}
+	if pushed || retargeted && live.Base != p.Stack.Retarget {
+		p.Overrides = nil
+	}
 	if live.State != queue.PullOpen {
 		return
 	}

@@ -95,7 +95,7 @@ func (b *Branch) knownBlockers(pr *Pull, blockers []queue.Blocker) []queue.Block
 // shows the pull request itself as unchanged.
 func SourceOf(b queue.Blocker) PullStale {
 	switch b.Kind {
-	case queue.BlockedCheckPending, queue.BlockedCheckOverdue, queue.BlockedCheckFailed, queue.FaultHeadNotStarted:
+	case queue.BlockedCheckPending, queue.BlockedCheckOverdue, queue.BlockedCheckFailed, queue.BlockedOverride, queue.FaultHeadNotStarted:
 		return PullStale{Checks: true}
 	case queue.BlockedConversations, queue.BlockedCodeOwners, queue.BlockedLastPush, queue.BlockedDecision,
 		queue.BlockedReviews, queue.BlockedUnreviewed, queue.BlockedChangesRequested, queue.BlockedUnsigned:

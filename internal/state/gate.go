@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -69,7 +70,7 @@ func MayLand(b *Branch, c *Candidate, now time.Time) *Refusal {
 		return refusal
 	}
 	for _, step := range steps {
-		if c.Landing == nil && len(steps) > 1 && b.Pull(step.PR).HasLabel(queue.LabelAlone) {
+		if c.Landing == nil && len(steps) > 1 && b.Pull(step.PR).Alone() {
 			return &Refusal{Cause: CauseChanged, PR: step.PR}
 		}
 	}
@@ -82,7 +83,7 @@ func MayLand(b *Branch, c *Candidate, now time.Time) *Refusal {
 		ledger.Stale.Organization || ledger.Stale.MergeBlockers || ledger.Stale.Comments {
 		return &Refusal{Cause: CauseUnread}
 	}
-	if refusal := b.unread(steps); refusal != nil {
+	if refusal := cmp.Or(b.unread(steps), b.milestoneOwed(steps)); refusal != nil {
 		return refusal
 	}
 	// A lapsed proof stops only a landing that has not begun: halfway, to finish is the only way to a tested tree.
@@ -137,6 +138,19 @@ func (b *Branch) unread(steps []Step) *Refusal {
 	for _, pr := range b.repo.Pulls {
 		if pr.MayFreeze() || len(pr.Unheard) > 0 && pr.Queue == b.Branch && !pr.Unreadable && b.Brings(steps, pr) {
 			return &Refusal{Cause: CauseUnread, PR: pr.Number}
+		}
+	}
+	return nil
+}
+
+// milestoneOwed finds a /milestone that GitHub has yet to take, where the rules go by milestones.
+func (b *Branch) milestoneOwed(steps []Step) *Refusal {
+	if m := b.Rules.Milestone; !m.Required && len(m.Titles) == 0 {
+		return nil
+	}
+	for _, step := range steps {
+		if slices.ContainsFunc(b.Pull(step.PR).Outbox, func(w Write) bool { return w.Kind == WriteMilestone }) {
+			return &Refusal{Cause: CauseUnread, PR: step.PR}
 		}
 	}
 	return nil

@@ -14,6 +14,7 @@ const (
 	MomentApproved   MomentKind = "approved"   // Actor; Subject: the label; Commit: the head
 	MomentLapsed     MomentKind = "lapsed"     // Subject: a queue.Lapse
 	MomentCommand    MomentKind = "command"    // Actor; Subject: the command as written
+	MomentOverridden MomentKind = "overridden" // Actor; Subject: the check; Commit: the head
 	MomentQueued     MomentKind = "queued"     // Commit: the head
 	MomentLeft       MomentKind = "left"       // Subject: the queue.BlockerKind that took it out, or "closed"
 	MomentEjected    MomentKind = "ejected"    // Subject: the check, else the cause; Duration: its wait

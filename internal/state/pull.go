@@ -183,10 +183,11 @@ type Receipt struct {
 	// Recalled says that it was rebuilt from GitHub, which knows nothing of the approvals or the run.
 	Recalled bool `json:"recalled,omitempty"`
 
-	Head      queue.SHA       `json:"head"`
-	Approvals queue.Approvals `json:"approvals"`
-	Method    config.Method   `json:"method"`
-	Way       config.Landing  `json:"way"`
+	Head      queue.SHA        `json:"head"`
+	Approvals queue.Approvals  `json:"approvals"`
+	Overrides []queue.Override `json:"overrides,omitempty"`
+	Method    config.Method    `json:"method"`
+	Way       config.Landing   `json:"way"`
 	// The branch went from Before to After for this pull request.
 	Before    queue.SHA         `json:"before"`
 	After     queue.SHA         `json:"after"`
@@ -219,6 +220,7 @@ const (
 	WriteUnassign     WriteKind = "unassign"       // the same
 	WriteCC           WriteKind = "cc"             // the same
 	WriteUnCC         WriteKind = "uncc"           // the same
+	WriteMilestone    WriteKind = "milestone"      // Names: the title, or none to clear it; Text: the command; Key
 	WriteRerun        WriteKind = "rerun"          // Text: the head
 	WriteRetarget     WriteKind = "retarget"       // Text: the base
 	WriteAutoMergeOff WriteKind = "auto_merge_off" //

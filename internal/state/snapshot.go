@@ -28,7 +28,7 @@ func (s Records) Snapshot(q *Queue, rules config.Rules, now time.Time) queue.Sna
 		}
 		if p.Ready() {
 			snapshot.Entries = append(snapshot.Entries, queue.Entry{
-				Member: p.Member(), Since: p.Since, Priority: p.Priority(snapshot.Frozen), Alone: p.HasLabel(queue.LabelAlone),
+				Member: p.Member(), Since: p.Since, Priority: p.Priority(snapshot.Frozen), Alone: p.Alone(),
 			})
 			if p.Strikes.Count > 1 && p.Strikes.Size > 0 {
 				struck[p.Number] = p.Strikes.Size

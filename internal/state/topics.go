@@ -17,9 +17,12 @@ const (
 	// TopicOwnHold is the hold of someone without write access.
 	TopicOwnHold Topic = "own hold"
 	// TopicRequest is a person's request for the queue, and TopicWithdraw the withdrawal of any.
-	TopicRequest  Topic = "request"
-	TopicWithdraw Topic = "withdraw"
-	TopicPriority Topic = "priority"
+	TopicRequest   Topic = "request"
+	TopicWithdraw  Topic = "withdraw"
+	TopicPriority  Topic = "priority"
+	TopicMilestone Topic = "milestone"
+	// TopicUnoverride is the withdrawal of every override.
+	TopicUnoverride Topic = "unoverride"
 )
 
 // TopicGive is one person's approval for a label.
@@ -34,6 +37,9 @@ func TopicTake(label string, of queue.Login) Topic {
 
 // TopicRemove is our own taking off of a label.
 func TopicRemove(label string) Topic { return Topic(strings.ToLower("remove " + label)) }
+
+// TopicOverride is the override of a check.
+func TopicOverride(check string) Topic { return Topic(strings.ToLower("override " + check)) }
 
 // TopicPick is the request for a pick to a branch.
 func TopicPick(branch queue.Branch) Topic { return "pick " + Topic(branch) }

@@ -42,7 +42,7 @@ type History struct {
 var (
 	Notable = []state.MomentKind{
 		state.MomentMerged, state.MomentEjected, state.MomentReadmitted, state.MomentFlake, state.MomentFrozen, state.MomentUnfrozen,
-		state.MomentBroken, state.MomentRepaired, state.MomentInterrupted,
+		state.MomentBroken, state.MomentRepaired, state.MomentInterrupted, state.MomentOverridden,
 	}
 	Routine = []state.MomentKind{
 		state.MomentApproved, state.MomentLapsed, state.MomentCommand, state.MomentQueued, state.MomentLeft, state.MomentRun, state.MomentSaved,
@@ -118,6 +118,8 @@ func tell(m state.Moment) string {
 		return cmp.Or(lapses[queue.Lapse(m.Subject)], "An approval was withdrawn.")
 	case state.MomentCommand:
 		return fmt.Sprintf("%s asked for %s.", message.Codes(actor), subject)
+	case state.MomentOverridden:
+		return fmt.Sprintf("%s overrode %s on %s.", message.Codes(actor), subject, message.Code(m.Commit.Short()))
 	case state.MomentQueued:
 		return "Joined the queue."
 	case state.MomentLeft:

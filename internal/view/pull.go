@@ -46,6 +46,7 @@ type Evidence struct {
 type Receipt struct {
 	Head      queue.SHA         `json:"head"`
 	Approvals []Approval        `json:"approvals"`
+	Overrides []Override        `json:"overrides,omitempty"`
 	Candidate queue.CandidateID `json:"candidate"`
 	Tested    queue.SHA         `json:"tested"`
 	Checks    []Check           `json:"checks"`
@@ -61,6 +62,12 @@ type Receipt struct {
 
 // NoRun reports whether every check was spared.
 func (r Receipt) NoRun() bool { return len(r.Checks) == 0 && len(r.Spared) > 0 }
+
+// Override is a check that an admin excused on the approved head.
+type Override struct {
+	Check string      `json:"check"`
+	By    queue.Login `json:"by"`
+}
 
 // Spared is a check that a candidate landed without running.
 type Spared struct {
@@ -134,6 +141,9 @@ func receiptOf(r *state.Receipt) *Receipt {
 	}
 	for _, a := range r.Approvals {
 		receipt.Approvals = append(receipt.Approvals, Approval{Label: a.Label, By: a.By})
+	}
+	for _, o := range r.Overrides {
+		receipt.Overrides = append(receipt.Overrides, Override{Check: o.Check, By: o.By})
 	}
 	for _, item := range r.Spared {
 		by := item.Proof

@@ -1,8 +1,11 @@
 package scenario
 
 import (
+	"net/http"
 	"os"
 	"regexp"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox"
@@ -68,4 +71,53 @@ func TestProwsPluginsGoOnSettingTheLabels(t *testing.T) {
 	w.ci.resume()
 	w.wantMerged(p)
 	p.wantComment("`prow[bot]` (`approved`)", "Approved head: "+p.head)
+}
+
+func TestAMilestoneIsSetByCommand(t *testing.T) {
+	w := newWorld(t, withFaults(), withRules("milestone: {required: true, titles: [v1*]}"))
+	w.ci.pause()
+	for _, title := range []string{"v1 Beta", "v2"} {
+		w.api("admin", "POST", "/milestones", map[string]string{"title": title}, nil)
+	}
+	p := w.open("a")
+	w.approve(p)
+	p.say("writer", "/milestone v1")
+	p.wantComment("no open milestone has that title", "`v1 Beta` and `v2`")
+	p.say("writer", "/milestone v1 beta")
+	w.ci.await(1)
+
+	// The run goes green while GitHub fails to take the milestone off.
+	var searched atomic.Bool
+	w.gh.Intercept(func(c sandbox.Call) sandbox.Fault {
+		searched.CompareAndSwap(false, c.App && strings.HasSuffix(c.Path, "/issues/comments")) // as before each landing
+		if c.App && c.Method == http.MethodPatch && strings.HasSuffix(c.Path, p.issue("")) && !searched.Load() {
+			return sandbox.Fault{Status: http.StatusBadGateway}
+		}
+		return sandbox.Fault{}
+	})
+	p.say("writer", "/milestone clear")
+	w.ok(w.gh.Drain(t.Context()))
+	w.ci.resume()
+	p.wantCheck("needs a milestone")
+	w.wantOpen(p)
+
+	p.say("writer", "/milestone v1 Beta")
+	w.wantMerged(p)
+}
+
+func TestAnOverrideShowsInTheReceiptAndInHistory(t *testing.T) {
+	w := newWorld(t)
+	w.protect(`"required_status_checks": {"strict": false, "contexts": ["ci"]}`)
+	p := w.propose(draft{files: files{"a": "1"}, untested: true})
+	p.status("ci", "failure")
+	w.later()
+
+	p.say("admin", "/override ci\n/queue")
+
+	w.wantMerged(p)
+	p.wantComment("Overridden on that head: `ci` by `admin`")
+	public := w.visitor("")
+	public.shows(widgetsPage+"/pulls/1", "<dt>Overridden</dt>")
+	public.shows(widgetsAPI+"/pulls/1", `"overrides":[{"check":"ci","by":"admin"}]`)
+	public.shows(widgetsAPI+"/history", "`admin` overrode `ci`")
 }
