@@ -51,6 +51,7 @@ type Server struct {
 	Retention       time.Duration `env:"SUBMIT_QUEUE_RETENTION" default:"2160h" help:"How long to keep history and unused mirrors."`
 	AllowAccounts   []string      `env:"SUBMIT_QUEUE_ALLOW_ACCOUNTS" placeholder:"LOGIN" help:"Accounts to serve beside the App's owner, or * for all."`
 	NotifyURL       string        `env:"SUBMIT_QUEUE_NOTIFY_URL" placeholder:"URL" help:"A Slack-compatible webhook that hears of broken branches, stalls and freezes."`
+	NotifyWebhooks  string        `env:"SUBMIT_QUEUE_NOTIFY_WEBHOOKS" placeholder:"LIST" help:"Webhooks that rules may pick by name, each as NAME URL OWNER/REPO…, with semicolons between."`
 	OldSecret       string        `env:"SUBMIT_QUEUE_OLD_WEBHOOK_SECRET" name:"old-webhook-secret" placeholder:"SECRET" help:"A second webhook secret to accept while you rotate it."`
 	DryRun          bool          `env:"SUBMIT_QUEUE_DRY_RUN" help:"Show what would be queued and why, and write nothing to GitHub."`
 	LogLevel        string        `env:"SUBMIT_QUEUE_LOG_LEVEL" default:"info" enum:"debug,info,warn,error" help:"One of debug, info, warn and error."`
@@ -64,10 +65,12 @@ func (s *Server) Resolve() error {
 	}
 	s.Listen = cmp.Or(s.Listen, ":"+cmp.Or(os.Getenv("PORT"), "8080"))
 	s.PublicURL = strings.TrimRight(s.PublicURL, "/")
+	_, badWebhooks := s.Webhooks()
 	problems := []error{
 		s.Credentials.Resolve(s.DataDir),
 		checkURL("SUBMIT_QUEUE_PUBLIC_URL", s.PublicURL),
 		checkURL("SUBMIT_QUEUE_NOTIFY_URL", s.NotifyURL),
+		badWebhooks,
 	}
 	if s.WebhookSecret == "" {
 		problems = append(problems, missing("SUBMIT_QUEUE_WEBHOOK_SECRET", "the App's webhook secret, without which anyone could forge a delivery"))

@@ -41,6 +41,10 @@ func (a Announcer) Moment(m state.Moment) string {
 			by += ": " + slackQuote(m.Subject)
 		}
 		return a.say("was frozen%s. Only critical fixes land.", by)
+	case state.MomentEjected:
+		return a.sayOfPull(m.PR, "was ejected from %s: %s.", a.queue(), ejectedFor(m.Subject))
+	case state.MomentReadmitted:
+		return a.sayOfPull(m.PR, "is no longer ejected from %s: %s failed on the branch alone too.", a.queue(), slackQuote(m.Subject))
 	default:
 		return a.say("was unfrozen%s.", by)
 	}
@@ -59,9 +63,31 @@ func (a Announcer) Stalled(watch stall.Watch, now time.Time) string {
 // Unstalled announces the end of a stall.
 func (a Announcer) Unstalled() string { return a.say("is no longer stalled.") }
 
+// ejectedFor words an ejection's subject, which is a check or else the kind of its blocker.
+func ejectedFor(subject string) string {
+	kind := queue.BlockerKind(subject)
+	if kind != queue.EjectedFailed && strings.HasPrefix(subject, "ejected_") {
+		return slackEscapes.Replace(Explain(queue.Blocker{Kind: kind}).Brief)
+	}
+	return slackQuote(subject) + " failed"
+}
+
+func (a Announcer) queue() string {
+	return slackQuote(a.Branch) + " of " + slackQuote(a.Repo.FullName())
+}
+
+// sayOfPull names a pull request before a sentence about it, and links to it after.
+func (a Announcer) sayOfPull(n queue.Number, format string, args ...any) string {
+	text := n.String() + " " + fmt.Sprintf(format, args...)
+	if a.PublicURL == "" {
+		return text
+	}
+	return text + " <" + slackEscapes.Replace(a.PublicURL+PullPath(a.Repo.Repository, n)) + "|See why>"
+}
+
 // say names the queue before a sentence about it, and links to it after.
 func (a Announcer) say(format string, args ...any) string {
-	text := slackQuote(a.Branch) + " of " + slackQuote(a.Repo.FullName()) + " " + fmt.Sprintf(format, args...)
+	text := a.queue() + " " + fmt.Sprintf(format, args...)
 	if a.PublicURL == "" {
 		return text
 	}

@@ -22,3 +22,15 @@ func TestUsersTextStaysTextInAnnouncements(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEjectionIsAnnouncedWithItsCause(t *testing.T) {
+	a := Announcer{Repo: state.Repository{Repository: queue.Repository{Owner: "acme", Name: "widgets"}}, Branch: "main", PublicURL: "https://queue.example.com"}
+	for subject, want := range map[string]string{
+		"<!here>":                   "#7 was ejected from `main` of `acme/widgets`: `&lt;!here&gt;` failed. <https://queue.example.com/repos/acme/widgets/pulls/7|See why>",
+		string(queue.EjectedMethod): ": it cannot be rebased.",
+	} {
+		if got := a.Moment(state.Moment{Kind: state.MomentEjected, PR: 7, Subject: subject}); !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

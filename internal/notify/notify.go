@@ -1,5 +1,5 @@
-// Package notify announces to a Slack-compatible webhook what people must not miss: a broken branch,
-// a stall, an interrupted landing and a freeze.
+// Package notify announces to Slack-compatible webhooks what people must not miss: a broken branch,
+// a stall, an interrupted landing, a freeze and, where a team asks, an ejection.
 //
 // It works in a lane of its own, so it never delays a queue, and only one replica at a time
 // speaks for a repository. It reads what to say from the store, and notes there how far it has got.
@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/stall"
 	"github.com/submit-queue/submit-queue/internal/state"
@@ -30,15 +31,12 @@ const (
 	mostAtOnce = 50
 )
 
-// newsworthy are the moments to announce.
-var newsworthy = []state.MomentKind{
-	state.MomentInterrupted, state.MomentBroken, state.MomentRepaired, state.MomentFrozen, state.MomentUnfrozen,
-}
-
 // Options are what a Notifier works with.
 type Options struct {
-	// URL is the webhook's address, which is a secret. With none, nothing is announced.
+	// URL is the address, if any, of the webhook that hears of every repository. It is a secret.
 	URL string
+	// Webhooks are those that rules may pick.
+	Webhooks []config.Webhook
 	// PublicURL, if set, makes each announcement link to the dashboard.
 	PublicURL string
 	Store     *store.Store
@@ -50,15 +48,17 @@ type Options struct {
 // Notifier makes the announcements.
 type Notifier struct {
 	Options
-	webhook webhook
+	poster poster
 	// stirred holds the repositories whose lanes are to be woken.
 	stirred chan queue.RepoID
 }
 
 // New returns a Notifier. It does nothing until Run is called and the store works its Lane.
 func New(o Options) *Notifier {
-	return &Notifier{Options: o, webhook: newWebhook(o.URL), stirred: make(chan queue.RepoID, 1024)}
+	return &Notifier{Options: o, poster: newPoster(), stirred: make(chan queue.RepoID, 1024)}
 }
+
+func (n *Notifier) off() bool { return n.URL == "" && len(n.Webhooks) == 0 }
 
 // Wake says that something has happened in a repository. It never blocks. Even what is not
 // announced may end a stall, or move its deadline.
@@ -71,7 +71,7 @@ func (n *Notifier) Wake(repo queue.RepoID) {
 
 // Run wakes the lane of each repository that may have news, until ctx ends.
 func (n *Notifier) Run(ctx context.Context) {
-	if n.URL == "" {
+	if n.off() {
 		return
 	}
 	report := func(err error) {
@@ -98,7 +98,7 @@ func (n *Notifier) Run(ctx context.Context) {
 
 // Repository announces what is new in the leased repository. It is the worker of [Lane].
 func (n *Notifier) Repository(ctx context.Context, lease *store.Lease) (wake time.Time, err error) {
-	if n.URL == "" {
+	if n.off() {
 		return time.Time{}, nil
 	}
 	live, err := n.Store.Read(ctx, lease.Repo)
@@ -110,12 +110,15 @@ func (n *Notifier) Repository(ctx context.Context, lease *store.Lease) (wake tim
 		return time.Time{}, err
 	}
 	for _, q := range live.Queues {
-		s := subject{Announcer: message.Announcer{Repo: live.Repository, Branch: q.Branch, PublicURL: n.PublicURL}, queue: q}
-		watch, now := stall.Of(q, live.Candidates, rules.For(string(q.Branch))), time.Now()
+		own := rules.For(string(q.Branch))
+		watch, now := stall.Of(q, live.Candidates, own), time.Now()
 		if watch.Deadline.After(now) && (wake.IsZero() || watch.Deadline.Before(wake)) {
 			wake = watch.Deadline
 		}
-		err = errors.Join(err, n.announceStall(ctx, lease, s, watch, now), n.announceMoments(ctx, lease, s))
+		for _, to := range n.listeners(live.Repository, own.Notify) {
+			s := subject{message.Announcer{Repo: live.Repository, Branch: q.Branch, PublicURL: n.PublicURL}, to}
+			err = errors.Join(err, n.announceStall(ctx, lease, s, watch, now), n.announceMoments(ctx, lease, s))
+		}
 	}
 	return wake, err
 }
@@ -124,7 +127,7 @@ func (n *Notifier) Repository(ctx context.Context, lease *store.Lease) (wake tim
 // oldest first.
 func (n *Notifier) news(ctx context.Context, s subject) ([]state.Moment, error) {
 	since, pending := map[state.MomentKind]time.Time{}, false
-	for _, kind := range newsworthy {
+	for _, kind := range s.to.kinds {
 		told, err := n.Store.Checkpoint(ctx, s.checkpoint(string(kind)))
 		if err != nil {
 			return nil, err
@@ -140,7 +143,7 @@ func (n *Notifier) news(ctx context.Context, s subject) ([]state.Moment, error) 
 		return nil, nil
 	}
 	// This read costs more, but only it has all kinds in their order and as of one moment.
-	moments, _, err := n.Store.History(ctx, store.Excerpt{Repo: s.Repo.ID, Branch: s.Branch, Kinds: newsworthy, Limit: mostAtOnce})
+	moments, _, err := n.Store.History(ctx, store.Excerpt{Repo: s.Repo.ID, Branch: s.Branch, Kinds: s.to.kinds, Limit: mostAtOnce})
 	slices.Reverse(moments)
 	return slices.DeleteFunc(moments, func(m state.Moment) bool { return m.At.Before(since[m.Kind]) }), err
 }
@@ -150,8 +153,13 @@ func (n *Notifier) announceMoments(ctx context.Context, lease *store.Lease, s su
 	if err != nil {
 		return err
 	}
-	for _, m := range news {
-		if err := n.announce(ctx, lease, s.Moment(m), s.checkpoint(string(m.Kind)), m.At); err != nil {
+	for i, m := range news {
+		// A checkpoint cannot part moments of one millisecond, so it passes them only with the last.
+		told := m.At
+		if slices.ContainsFunc(news[i+1:], func(next state.Moment) bool { return next.Kind == m.Kind && next.At.Equal(m.At) }) {
+			told = told.Add(-time.Millisecond)
+		}
+		if err := n.announce(ctx, lease, s.to, s.Moment(m), s.checkpoint(string(m.Kind)), told); err != nil {
 			return err
 		}
 	}
@@ -169,41 +177,44 @@ func (n *Notifier) announceStall(ctx context.Context, lease *store.Lease, s subj
 	case known:
 		return nil
 	case watch.Stalled(now):
-		return n.announce(ctx, lease, s.Stalled(watch, now), checkpoint, watch.Since)
+		return n.announce(ctx, lease, s.to, s.Stalled(watch, now), checkpoint, watch.Since)
 	case !told.IsZero():
-		return n.announce(ctx, lease, s.Unstalled(), checkpoint, time.Time{})
+		return n.announce(ctx, lease, s.to, s.Unstalled(), checkpoint, time.Time{})
 	default:
 		return nil
 	}
 }
 
 // announce sends a text or gives it up, and then moves a checkpoint past it.
-func (n *Notifier) announce(ctx context.Context, lease *store.Lease, text, checkpoint string, to time.Time) error {
+func (n *Notifier) announce(ctx context.Context, lease *store.Lease, to listener, text, checkpoint string, told time.Time) error {
 	if err := lease.Err(); err != nil {
 		return err
 	}
-	err := n.webhook.send(ctx, text)
+	err := to.send(ctx, text)
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err() // whoever works the lane next sends it
 	}
 	if err != nil {
-		n.Log.Error("gave up an announcement; check SUBMIT_QUEUE_NOTIFY_URL", "text", text, "error", err)
+		n.Log.Error("gave up an announcement; check "+to.setting(), "webhook", to.name, "text", text, "error", err)
 	}
 	if n.Observe != nil {
 		n.Observe(err)
 	}
-	if err := n.Store.SetCheckpoint(context.WithoutCancel(ctx), checkpoint, to); err != nil {
+	if err := n.Store.SetCheckpoint(context.WithoutCancel(ctx), checkpoint, told); err != nil {
 		return fmt.Errorf("note an announcement: %w", err)
 	}
 	return nil
 }
 
-// subject is the queue that an announcement is about.
+// subject is the queue that an announcement is about, with who is to hear it.
 type subject struct {
 	message.Announcer
-	queue *state.Queue
+	to listener
 }
 
 func (s subject) checkpoint(topic string) string {
+	if s.to.name != "" {
+		topic += "@" + s.to.name
+	}
 	return fmt.Sprintf("announced/%d/%s/%s", s.Repo.ID, topic, s.Branch)
 }

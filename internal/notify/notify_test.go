@@ -99,7 +99,7 @@ func startReplica(t *testing.T, storage config.Storage, c *chat, pause time.Dura
 	r.Notifier = New(Options{
 		URL: c.URL + secretPath, PublicURL: "https://queue.example.com", Store: s, Log: log, Observe: func(err error) { r.outcomes <- err },
 	})
-	r.webhook.firstPause = pause
+	r.poster.firstPause = pause
 	save := func(ctx context.Context, l *store.Lease) (time.Time, error) {
 		select {
 		case change := <-r.changes:

@@ -19,16 +19,15 @@ const (
 	longestPause   = time.Minute
 )
 
-// webhook posts to a Slack-compatible address. None of its errors holds that address.
-type webhook struct {
-	url    string
+// poster posts to Slack-compatible webhooks. None of its errors holds an address.
+type poster struct {
 	client *http.Client
 	// firstPause doubles after each failed attempt.
 	firstPause time.Duration
 }
 
-func newWebhook(address string) webhook {
-	return webhook{url: address, firstPause: 2 * time.Second, client: &http.Client{
+func newPoster() poster {
+	return poster{firstPause: 2 * time.Second, client: &http.Client{
 		Timeout: attemptTimeout,
 		// Following a redirect would turn the post into a GET, which succeeds and says nothing.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -50,19 +49,19 @@ func (r *refusal) final() bool {
 }
 
 // send posts a text, and tries again while that may help.
-func (w webhook) send(ctx context.Context, text string) error {
+func (p poster) send(ctx context.Context, address, text string) error {
 	body, err := json.Marshal(map[string]string{"text": text})
 	if err != nil {
 		return err
 	}
 	for attempt := 1; ; attempt++ {
 		// A shutdown lets the attempt finish, or nobody would know whether it had arrived.
-		err := w.post(context.WithoutCancel(ctx), body)
+		err := p.post(context.WithoutCancel(ctx), address, body)
 		refused, isRefusal := errors.AsType[*refusal](err)
 		if err == nil || attempt == attempts || isRefusal && refused.final() {
 			return err
 		}
-		pause := w.firstPause << (attempt - 1)
+		pause := p.firstPause << (attempt - 1)
 		if isRefusal {
 			pause = max(pause, refused.retryAfter)
 		}
@@ -74,13 +73,13 @@ func (w webhook) send(ctx context.Context, text string) error {
 	}
 }
 
-func (w webhook) post(ctx context.Context, body []byte) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.url, bytes.NewReader(body))
+func (p poster) post(ctx context.Context, address string, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
 		return withoutAddress(err)
 	}
 	request.Header.Set("Content-Type", "application/json")
-	reply, err := w.client.Do(request)
+	reply, err := p.client.Do(request)
 	if err != nil {
 		return withoutAddress(err)
 	}

@@ -3,6 +3,7 @@ package scenario
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -124,6 +125,33 @@ func TestTheChatHearsOfABrokenBranchAndAFreezeOnce(t *testing.T) {
 	other.say("admin", "/unfreeze")
 
 	w.wantAnnounced(heard, "is broken", "is repaired", "was frozen by `admin`: `tell &lt;!channel&gt;`", "was unfrozen by `admin`")
+}
+
+func TestATeamsChatHearsOnlyOfItsOwnRepositories(t *testing.T) {
+	operator, team := &logBuffer{}, &logBuffer{}
+	chat := httptest.NewServer(transcribe(team))
+	t.Cleanup(chat.Close)
+	w := newWorld(t, withFaults(), withChat(transcribe(operator)), withRules("notify: {webhook: Ours, ejections: true}"), withSettings(func(s *config.Server) {
+		s.NotifyWebhooks = fmt.Sprintf("ours %s/team-secret acme/wid*; theirs %[1]s/team-secret acme/gadgets", chat.URL)
+	}))
+	bad := w.open("bad")
+	w.approve(bad)
+	w.wantAnnounced(team, "#1 was ejected from `main` of `acme/widgets`: `ci` failed.")
+	w.restart()
+	bad.say("admin", "/freeze why")
+	w.wantAnnounced(team, "was ejected", "was frozen")
+
+	w.commit("main", files{rulesPath: basicRules + "notify: {webhook: theirs}"})
+	w.quiet()
+	bad.say("admin", "/unfreeze")
+	w.wantAnnounced(operator, "was frozen", "was unfrozen")
+	w.until("the refusal is logged", func() bool {
+		return regexp.MustCompile("was unfrozen.*does not list that repository").MatchString(w.log.String())
+	})
+	w.wantAnnounced(team, "was ejected", "was frozen")
+	if strings.Contains(w.log.String(), "team-secret") {
+		t.Error("the log has a webhook's address")
+	}
 }
 
 func TestAQueueThatCannotPushIsAnnouncedAsStalled(t *testing.T) {

@@ -77,8 +77,12 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 		if err != nil {
 			return nil, err
 		}
-		settings.Storage, settings.NotifyURL = config.Storage{DataDir: scratch}, ""
+		settings.Storage, settings.NotifyURL, settings.NotifyWebhooks = config.Storage{DataDir: scratch}, "", ""
 		s.cleanup = append(s.cleanup, func() error { return os.RemoveAll(scratch) })
+	}
+	webhooks, err := settings.Webhooks()
+	if err != nil {
+		return nil, err
 	}
 	if s.Store, err = store.Open(ctx, settings.Storage, o.Log); err != nil {
 		return nil, err
@@ -103,7 +107,7 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 	}
 
 	notifier := notify.New(notify.Options{
-		URL: settings.NotifyURL, PublicURL: settings.PublicURL, Store: s.Store, Log: o.Log, Observe: meter.Announcement,
+		URL: settings.NotifyURL, Webhooks: webhooks, PublicURL: settings.PublicURL, Store: s.Store, Log: o.Log, Observe: meter.Announcement,
 	})
 	observe := func(repo queue.Repository, m state.Moment) {
 		meter.Moment(repo, m)
