@@ -34,9 +34,9 @@ func (c *statusCmd) Run(ctx context.Context, out streams) error {
 			t.line("\nIn flight")
 		}
 		for _, run := range q.Candidates {
-			t.line("  %v\t%v\t%v", describeRun(run, q.Branch), run.Outcome()+", "+run.Elapsed.String(), describeChecks(run.Checks))
+			t.line("  %v\t%v\t%v", describeRun(run, q.Branch), run.Standing, describeChecks(run.Checks))
 		}
-		c.list(t, "Queue", q.Entries, func(e view.Entry) string { return string(e.Stage) + ", " + view.Due(e.Estimate, q.Now) })
+		c.list(t, "Queue", q.Entries, func(e view.Entry) string { return string(e.Stage) + ", " + e.Due })
 		c.list(t, "Not ready", q.Waiting, func(e view.Entry) string { return e.Headline })
 	})
 }
@@ -75,7 +75,7 @@ func describeRun(run view.Run, branch queue.Branch) string {
 func describeChecks(checks []view.Check) string {
 	words := make([]string, len(checks))
 	for i, c := range checks {
-		words[i] = c.Name + ": " + string(c.State)
+		words[i] = c.Name + ": " + c.Result()
 	}
 	return strings.Join(words, ", ")
 }

@@ -50,7 +50,7 @@ func (c *whyCmd) Run(ctx context.Context, out streams) error {
 func explainPull(t terminal, p view.Pull) {
 	t.line("%v %v\n\n%v\n%v", p.Number, p.Title, p.Headline, p.Lead)
 	if p.Position > 0 {
-		t.line("Place: %v of %v. Merges: %v.", p.Position, p.Depth, view.Due(p.Estimate, p.Now))
+		t.line("Place: %v of %v. Merges: %v.", p.Position, p.Depth, p.Due)
 	}
 	t.reasons("-", p.Reasons)
 	t.reasons("!", slices.Concat(p.Banners, p.Notes))
@@ -59,6 +59,9 @@ func explainPull(t terminal, p view.Pull) {
 			t.line("\nEvidence")
 		}
 		t.line("  candidate %v\t%v\t%v\t%v", e.Candidate, e.PRs, describeChecks([]view.Check{e.Check}), e.Check.URL)
+	}
+	for _, run := range p.ClearedBy {
+		t.line("  candidate %v\t%v\t%v\tpassed without it", run.ID, run.PRs, describeChecks(run.Checks))
 	}
 	if r := p.Receipt; r != nil {
 		t.line("\nReceipt\n  Approved head\t%v", r.Head)

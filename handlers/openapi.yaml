@@ -199,6 +199,18 @@ components:
         brief: {$ref: "#/components/schemas/Prose"}
         text: {$ref: "#/components/schemas/Prose"}
         url: {type: string, description: The run that it is about.}
+        remedies: {type: array, items: {$ref: "#/components/schemas/Remedy"}, description: Any one is enough. Absent where there is nothing to do but wait.}
+    Remedy:
+      type: object
+      required: [who, action, text]
+      properties:
+        who: {type: string, enum: [anyone, author, author_or_writer, writer, reviewer, owner, code_owner, people, maintainer, admin, organization_owner, ci_user, operator]}
+        people: {type: array, items: {type: string}, description: "Those meant, where particular people are."}
+        action: {type: string, enum: [comment, label, unlabel, push, edit, close, review, dismiss, rerun, rules, settings]}
+        command: {type: string, description: What to comment.}
+        labels: {type: array, items: {type: string}, description: What to add or take off.}
+        then: {type: string, description: A command to comment afterwards.}
+        text: {$ref: "#/components/schemas/Prose", description: It is part of the reason's text too.}
     Reasons: {type: array, items: {$ref: "#/components/schemas/Reason"}}
     Repository:
       type: object
@@ -214,8 +226,14 @@ components:
       required: [branch, state, depth, testing_count, not_ready_count, merged_last_day, merged_by_hour, median_wait_seconds]
       properties:
         branch: {type: string}
-        state: {type: string, enum: [idle, moving, stalled, frozen, broken, troubled], description: "Stalled: ready work has gone without progress for too long. Troubled: GitHub or git is out of reach."}
-        depth: {type: integer, description: "Queued pull requests, those being tested included."}
+        state:
+          type: string
+          enum: [idle, moving, delayed, paused, stalled, blocked, frozen, broken, troubled]
+          description: >-
+            Delayed: a run is overdue, the tip is untested, or runs wait for GitHub's rate limits. Paused: a dry run.
+            Stalled: ready work has gone without progress for too long. Blocked: a fault of the set-up keeps approved
+            pull requests from merging. Troubled: GitHub or git is out of reach. The queue's banners give the cause.
+        depth: {type: integer, description: "Queued pull requests, those being tested and those that wait in line for a conflicting one included."}
         testing_count: {type: integer}
         not_ready_count: {type: integer}
         merged_last_day: {type: integer}
@@ -272,25 +290,30 @@ components:
         position: {type: integer, description: "From 1, while it is queued."}
         priority: {type: string, enum: [low, normal, high, critical]}
         queued_at: {$ref: "#/components/schemas/Time"}
-        estimated_merge_at: {$ref: "#/components/schemas/Time", description: Absent while a freeze or a broken branch stops it.}
+        estimated_merge_at: {$ref: "#/components/schemas/Time", description: "Absent while it waits for something other than runs, and in a dry run."}
+        estimate_is_guess: {type: boolean, description: "No candidate has passed yet, or a run is overdue."}
+        overdue: {type: boolean, description: Every run that could land it is overdue.}
+        due: {$ref: "#/components/schemas/Prose", description: The estimate in a few words.}
     Pull:
       allOf: [{$ref: "#/components/schemas/Entry"}]
-      required: [repository, now, branch, depth, lead, notes, banners, timeline, runs]
+      required: [repository, now, branch, base, depth, lead, notes, banners, timeline, runs]
       properties:
         repository: {$ref: "#/components/schemas/Repository"}
         now: {$ref: "#/components/schemas/Time"}
         branch: {type: string}
         depth: {type: integer}
+        base: {type: string, description: It differs from `branch` while it is stacked on another pull request.}
         lead: {$ref: "#/components/schemas/Prose"}
         notes: {$ref: "#/components/schemas/Reasons"}
         banners: {$ref: "#/components/schemas/Reasons"}
         timeline: {$ref: "#/components/schemas/Events", description: "The last 200, newest first."}
         runs: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "The last 200, newest first."}
         evidence: {type: array, items: {$ref: "#/components/schemas/Evidence"}}
+        cleared_by: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "The green runs, without it, of the others that the evidence held."}
         receipt: {$ref: "#/components/schemas/Receipt"}
     Run:
       type: object
-      required: [id, purpose, state, commit, batch, pulls, checks, started_at, elapsed_seconds]
+      required: [id, purpose, state, commit, batch, pulls, checks, started_at, elapsed_seconds, standing]
       properties:
         id: {type: integer, format: int64}
         purpose: {type: string, enum: [batch, probe, try]}
@@ -303,7 +326,10 @@ components:
         checks: {$ref: "#/components/schemas/Checks"}
         started_at: {$ref: "#/components/schemas/Time"}
         elapsed_seconds: {type: integer}
-        usual_seconds: {type: integer, description: How long a green run has lately taken.}
+        usual_seconds: {type: integer, description: How long a green run is expected to take.}
+        usual_is_guess: {type: boolean, description: No candidate has passed yet.}
+        overdue: {type: boolean}
+        standing: {$ref: "#/components/schemas/Prose"}
         flaked: {type: boolean}
         fault: {$ref: "#/components/schemas/Reason"}
     Member:
@@ -318,15 +344,17 @@ components:
       properties:
         name: {type: string}
         state: {type: string, enum: [pending, success, neutral, skipped, failure, cancelled]}
+        timed_out: {type: boolean}
         url: {type: string}
     Checks: {type: array, items: {$ref: "#/components/schemas/Check"}}
     Evidence:
       type: object
-      required: [candidate, commit, pulls, check]
+      required: [candidate, commit, pulls, suspects, check]
       properties:
         candidate: {type: integer, format: int64}
         commit: {type: string}
-        pulls: {$ref: "#/components/schemas/Numbers"}
+        pulls: {$ref: "#/components/schemas/Numbers", description: All that the run held.}
+        suspects: {$ref: "#/components/schemas/Numbers", description: Those of them that could have caused the failure.}
         check: {$ref: "#/components/schemas/Check", description: Still pending if it timed out.}
     Receipt:
       type: object

@@ -3,6 +3,8 @@ package queue
 import (
 	"math"
 	"time"
+
+	"github.com/submit-queue/submit-queue/queue/internal/rates"
 )
 
 // Estimate returns when each entry should merge if it is sound. That is the likeliest time, and a
@@ -11,6 +13,9 @@ import (
 func Estimate(s Snapshot) map[Number]time.Time {
 	p := newPlanner(s)
 	p.observe()
+	if s.RunLength > 0 {
+		p.memory.Rates.Green = rates.Mean{Value: s.RunLength, Count: 1}
+	}
 	estimates := make(map[Number]time.Time, len(p.queue))
 	if p.memory.Health.Broken != nil {
 		return estimates

@@ -124,6 +124,8 @@ type Snapshot struct {
 	Reuse bool
 	// Fresh holds the entries that, alone on Tip, would pass with no run.
 	Fresh map[Number]bool
+	// RunLength, if set, is what [Estimate] takes a green run to last, in place of what Memory has learned.
+	RunLength time.Duration
 	// Memory comes from the previous decision. A new queue has the zero value.
 	Memory Memory
 }

@@ -11,13 +11,13 @@ import (
 )
 
 // CannotTry ends a try whose head does not apply to the branch, and says why.
-func CannotTry(pr *state.Pull, blocker queue.Blocker) {
+func CannotTry(b *state.Branch, pr *state.Pull, blocker queue.Blocker) {
 	if len(pr.Change.Commits) == 0 {
 		blocker = queue.Blocker{Kind: queue.BlockedContained}
 	}
 	blocker.PRs = pr.Change.Repeats
 	pr.Try = nil
-	pr.Comment(fmt.Sprint("try-after-", len(pr.Heard), "-", pr.Head), message.NoTryComment(blocker))
+	pr.Comment(fmt.Sprint("try-after-", len(pr.Heard), "-", pr.Head), message.CaseOf(b, pr).NoTryComment(blocker))
 }
 
 // Touching narrows pull requests to those that change any of the files.

@@ -26,7 +26,7 @@ func Plan(b *state.Branch, fx *state.Effects) queue.Decision {
 	}
 	for _, ejection := range d.Eject {
 		if pr := b.Member(ejection.Member); pr != nil {
-			Eject(pr, ejection.Blocker(), &ejection, fx)
+			Eject(b, pr, ejection.Blocker(), &ejection, fx)
 		}
 	}
 	for _, entry := range d.Readmit {
@@ -76,17 +76,19 @@ func Flaked(b *state.Branch, flake queue.Evidence, c *state.Candidate, fx *state
 }
 
 // Eject takes a head out of the queue and tells its author why. Evidence is nil unless runs convict it.
-func Eject(pr *state.Pull, verdict queue.Blocker, evidence *queue.Ejection, fx *state.Effects) {
+func Eject(b *state.Branch, pr *state.Pull, verdict queue.Blocker, evidence *queue.Ejection, fx *state.Effects) {
 	pr.Ejected, pr.Ejection = &verdict, evidence
 	m := state.Moment{Kind: state.MomentEjected, Subject: string(verdict.Kind), Commit: pr.Head, Duration: pr.Waited(fx.Now)}
 	key := fmt.Sprint("ejected-", pr.Since.UnixMicro())
-	var runs []queue.Evidence
 	if evidence != nil && len(verdict.Names) > 0 {
-		runs, m.Subject = evidence.Runs, verdict.Names[0]
-		key += fmt.Sprint("-", runs[0].Candidate) // a readmitted head keeps its Since, and may be ejected again
+		m.Subject = verdict.Names[0]
+		key += fmt.Sprint("-", evidence.Runs[0].Candidate) // a readmitted head keeps its Since, and may be ejected again
+	}
+	if pr.TimedOut() {
+		m.Subject = state.SubjectTimedOut
 	}
 	fx.RecordOf(pr, m)
-	pr.Comment(key, message.EjectedComment(pr.Head, verdict, runs))
+	pr.Comment(key, message.CaseOf(b, pr).EjectedComment())
 }
 
 // Readmit withdraws the ejection of a head whose failures a red probe has explained. It lifts nothing

@@ -104,7 +104,7 @@ func End(b *state.Branch, c *state.Candidate, next queue.CandidateState, fx *sta
 	if c.Purpose == queue.PurposeTry && (next != queue.CandidateVoid || c.Fault != nil) {
 		if pr := b.Member(c.Batch[0]); pr != nil && pr.Try != nil {
 			pr.Try = nil
-			pr.Comment(fmt.Sprint("try-", c.ID), message.TryComment(c))
+			pr.Comment(fmt.Sprint("try-", c.ID), message.CaseOf(b, pr).TryComment(c))
 		}
 	}
 }

@@ -199,7 +199,7 @@ func try(pr approval.Pull, r Request) Answer {
 	case pr.Parent != 0:
 		return Answer{Refusal: message.RefusedStackedTry}
 	case len(pr.Conditions.QueueChecks()) == 0:
-		return Answer{Remarks: []string{message.NoTryComment(queue.Blocker{Kind: queue.FaultNoChecks})}}
+		return Answer{Remarks: []string{message.Case{Rules: pr.Conditions.Rules, Pull: pr.Pull}.NoTryComment(queue.Blocker{Kind: queue.FaultNoChecks})}}
 	}
 	pr.Follow()
 	pr.Try = &state.Try{Head: pr.Head, By: r.Who.Login}

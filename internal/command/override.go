@@ -55,7 +55,7 @@ func override(pr approval.Pull, r Request, fx *state.Effects) Answer {
 	}
 	for _, b := range pr.Conditions.Assess([]*queue.Record{&pr.Record}, nil)[pr.Number].Blockers {
 		if b.Kind == queue.BlockedOverride {
-			return Answer{Remarks: []string{message.Explain(b).Text}}
+			return Answer{Remarks: []string{message.Case{Rules: pr.Conditions.Rules, Pull: pr.Pull}.Explain(b).Text}}
 		}
 	}
 	return Answer{}

@@ -62,7 +62,7 @@ func (p *pass) conflicted(b *state.Branch, c *state.Candidate, m queue.Member, c
 	approval.Of(pr, b, p.effects()).SetChange(p.change(b, pr))
 	switch {
 	case c.Purpose == queue.PurposeTry:
-		candidate.CannotTry(pr, queue.Blocker{Kind: queue.BlockedConflict, Names: conflicts})
+		candidate.CannotTry(b, pr, queue.Blocker{Kind: queue.BlockedConflict, Names: conflicts})
 	case !candidate.Applies(pr.Change):
 		p.fx.Reread.News = true
 	default:
@@ -227,7 +227,7 @@ func (p *pass) merge(l landing.Landing, step state.Step) (queue.SHA, error) {
 		l.Interrupt(tip, message.StoppedChanged, p.effects())
 	default:
 		l.Interrupt(tip, message.StoppedRefused(step.PR, failure.Error()), p.effects())
-		candidate.Eject(b.Pull(step.PR), queue.Blocker{Kind: queue.EjectedRefused, Detail: failure.Error()}, nil, p.effects())
+		candidate.Eject(b, b.Pull(step.PR), queue.Blocker{Kind: queue.EjectedRefused, Detail: failure.Error()}, nil, p.effects())
 	}
 	return "", err
 }

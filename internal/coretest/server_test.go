@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/candidate"
 	"github.com/submit-queue/submit-queue/internal/inbox"
 	"github.com/submit-queue/submit-queue/internal/landing"
@@ -100,13 +101,17 @@ func (s *server) queue(name queue.Branch) *state.Queue {
 	return nil
 }
 
+func (s *server) rules(branch queue.Branch) config.Rules {
+	return must(state.Repository{Ledger: s.stored.Ledger}.Rules()).For(string(branch))
+}
+
 // status is what its check says of a pull request.
 func (s *server) status(n queue.Number) message.Status {
 	pr := s.record(n)
 	if pr == nil {
 		return message.Status{}
 	}
-	return message.StatusOf(s.stored.Ledger, s.queue(pr.Queue), pr)
+	return message.StatusOf(s.stored.Ledger, s.queue(pr.Queue), s.rules(pr.Queue), pr)
 }
 
 // A pass is one reconcile.

@@ -1,6 +1,7 @@
 package landing
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -23,7 +24,7 @@ func Finish(repo *state.Repo, pr *state.Pull, facts *state.Facts, fx *state.Effe
 		pr.Approvals, pr.Try, pr.Doubted = nil, nil, time.Time{}
 		noQueue := queue.Blocker{Kind: queue.FaultNoQueue}
 		if repo.OptedIn() {
-			noQueue.Names = []string{string(pr.Base)}
+			noQueue.Names = []string{string(cmp.Or(pr.Bottom, pr.Base))}
 		}
 		pr.Block([]queue.Blocker{noQueue}, fx)
 	case pr.Live():

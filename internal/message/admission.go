@@ -2,6 +2,8 @@ package message
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -24,46 +26,50 @@ func RequestRefused(label string) string {
 	return "The label " + Code(label) + " was taken off" + why
 }
 
-func admissionLack(b queue.Blocker) (brief, text string) {
+func (c Case) admissionLack(b queue.Blocker) Reason {
 	switch b.Kind {
 	case queue.BlockedUnreviewed:
 		return unreviewed(b)
 	case queue.BlockedUnowned:
-		text = "No approver named in OWNERS has approved " + Codes(b.Names) + " in a review."
-		if len(b.People) > 0 {
-			text += " Ask " + Codes(b.People) + ownerNeeds(b)
-		}
-		return "needs an owner's review", text + unreadableOwners(b)
+		return because("needs an owner's review", "No approver named in OWNERS has approved "+Codes(b.Names)+" in a review."+unreadableOwners(b), askOwners(b, canReview)...)
 	case queue.BlockedUnrequested:
-		return "needs a request for the queue", unrequested(b)
+		return because("needs a request for the queue", "Nobody is asking for the queue."+requestLapses[b.Lapse], c.request(b))
 	case queue.BlockedNotAutomatic:
-		return "it is not automatic", "`admission.automatic` lists its author but does not hold, because " + notAutomatic(b) + "."
+		return because("it is not automatic", "`admission.automatic` lists its author but does not hold, because "+notAutomatic(b)+".")
 	default:
-		return "", ""
+		return Reason{}
 	}
 }
 
-func unreviewed(b queue.Blocker) (brief, text string) {
-	brief, text = "needs a review", "It needs an approving review from someone with write access other than its author."
+func unreviewed(b queue.Blocker) Reason {
+	brief, cause := "needs a review", "It needs an approving review."
 	if b.Count > 1 {
-		brief = fmt.Sprintf("needs %d reviews", b.Count)
-		text = fmt.Sprintf("It needs %d more approving reviews from people with write access other than its author.", b.Count)
+		brief, cause = fmt.Sprintf("needs %d reviews", b.Count), fmt.Sprintf("It needs %d more approving reviews.", b.Count)
 	}
 	if b.Lapse == "" && len(b.People) > 0 {
-		return brief, text + " Nothing shows that " + Codes(b.People) + " approved this head and base: they can approve again."
+		cause += " Nothing shows that " + Codes(b.People) + " approved this head and base: they can approve again."
 	}
-	return brief, text + lapse(b.Lapse)
+	return because(brief, cause+lapses[b.Lapse], canReview)
 }
 
-func unrequested(b queue.Blocker) string {
-	text := "Someone with write access, who may be its author, must ask for the queue: comment `/queue`"
+// request names every way of asking that the rules leave open. The remedy's action is the first.
+func (c Case) request(b queue.Blocker) Remedy {
+	var ways []string
+	r := Remedy{Who: PartyWriter, Action: ActionEdit}
 	if n := len(b.Names); n > 0 {
-		text += ", or add " + agree(n, "the label ", "one of the labels ") + Codes(b.Names)
+		ways, r.Action, r.Labels = append(ways, "add "+agree(n, "the label ", "one of the labels ")+Codes(b.Names)), ActionLabel, b.Names[:1]
+	}
+	if switchedOn(c.Rules, "/queue") {
+		ways, r.Action, r.Labels, r.Command = slices.Insert(ways, 0, "comment `/queue`"), ActionComment, nil, "/queue"
 	}
 	if b.Detail != "" {
-		text += ", or enable auto-merge"
+		ways = append(ways, "enable auto-merge")
 	}
-	return text + "." + requestLapses[b.Lapse]
+	if len(ways) == 0 {
+		return can(PartyAdmin, ActionRules, "list a label in `admission.labels`, or take `queue` out of `commands.disabled`: the rules leave no way to ask")
+	}
+	r.Text = partyWords[r.Who] + ", who may be its author, can " + strings.Join(ways, ", or ") + "."
+	return r
 }
 
 var requestLapses = map[queue.Lapse]string{

@@ -67,7 +67,7 @@ func (a Announcer) Unstalled() string { return a.say("is no longer stalled.") }
 func ejectedFor(subject string) string {
 	kind := queue.BlockerKind(subject)
 	if kind != queue.EjectedFailed && strings.HasPrefix(subject, "ejected_") {
-		return slackEscapes.Replace(Explain(queue.Blocker{Kind: kind}).Brief)
+		return slackEscapes.Replace(Brief(queue.Blocker{Kind: kind}))
 	}
 	return slackQuote(subject) + " failed"
 }

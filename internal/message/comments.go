@@ -46,41 +46,39 @@ func UnmarkedComment(r *state.Receipt) string {
 	return fmt.Sprintf("This pull request landed as %s, but GitHub has not marked it as merged, so it is being closed. It will not be merged again.", r.After)
 }
 
-// EjectedComment gives the verdict and, when failed runs brought it, those runs.
-func EjectedComment(head queue.SHA, verdict queue.Blocker, runs []queue.Evidence) string {
+// EjectedComment gives the verdict on a pull request that has just been ejected and, when failed runs
+// brought it, those runs.
+func (c Case) EjectedComment() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s was ejected from the queue. %s\n", head, Explain(verdict).Text)
-	if len(runs) > 0 {
+	fmt.Fprintf(&b, "%s was ejected from the queue. %s\n", c.Pull.Head, c.Explain(*c.Pull.Ejected).Text)
+	if e := c.Pull.Ejection; e != nil && len(e.Runs) > 0 {
 		b.WriteString("\nThe runs that show it:\n\n")
-	}
-	for _, run := range runs {
-		failed := "failed"
-		if run.Failure.State == queue.CheckPending {
-			failed = "timed out"
+		for _, run := range e.Runs {
+			fmt.Fprintf(&b, "- %s %s on %s, with %s under suspicion\n", checkLink(run.Failure), Failed(run.Failure), run.Commit, numbers(run.PRs))
 		}
-		fmt.Fprintf(&b, "- %s %s on %s, which held %s\n", checkLink(run.Failure), failed, run.Commit, numbers(run.PRs))
 	}
 	return b.String()
 }
 
 // TryComment reports the end of a try run.
-func TryComment(c *state.Candidate) string {
-	opening := fmt.Sprintf("The try run of %s on %s", c.Batch[0].Head, Code(string(c.Queue)))
+func (c Case) TryComment(run *state.Candidate) string {
+	opening := fmt.Sprintf("The try run of %s on %s", run.Batch[0].Head, Code(string(run.Queue)))
 	switch {
-	case c.State == queue.CandidatePassed:
-		return fmt.Sprintf("%s passed: %s on %s. Nothing landed.", opening, list(c.Checks, checkLink), c.Commit)
-	case c.State == queue.CandidateFailed:
-		return fmt.Sprintf("%s failed: %s did not pass on %s.", opening, checkLink(c.Failure), c.Commit)
-	case c.Fault != nil:
-		return NoTryComment(*c.Fault)
+	case run.State == queue.CandidatePassed:
+		return fmt.Sprintf("%s passed: %s on %s. Nothing landed.", opening, list(run.Checks, checkLink), run.Commit)
+	case run.State == queue.CandidateFailed:
+		return fmt.Sprintf("%s %s: %s did not pass on %s.", opening, Failed(run.Failure), checkLink(run.Failure), run.Commit)
+	case run.Fault != nil:
+		return c.NoTryComment(*run.Fault)
 	default:
-		return opening + " gave no result. Comment `/try` again."
+		return opening + " gave no result. Someone with write access can comment `/try` again."
 	}
 }
 
 // NoTryComment says why a try run gave no result.
-func NoTryComment(b queue.Blocker) string {
-	return "The try run gave no result. " + strings.ReplaceAll(Explain(b).markdown(), "`/retry`", "`/try`")
+func (c Case) NoTryComment(b queue.Blocker) string {
+	c.Try = true
+	return "The try run gave no result. " + c.Explain(b).markdown()
 }
 
 // ProbeCommit is the message of the empty commit that tests a bare branch.

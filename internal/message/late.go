@@ -6,7 +6,7 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-const undoIt = "`/revert` opens a pull request that undoes it."
+const undoIt = "Someone with write access can comment `/revert`, which opens a pull request that undoes it."
 
 // RefusedTooLate answers a command that would have stopped a pull request.
 const RefusedTooLate = "came too late: this pull request has merged, and is no longer open. " + undoIt
@@ -36,7 +36,7 @@ func TooLate(stop string) string {
 
 // FreezeTooLate names what landed between the writing of a freeze and its taking effect.
 func FreezeTooLate(landed []queue.Number) string {
-	return fmt.Sprintf("The freeze came too late for %s, whose landing had already begun. `/revert` there opens a pull request that undoes it.", numbers(landed))
+	return fmt.Sprintf("The freeze came too late for %s, whose landing had already begun. Someone with write access can comment `/revert` there to undo it.", numbers(landed))
 }
 
 // StrayedComment says that GitHub merged a pull request into another base than the one that it was tested on.
@@ -49,5 +49,5 @@ func StrayedComment(tested, base queue.Branch, commit queue.SHA) string {
 // FrozeEach says that a freeze took effect on every base that its pull request may have had.
 func FrozeEach(branches []queue.Branch) string {
 	return "The base of this pull request changed at about that time, so " + Codes(branches) + " are frozen. " +
-		"To lift one, say `/unfreeze` on a pull request for that branch, or use the dashboard."
+		"To lift one, a maintainer or admin can say `/unfreeze` on a pull request for that branch, or use the dashboard."
 }

@@ -30,9 +30,10 @@ func NotOverridable(unknown, known []string) string {
 		Codes(unknown), agree(len(unknown), "is", "are"), Codes(known))
 }
 
-func overrideRefused(b queue.Blocker) (brief, text string) {
-	return "protection ignores the override", "The branch's protection requires " + Codes(b.Names) + " to pass on this head, so GitHub would still refuse the merge: " +
-		"an override is only the queue's own record. Make " + agree(len(b.Names), "it", "them") + " pass, or have an admin change the protection."
+func overrideRefused(b queue.Blocker) Reason {
+	return because("protection ignores the override", "The branch's protection requires "+Codes(b.Names)+" to pass on this head, so GitHub would still refuse the merge: "+
+		"an override is only the queue's own record.",
+		can(PartyAuthor, ActionPush, "push a fix"), can(PartyAdmin, ActionSettings, "change the protection"))
 }
 
 // overridden says who excused which check.

@@ -21,11 +21,3 @@ func ownerNeeds(b queue.Blocker) string {
 	}
 	return ", for which an owner needs write access."
 }
-
-// labelGivers says who can give the labels that are missing.
-func labelGivers(b queue.Blocker) string {
-	if b.AnyOwner {
-		return "an owner of a changed file, or someone with write access"
-	}
-	return "someone with write access"
-}

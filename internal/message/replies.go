@@ -96,7 +96,7 @@ const (
 
 // NotRequired says that a label is no condition here.
 func NotRequired(label string, required []string) string {
-	return fmt.Sprintf("had no effect, because the queue does not use %s here: it needs %s. `/queue` gives that.", Code(label), Codes(required))
+	return fmt.Sprintf("had no effect, because the queue does not use %s here: it needs %s. `/status` says who can give that.", Code(label), Codes(required))
 }
 
 // LabelRefused says why a label that was put on by hand came off again.
@@ -112,6 +112,12 @@ func LabelRestored(label, refusal string) string {
 // NotAssigned names the people whom GitHub would not assign.
 func NotAssigned(people []queue.Login) string {
 	return "GitHub would not assign " + Codes(people) + ". Only collaborators, members of the organization and people who have commented here can be assigned."
+}
+
+// NothingToRerun answers a /retest that found no job to start.
+func NothingToRerun(to queue.Login) string {
+	return Reply(to, []string{"`/retest` had no effect, because this head has no failed GitHub Actions job that can run again now. " +
+		"A workflow run must have ended first, and a fork's may need a maintainer's approval. A check from another CI must be run again there, or by a push."})
 }
 
 // WriteRefused says that GitHub would not do what a command asked.

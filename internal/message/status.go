@@ -24,80 +24,106 @@ type Status struct {
 	Notes   []Reason `json:"notes"`
 }
 
-// StatusOf says where a pull request stands. Q is nil when it is headed for no queue.
-func StatusOf(ledger state.Ledger, q *state.Queue, p *state.Pull) Status {
+// StatusOf says where a pull request stands under the rules of its queue. Q is nil when it is headed for none.
+func StatusOf(ledger state.Ledger, q *state.Queue, rules config.Rules, p *state.Pull) Status {
 	s := Status{Stage: p.Stage, Reasons: []Reason{}, Notes: []Reason{}}
-	switch p.Stage {
-	case state.StageMerged:
-		s.Title, s.Lead = "Merged by hand", "It was merged outside the queue."
-		if r := p.Receipt; r != nil && r.Recalled {
-			s.Title, s.Lead = "Merged", fmt.Sprintf("The queue landed it as %s, and no longer has its record of the run.", Code(r.After.Short()))
-		} else if r != nil && r.NoRun() {
-			s.Title, s.Lead = "Merged", fmt.Sprintf("It landed %s, and needed no run.", how(r.Method, r.Way))
-		} else if r != nil {
-			s.Title, s.Lead = "Merged", fmt.Sprintf("It landed %s, tested as %s.", how(r.Method, r.Way), Code(r.Tested.Short()))
-		}
-		if p.Strayed {
-			s.Title, s.Lead = "Merged into another base, untested", "Its base was changed to "+Code(string(p.Base))+" while GitHub was merging it. "+undoIt
-		}
+	if s.Title, s.Lead = standing(p); p.Stage == state.StageMerged || p.Stage == state.StageClosed {
 		return s
-	case state.StageClosed:
-		s.Title, s.Lead = "Closed", "It was closed without merging."
-		return s
-	case state.StageQueued, state.StageTesting:
-		s.Title, s.Lead = "Queued", "It is in the queue, and will land "+how(p.Method, p.Way)+" once a candidate that holds it passes."
-		// This does not flip back between two runs, since each flip would be a write to GitHub.
-		if p.Tested {
-			s.Title = "Queued: being tested"
-		}
-	case state.StageEjected:
-		s.Title, s.Lead = "Ejected", "It was ejected from the queue."
-	default:
-		s.Title, s.Lead = "Not queued", "It is not in the queue yet."
+	}
+	c := Case{Rules: rules, Pull: p}
+	if q != nil {
+		c.Protection = q.Protection
 	}
 	var briefs []string
 	for _, b := range p.Blockers {
-		r := Explain(b)
-		s.Reasons, briefs = append(s.Reasons, r), append(briefs, r.Brief)
+		r := c.Explain(b)
+		if !slices.Contains(briefs, r.Brief) { // as when it is stacked on a pull request that it also depends on
+			s.Reasons, briefs = append(s.Reasons, r), append(briefs, r.Brief)
+		}
+	}
+	// Only those who are waiting on the queue hear of its troubles, or each would be a write to every pull request.
+	if q != nil && !slices.ContainsFunc(p.Blockers, func(b queue.Blocker) bool { return !b.KeepsPlace() }) {
+		s.Notes = slices.Concat(s.Notes, queueNotes(q, rules), troubleNotes(cmp.Or(p.Trouble, ledger.Trouble)))
+	}
+	if len(p.Blockers) == 0 {
+		s.Notes = append(s.Notes, c.runNotes()...)
+		briefs = delay(p, s.Notes)
 	}
 	if len(briefs) > 0 {
 		s.Title += ": " + strings.Join(briefs[:min(len(briefs), 3)], "; ")
 	}
-	// Only those who are waiting on the queue hear of its troubles, or each would be a write to every pull request.
-	if q != nil && !slices.ContainsFunc(p.Blockers, func(b queue.Blocker) bool { return !b.KeepsPlace() }) {
-		s.Notes = append(QueueNotes(q), troubleNotes(cmp.Or(p.Trouble, ledger.Trouble))...)
-	}
-	if len(p.Blockers) == 0 {
-		if s.Notes = append(s.Notes, runNotes(p)...); len(s.Notes) > 0 {
-			s.Title = "Queued: " + s.Notes[0].Brief
-		}
-	}
-	s.Notes = append(append(s.Notes, attentionNotes(p)...), RulesNotes(ledger)...)
+	s.Notes = append([]Reason{}, slices.Concat(s.Notes, c.attentionNotes(), rulesNotes(ledger))...)
 	if ledger.Inherited.NeverValid { // a mere typo there is not worth a write in every repository
-		s.Notes = append(s.Notes, OrganizationNotes(ledger.Inherited)...)
+		s.Notes = append(s.Notes, organizationNotes(ledger.Inherited)...)
 	}
 	return s
 }
 
-// attentionNotes tells what has not been read, and so may be missing from the reasons.
-func attentionNotes(p *state.Pull) []Reason {
+func standing(p *state.Pull) (title, lead string) {
 	switch {
-	case p.Dormant:
-		return []Reason{{
-			Kind: "dormant", Brief: "untouched since the queue came",
-			Text: "Nobody has touched it since the queue came to this repository, so its change, its own checks and its reviews have not been looked at. Comment `/status` to have that done.",
-		}}
-	case p.Queue != "" && !p.Followed():
-		return []Reason{{
-			Kind: "not_followed", Brief: "its checks are not followed yet",
-			Text: "Its own checks and its reviews are looked at once it is approved, or when someone comments `/status`.",
-		}}
+	case p.Stage == state.StageMerged:
+		return merged(p)
+	case p.Stage == state.StageClosed:
+		return "Closed", "It was closed without merging."
+	case p.Stage == state.StageQueued, p.Stage == state.StageTesting:
+		return "Queued", "It is in the queue, and will land " + how(p.Method, p.Way) + " once a candidate that holds it passes."
+	case p.Stage == state.StageEjected:
+		return "Ejected", "It was ejected from the queue."
+	case p.BehindRival():
+		return "Queued", "It keeps its place in the queue, and is not tested for now."
+	case !p.Since.IsZero():
+		return "Not queued", "It is out of the queue for now, and will get its place back."
+	default:
+		return "Not queued", "It is not in the queue."
+	}
+}
+
+func merged(p *state.Pull) (title, lead string) {
+	switch r := p.Receipt; {
+	case p.Strayed:
+		return "Merged into another base, untested", "Its base was changed to " + Code(string(p.Base)) + " while GitHub was merging it. " + undoIt
+	case r == nil:
+		return "Merged by hand", "It was merged outside the queue."
+	case r.Recalled:
+		return "Merged", fmt.Sprintf("The queue landed it as %s, and no longer has its record of the run.", Code(r.After.Short()))
+	case r.NoRun():
+		return "Merged", fmt.Sprintf("It landed %s, and needed no run.", how(r.Method, r.Way))
+	default:
+		return "Merged", fmt.Sprintf("It landed %s, tested as %s.", how(r.Method, r.Way), Code(r.Tested.Short()))
+	}
+}
+
+// delay gives the one thing, if any, that the title of a pull request with no blocker is to say.
+func delay(p *state.Pull, notes []Reason) []string {
+	exempt := p.Priority(true) == queue.PriorityCritical
+	switch i := slices.IndexFunc(notes, func(r Reason) bool { return r.Kind != KindFrozen || !exempt }); {
+	case i >= 0:
+		return []string{notes[i].Brief}
+	case p.Stage == state.StageTesting:
+		return []string{"being tested"}
+	case p.Tested:
+		return []string{"waiting for another run"}
 	default:
 		return nil
 	}
 }
 
-const kindInvalidRules = "invalid_rules"
+// attentionNotes tells what has not been read, and so may be missing from the reasons.
+func (c Case) attentionNotes() []Reason {
+	ask := []Remedy{canComment(PartyAnyone, "/status", " to have that done now")}
+	if !switchedOn(c.Rules, "/status") {
+		ask = nil
+	}
+	switch p := c.Pull; {
+	case p.Dormant:
+		return []Reason{because("untouched since the queue came",
+			"Nobody has touched it since the queue came to this repository, so its change, its own checks and its reviews have not been looked at.", ask...).of("dormant", "")}
+	case p.Queue != "" && !p.Followed():
+		return []Reason{because("its checks are not followed yet", "Its own checks and its reviews are looked at once it is approved.", ask...).of("not_followed", "")}
+	default:
+		return nil
+	}
+}
 
 // WithoutRulesNotes gives the status as it would be if the rules file were valid.
 func (s Status) WithoutRulesNotes() Status {
@@ -112,68 +138,23 @@ func how(method config.Method, way config.Landing) string {
 	return fmt.Sprintf("as a %s by fast-forward", method)
 }
 
-// QueueNotes tells what delays a whole queue.
-func QueueNotes(q *state.Queue) []Reason {
-	notes := []Reason{}
-	if f := q.Frozen; f != nil {
-		text := Code(string(q.Branch)) + " is frozen"
-		switch f.Source {
-		case queue.FreezeIssue:
-			text += " while the merge blocker " + f.Issue.String() + " is open, filed"
-		case queue.FreezeWindow:
-			text += " by a freeze window of the rules"
-		}
-		text += ByAndWhy([]queue.Login{f.By}, f.Reason) + "."
-		if !f.Until.IsZero() {
-			text += " The freeze ends at " + Clock(f.Until) + "."
-		}
-		notes = append(notes, Reason{Kind: "frozen", Brief: "the branch is frozen", Text: text + " Pull requests keep their place, and only those that a maintainer or admin marks with `/priority critical` land."})
-	}
-	if b := q.Broken; b != nil {
-		notes = append(notes, Reason{
-			Kind: "broken", Brief: "the branch is broken", URL: WebURL(b.Failure.URL),
-			Text: Code(string(q.Branch)) + " is broken, or CI is down: " + Code(b.Failure.Name) +
-				" fails on the bare branch. Nobody is ejected. The branch is probed again, and a pull request that repairs it can land.",
-		})
-	}
-	if q.Untested != "" {
-		notes = append(notes, Reason{
-			Kind: "unverified", Brief: "the branch is being tested",
-			Text: "A landing stopped halfway and left the branch at " + Code(q.Untested.Short()) + ", which is being tested before anything else lands.",
-		})
-	}
-	return notes
-}
-
-// RulesNotes tells of a rules file that is invalid.
-func RulesNotes(ledger state.Ledger) []Reason {
-	if ledger.Rules.Error == "" {
-		return nil
-	}
-	text := RulesFile + " on the default branch is invalid"
-	if ledger.Rules.Valid {
-		text += ", so the last good rules hold"
-	}
-	return []Reason{{Kind: kindInvalidRules, Brief: "the rules file is invalid", Text: text + ": " + Code(ledger.Rules.Error) + "."}}
-}
-
 // troubleNotes leaves out the cause, which may name the server's hosts and paths: anyone may read a check.
 func troubleNotes(t *state.Trouble) []Reason {
 	if t == nil || !t.Lasting {
 		return nil
 	}
 	return []Reason{{
-		Kind: "trouble", Brief: "calls to GitHub are failing",
+		Kind: KindTrouble, Brief: "calls to GitHub are failing",
 		Text: "Calls to GitHub have been failing since " + Clock(t.Since) + ", which may hold up the queue. It keeps trying. " +
 			"The server's log has the cause, and the dashboard shows it to people with write access.",
 	}}
 }
 
-func runNotes(p *state.Pull) []Reason {
-	var notes []Reason
+func (c Case) runNotes() (notes []Reason) {
+	p := c.Pull
 	if p.Strikes.Count > 0 {
-		r := Explain(p.Strikes.Last)
-		r.Text = "Its last run was void, and it is being tried again. " + strings.TrimSuffix(r.Text, " "+thenRetry)
+		r := c.Explain(p.Strikes.Last)
+		r.Text = "Its last run was void, and it is being tried again. " + r.Text
 		notes = append(notes, r)
 	}
 	if p.AwaitsProbe {

@@ -29,7 +29,7 @@ func StoppedAtGate(r *state.Refusal) string {
 	case state.CauseFrozen:
 		return "the branch was frozen"
 	case state.CauseBlocked:
-		return r.PR.String() + " no longer qualified (" + Explain(r.Blocker).Brief + ")"
+		return r.PR.String() + " no longer qualified (" + Brief(r.Blocker) + ")"
 	case state.CauseChanged:
 		return r.PR.String() + " no longer qualified (it was closed, or has another head, base or method)"
 	default:

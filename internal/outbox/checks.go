@@ -35,7 +35,7 @@ func (s *Checks) status(pr *state.Pull) message.Status {
 	if b := s.repo.Branch(pr.Queue); b != nil {
 		q = b.Queue
 	}
-	return message.StatusOf(*s.repo.Ledger, q, pr)
+	return message.StatusOf(*s.repo.Ledger, q, s.repo.RulesOf(pr), pr)
 }
 
 func (s *Checks) page(pr *state.Pull) string {

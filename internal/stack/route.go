@@ -56,12 +56,14 @@ func (r router) route(pr *state.Pull) {
 		base = nextBase(r.parents[base])
 	}
 	was := pr.Queue
-	pr.Queue, pr.Parent = "", 0
+	pr.Queue, pr.Parent, pr.Bottom = "", 0, ""
 	if r.serves(base) {
 		pr.Queue = r.repo.Open(base).Branch
 		if base != pr.Base {
 			pr.Parent = r.parents[pr.Base].Number
 		}
+	} else if base != pr.Base {
+		pr.Bottom = base
 	}
 	if pr.Queue != was {
 		pr.Change.Tip = "" // it was another branch's

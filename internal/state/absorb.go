@@ -34,7 +34,11 @@ func (p *Pull) Absorb(live queue.PullRequest, facts *Facts, fx *Effects) {
 	}
 	if (pushed || retargeted) && p.Receipt == nil { // a head that has landed stays merged
 		p.Place = cmp.Or(p.Since, p.Place)
-		p.Leave("changed", fx)
+		if pushed {
+			p.Leave(string(queue.LapsePushed), fx)
+		} else {
+			p.Leave(string(queue.LapseRetargeted), fx)
+		}
 		p.Stage = StageWaiting
 	}
 	if pushed || retargeted || was.State != queue.PullOpen {

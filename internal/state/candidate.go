@@ -2,6 +2,7 @@ package state
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -72,6 +73,14 @@ func (c *Candidate) Branch() queue.Branch {
 		return provedPrefix + name
 	}
 	return CandidatePrefix + name + queue.Branch(c.Checklist.Skips(maxBranch-len(CandidatePrefix+name)))
+}
+
+// Green reports whether it is a batch whose own run passed. One that a child carried to the branch may not have.
+func (c *Candidate) Green() bool {
+	ended := c.State == queue.CandidatePassed || c.State == queue.CandidatePartial || c.State == queue.CandidateLanded
+	return ended && c.Purpose == queue.PurposeBatch && !slices.ContainsFunc(c.Checks, func(check queue.Check) bool {
+		return check.State == queue.CheckPending || check.State == queue.CheckFailed || check.State == queue.CheckCancelled
+	})
 }
 
 // Unswept reports whether GitHub still has to be told that the candidate has ended.

@@ -16,7 +16,7 @@ const (
 	MomentCommand    MomentKind = "command"    // Actor; Subject: the command as written
 	MomentOverridden MomentKind = "overridden" // Actor; Subject: the check; Commit: the head
 	MomentQueued     MomentKind = "queued"     // Commit: the head
-	MomentLeft       MomentKind = "left"       // Subject: the queue.BlockerKind that took it out, or "closed"
+	MomentLeft       MomentKind = "left"       // Subject: the queue.BlockerKind that took it out, a queue.PullState or a queue.Lapse
 	MomentEjected    MomentKind = "ejected"    // Subject: the check, else the cause; Duration: its wait
 	MomentReadmitted MomentKind = "readmitted" // Subject: the check that failed on the bare branch; Candidate: that probe; Commit: the head
 	MomentMerged     MomentKind = "merged"     // Subject: its title; Candidate; Commit; Duration: its wait
@@ -36,6 +36,9 @@ const (
 	MomentRepaired    MomentKind = "repaired"    //
 	MomentInterrupted MomentKind = "interrupted" // Subject: the cause; Candidate; Commit: the tip that it left
 )
+
+// SubjectTimedOut is the subject of an ejection for a check that never ended.
+const SubjectTimedOut = "timed_out"
 
 // Moment is one row of history.
 type Moment struct {

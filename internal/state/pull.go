@@ -28,7 +28,9 @@ type Pull struct {
 
 	// Queue is the served branch that it is headed for, or empty. For a stacked pull request
 	// that is the base of the bottom one.
-	Queue    queue.Branch    `json:"queue,omitempty"`
+	Queue queue.Branch `json:"queue,omitempty"`
+	// Bottom is that base where it has no queue, and is not the pull request's own.
+	Bottom   queue.Branch    `json:"bottom,omitempty"`
 	Stage    Stage           `json:"stage"`
 	Blockers []queue.Blocker `json:"blockers,omitempty"`
 	// Method and Way are how it would land.

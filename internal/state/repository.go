@@ -158,6 +158,13 @@ type Queue struct {
 	// Progress is when the queue last started or ended a run, or ceased to be empty.
 	// It is zero while no pull request is ready.
 	Progress time.Time `json:"progress,omitzero"`
+
+	// The rest sums up its pull requests, as last assessed.
+	Obstacles []Obstacle `json:"obstacles,omitempty"`
+	// BehindRivals counts those that wait in line for a pull request that they conflict with.
+	BehindRivals int `json:"behind_rivals,omitempty"`
+	// OwnRunLength is the median length of the queued ones' own runs, or zero.
+	OwnRunLength time.Duration `json:"own_run_length,omitempty"`
 }
 
 // QueueStale is to a queue what PullStale is to a pull request.

@@ -62,6 +62,7 @@ func (b *Branch) Assess(fx *Effects) {
 		anyReady = true
 		pr.admit(testing[pr.Number], fx.Now.Add(time.Duration(i-len(pulls))*time.Microsecond), fx)
 	}
+	b.summarize(pulls)
 	if !anyReady {
 		b.Progress = time.Time{}
 	} else if b.Progress.IsZero() || b.Frozen != nil && fx.Now.Sub(b.Progress) > time.Minute {
@@ -79,6 +80,7 @@ func (b *Branch) assessUnknown(pulls []*Pull, fx *Effects) {
 			pr.Block([]queue.Blocker{{Kind: queue.BlockedUnread}}, fx)
 		}
 	}
+	b.summarize(pulls)
 }
 
 func (b *Branch) verdicts(conditions queue.Gate) map[queue.Number]queue.Verdict {

@@ -129,7 +129,7 @@ func tell(m state.Moment) string {
 		if kind := queue.BlockerKind(m.Subject); slices.Contains(withoutRuns, kind) {
 			verdict.Kind = kind
 		}
-		return fmt.Sprintf("Ejected after %s: %s.", took, message.Explain(verdict).Brief)
+		return fmt.Sprintf("Ejected after %s: %s.", took, message.Brief(verdict))
 	case state.MomentReadmitted:
 		return "Its ejection was withdrawn: " + subject + " failed on the bare branch too."
 	case state.MomentMerged:

@@ -1,11 +1,11 @@
 package view
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/store"
 )
 
@@ -16,21 +16,7 @@ type Seconds int64
 func SecondsOf(d time.Duration) Seconds { return Seconds(max(d, 0).Round(time.Second) / time.Second) }
 
 // String gives at most two units, such as "45 s", "12 min" or "3 h 5 min".
-func (s Seconds) String() string {
-	minutes := (s + 30) / 60
-	switch hours := minutes / 60; {
-	case s < 100:
-		return fmt.Sprintf("%d s", s)
-	case hours == 0:
-		return fmt.Sprintf("%d min", minutes)
-	case hours >= 48:
-		return fmt.Sprintf("%d days", (hours+12)/24)
-	case hours >= 10 || minutes%60 == 0:
-		return fmt.Sprintf("%d h", (minutes+30)/60)
-	default:
-		return fmt.Sprintf("%d h %d min", hours, minutes%60)
-	}
-}
+func (s Seconds) String() string { return message.Length(time.Duration(s) * time.Second) }
 
 // Ago words a time that has passed.
 func Ago(t, now time.Time) string {
@@ -38,18 +24,6 @@ func Ago(t, now time.Time) string {
 		return "just now"
 	}
 	return SecondsOf(now.Sub(t)).String() + " ago"
-}
-
-// Due words an estimate. The zero time is none.
-func Due(t, now time.Time) string {
-	switch {
-	case t.IsZero():
-		return "paused"
-	case t.Sub(now) < 5*time.Second:
-		return "any moment"
-	default:
-		return "in about " + SecondsOf(t.Sub(now)).String()
-	}
 }
 
 // percentiles gives the median and the 95th percentile by nearest rank, or zeros for no spans.

@@ -9,24 +9,11 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// Health is a queue's state in one word.
-type Health string
-
-// The states of a queue. Where several hold, the later one is given.
-const (
-	HealthIdle     Health = "idle"
-	HealthMoving   Health = "moving"
-	HealthStalled  Health = "stalled"
-	HealthFrozen   Health = "frozen"
-	HealthBroken   Health = "broken"
-	HealthTroubled Health = "troubled" // GitHub or git is out of reach
-)
-
 // Summary is a queue's depth, state and throughput.
 type Summary struct {
-	Branch queue.Branch `json:"branch"`
-	Health Health       `json:"state"`
-	// Depth counts the queued pull requests, those being tested included.
+	Branch queue.Branch   `json:"branch"`
+	Health message.Health `json:"state"`
+	// Depth counts the queued pull requests, those being tested and those that wait for a rival included.
 	Depth    int `json:"depth"`
 	Testing  int `json:"testing_count"`
 	NotReady int `json:"not_ready_count"`
@@ -38,37 +25,25 @@ type Summary struct {
 
 // Summary sums up one queue.
 func (s *Source) Summary(ctx context.Context, branch queue.Branch) (Summary, error) {
-	return s.summary(ctx, s.QueueRecord(branch), s.outline.Open[branch])
+	return s.summary(ctx, s.scene(branch), s.outline.Open[branch])
 }
 
-func (s *Source) summary(ctx context.Context, q *state.Queue, open map[state.Stage]int) (Summary, error) {
+func (s *Source) summary(ctx context.Context, scene message.Scene, open map[state.Stage]int) (Summary, error) {
 	const hours = 24
-	since := s.now.Add(-hours * time.Hour)
+	q, since := scene.Queue, s.now.Add(-hours*time.Hour)
 	merges, err := s.reader.Store.Spans(ctx, s.series(q.Branch, state.MomentMerged, since))
 	if err != nil {
 		return Summary{}, err
 	}
 	sum := Summary{
-		Branch: q.Branch, Health: HealthIdle, Merged: len(merges),
-		Depth:    open[state.StageQueued] + open[state.StageTesting],
+		Branch: q.Branch, Health: scene.Health(), Merged: len(merges),
+		Depth:    scene.Ready + q.BehindRivals,
 		Testing:  open[state.StageTesting],
-		NotReady: open[state.StageWaiting] + open[state.StageEjected],
+		NotReady: open[state.StageWaiting] + open[state.StageEjected] - q.BehindRivals,
 	}
 	sum.MedianWait, _ = percentiles(merges)
 	for _, hour := range bin(merges, since, time.Hour, hours) {
 		sum.MergedByHour = append(sum.MergedByHour, len(hour))
-	}
-	switch {
-	case s.outline.Repository.Ledger.Trouble != nil:
-		sum.Health = HealthTroubled
-	case q.Broken != nil:
-		sum.Health = HealthBroken
-	case q.Frozen != nil:
-		sum.Health = HealthFrozen
-	case s.watch(q).Stalled(s.now):
-		sum.Health = HealthStalled
-	case sum.Depth > 0:
-		sum.Health = HealthMoving
 	}
 	return sum, nil
 }

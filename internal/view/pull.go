@@ -21,6 +21,8 @@ type Pull struct {
 	// Branch is the one that it is headed for, and Depth the depth of that queue.
 	Branch queue.Branch `json:"branch"`
 	Depth  int          `json:"depth"`
+	// Base differs from Branch while it is stacked on another pull request.
+	Base queue.Branch `json:"base"`
 	// Lead and Notes are those of its Status.
 	Lead    string           `json:"lead"`
 	Notes   []message.Reason `json:"notes"`
@@ -30,14 +32,19 @@ type Pull struct {
 	Runs     []Run   `json:"runs"`
 	// Evidence is set while failed runs keep it ejected.
 	Evidence []Evidence `json:"evidence,omitempty"`
-	Receipt  *Receipt   `json:"receipt,omitempty"`
+	// ClearedBy are the green runs, without it, of the others that those runs held.
+	ClearedBy []Run    `json:"cleared_by,omitempty"`
+	Receipt   *Receipt `json:"receipt,omitempty"`
 }
 
 // Evidence is a failed run that convicts a pull request.
 type Evidence struct {
 	Candidate queue.CandidateID `json:"candidate"`
 	Commit    queue.SHA         `json:"commit"`
-	PRs       []queue.Number    `json:"pulls"`
+	// PRs are all that the run held. Suspects leaves out those that had landed when it failed,
+	// or that change nothing which the check reads.
+	PRs      []queue.Number `json:"pulls"`
+	Suspects []queue.Number `json:"suspects"`
 	// Check is still pending if it timed out.
 	Check Check `json:"check"`
 }
@@ -107,23 +114,56 @@ func (s *Source) Pull(ctx context.Context, p *state.Pull) (Pull, error) {
 	}
 	status := l.status(p)
 	pull := Pull{
-		Repository: s.Repository(), Entry: l.entry(p), Now: s.now, Branch: branch, Depth: len(l.order),
-		Lead: status.Lead, Notes: status.Notes, Banners: s.bannersWith(cmp.Or(p.Trouble, s.outline.Repository.Ledger.Trouble)),
+		Repository: s.Repository(), Entry: l.entry(p), Now: s.now, Branch: branch, Base: p.Base, Depth: len(l.order),
+		Lead: status.Lead, Notes: status.Notes, Banners: l.scene.BannersFor(p),
 		Timeline: events(newestFirst(moments)), Runs: []Run{}, Receipt: receiptOf(p.Receipt),
 	}
-	if p.Ready() {
-		pull.Banners = append(pull.Banners, s.stallBanners(branch)...)
-	}
-	pull.Notes = slices.DeleteFunc(pull.Notes, func(r message.Reason) bool { return r.Kind == "trouble" }) // a banner tells of it
+	pull.Notes = slices.DeleteFunc(pull.Notes, func(r message.Reason) bool { return r.Kind == message.KindTrouble }) // a banner tells of it
 	for _, c := range newestFirst(candidates) {
 		pull.Runs = append(pull.Runs, l.run(c))
 	}
 	if p.Ejected != nil && p.Ejection != nil {
-		for _, run := range p.Ejection.Runs {
-			pull.Evidence = append(pull.Evidence, Evidence{run.Candidate, run.Commit, append([]queue.Number{}, run.PRs...), checkOf(run.Failure)})
+		pull.Evidence = evidenceOf(p.Ejection, candidates)
+		pull.ClearedBy, err = s.clearances(ctx, l, p.Number, pull.Evidence)
+	}
+	return pull, err
+}
+
+func evidenceOf(ejection *queue.Ejection, candidates []*state.Candidate) (all []Evidence) {
+	for _, run := range ejection.Runs {
+		suspects := append([]queue.Number{}, run.PRs...)
+		e := Evidence{Candidate: run.Candidate, Commit: run.Commit, PRs: suspects, Suspects: suspects, Check: checkOf(run.Failure)}
+		e.Check.TimedOut = run.Failure.State == queue.CheckPending
+		if i := slices.IndexFunc(candidates, func(c *state.Candidate) bool { return c.ID == run.Candidate }); i >= 0 {
+			e.PRs = append([]queue.Number{}, candidates[i].PRs...)
+		}
+		all = append(all, e)
+	}
+	return all
+}
+
+// clearances finds, for each other pull request in the failed runs, its last green run without the culprit.
+func (s *Source) clearances(ctx context.Context, l *lineup, culprit queue.Number, evidence []Evidence) (runs []Run, err error) {
+	seen := []queue.Number{culprit}
+	for _, e := range evidence {
+		for _, n := range e.PRs {
+			if slices.Contains(seen, n) {
+				continue
+			}
+			seen = append(seen, n)
+			candidates, err := s.reader.Store.PullCandidates(ctx, s.outline.Repository.ID, n)
+			if err != nil {
+				return nil, err
+			}
+			for _, c := range slices.Backward(candidates) {
+				if c.Green() && !slices.Contains(c.PRs, culprit) {
+					runs, seen = append(runs, l.run(c)), append(seen, c.PRs...)
+					break
+				}
+			}
 		}
 	}
-	return pull, nil
+	return runs, nil
 }
 
 func newestFirst[T any](past []T) []T {

@@ -44,11 +44,11 @@ type Entry struct {
 	// Headline and Reasons are those of its Status.
 	Headline string           `json:"headline"`
 	Reasons  []message.Reason `json:"reasons"`
-	// The rest is set while it is queued. It has no estimate while it waits for a person.
+	// The rest is set while it has a place in the queue.
 	Position int       `json:"position,omitempty"`
 	Priority string    `json:"priority,omitempty"`
 	Since    time.Time `json:"queued_at,omitzero"`
-	Estimate time.Time `json:"estimated_merge_at,omitzero"`
+	message.Outlook
 }
 
 var priorityNames = map[queue.Priority]string{
@@ -66,18 +66,18 @@ func (s *Source) Queue(ctx context.Context, branch queue.Branch, page Page) (Que
 	waiting, open := l.waiting()
 	q := Queue{
 		Repository: s.Repository(), Now: s.now, Tip: l.record.Tip, Slots: l.snapshot.Slots, Freeze: l.record.Frozen,
-		Banners: s.Banners(branch), Candidates: l.runs(), Entries: []Entry{}, Waiting: []Entry{},
+		Banners: s.banners(l.scene), Candidates: l.runs(), Entries: []Entry{}, Waiting: []Entry{},
 		NextPage: page.Next(max(len(l.order), len(waiting))),
 	}
 	from, to := page.Bounds(len(l.order))
-	for _, e := range l.order[from:to] {
-		q.Entries = append(q.Entries, l.entry(l.pulls[e.PR]))
+	for _, p := range l.order[from:to] {
+		q.Entries = append(q.Entries, l.entry(p))
 	}
 	from, to = page.Bounds(len(waiting))
 	for _, p := range waiting[from:to] {
 		q.Waiting = append(q.Waiting, l.entry(p))
 	}
-	if q.Summary, err = s.summary(ctx, l.record, open); err != nil {
+	if q.Summary, err = s.summary(ctx, l.scene, open); err != nil {
 		return Queue{}, err
 	}
 	merges, err := s.reader.Store.Latest(ctx, s.series(branch, state.MomentMerged, time.Time{}), recentMerges)
@@ -85,7 +85,7 @@ func (s *Source) Queue(ctx context.Context, branch queue.Branch, page Page) (Que
 		return Queue{}, err
 	}
 	q.Landed = events(merges)
-	if i := slices.IndexFunc(q.Banners, func(r message.Reason) bool { return r.Kind == "broken" }); i >= 0 && q.Tip != "" {
+	if i := slices.IndexFunc(q.Banners, func(r message.Reason) bool { return r.Kind == message.KindBroken }); i >= 0 && q.Tip != "" {
 		last, err := s.lastChange(ctx, q.Tip, merges)
 		if err != nil {
 			return Queue{}, err
@@ -114,15 +114,15 @@ func (s *Source) lastChange(ctx context.Context, tip queue.SHA, merges []state.M
 
 // lineup is one queue's live records, read at one moment and put in order.
 type lineup struct {
-	state     state.Records
-	record    *state.Queue
-	snapshot  queue.Snapshot
-	pulls     map[queue.Number]*state.Pull
-	order     []queue.Entry
-	places    map[queue.Number]int
-	estimates map[queue.Number]time.Time
-	// usualRun is how long a green run has lately taken, or zero.
-	usualRun Seconds
+	state    state.Records
+	record   *state.Queue
+	snapshot queue.Snapshot
+	pulls    map[queue.Number]*state.Pull
+	scene    message.Scene
+	// order holds those that have a place in the queue.
+	order    []*state.Pull
+	places   map[queue.Number]int
+	outlooks map[queue.Number]message.Outlook
 }
 
 func (s *Source) lineup(ctx context.Context, branch queue.Branch) (*lineup, error) {
@@ -149,14 +149,33 @@ func (s *Source) lineup(ctx context.Context, branch queue.Branch) (*lineup, erro
 	}
 	maps.Copy(l.pulls, settled)
 	l.snapshot = live.Snapshot(l.record, s.Rules(branch), s.now)
-	l.estimates = queue.Estimate(l.snapshot)
-	l.order = slices.Clone(l.snapshot.Entries)
-	slices.SortStableFunc(l.order, func(a, b queue.Entry) int { return cmp.Compare(b.Priority, a.Priority) })
-	for i, e := range l.order {
-		l.places[e.PR] = i
+	l.scene = s.scene(branch)
+	l.scene.Ledger, l.scene.Queue, l.scene.Candidates, l.scene.Ready = live.Repository.Ledger, l.record, live.Candidates, len(l.snapshot.Entries)
+	if l.scene.Pace, err = s.pace(ctx, branch); err != nil {
+		return nil, err
 	}
-	l.usualRun, err = s.usualRun(ctx, branch)
-	return l, err
+	l.outlooks = l.scene.Outlooks(l.snapshot)
+	l.rank()
+	return l, nil
+}
+
+// rank orders the queue by priority, then by arrival.
+func (l *lineup) rank() {
+	priorities := map[queue.Number]queue.Priority{}
+	for _, p := range l.state.Pulls {
+		if p.BehindRival() {
+			l.outlooks[p.Number] = message.BehindRivals(p)
+		}
+		if p.Ready() || p.BehindRival() {
+			l.order, priorities[p.Number] = append(l.order, p), p.Priority(l.snapshot.Frozen)
+		}
+	}
+	slices.SortFunc(l.order, func(a, b *state.Pull) int {
+		return cmp.Or(cmp.Compare(priorities[b.Number], priorities[a.Number]), a.Since.Compare(b.Since), cmp.Compare(a.Number, b.Number))
+	})
+	for i, p := range l.order {
+		l.places[p.Number] = i
+	}
 }
 
 // waiting returns the open pull requests that are not queued, and counts all open ones by stage.
@@ -167,7 +186,7 @@ func (l *lineup) waiting() (waiting []*state.Pull, open map[state.Stage]int) {
 			continue
 		}
 		open[cmp.Or(p.Stage, state.StageWaiting)]++
-		if !p.Ready() {
+		if _, placed := l.places[p.Number]; !placed {
 			waiting = append(waiting, p)
 		}
 	}
@@ -190,7 +209,7 @@ func (l *lineup) waiting() (waiting []*state.Pull, open map[state.Stage]int) {
 }
 
 func (l *lineup) status(p *state.Pull) message.Status {
-	return message.StatusOf(l.state.Repository.Ledger, l.record, p)
+	return message.StatusOf(l.scene.Ledger, l.record, l.scene.Rules, p)
 }
 
 func (l *lineup) entry(p *state.Pull) Entry {
@@ -200,8 +219,8 @@ func (l *lineup) entry(p *state.Pull) Entry {
 		Stage: cmp.Or(p.Stage, state.StageWaiting), Headline: status.Title, Reasons: status.Reasons,
 	}
 	if i, queued := l.places[p.Number]; queued {
-		e.Position, e.Priority = i+1, priorityNames[l.order[i].Priority]
-		e.Since, e.Estimate = p.Since.UTC(), l.estimates[p.Number].Round(time.Second)
+		e.Position, e.Priority = i+1, priorityNames[p.Priority(l.snapshot.Frozen)]
+		e.Since, e.Outlook = p.Since.UTC(), l.outlooks[p.Number]
 	}
 	return e
 }

@@ -3,7 +3,6 @@ package view
 
 import (
 	"context"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -33,6 +32,8 @@ type Source struct {
 	rules   config.File
 	role    queue.Role
 	now     time.Time
+	// paces holds those that have been read. Open reads them for the queues that have a run going.
+	paces map[queue.Branch]stall.Pace
 }
 
 // MissingError means that a repository has no such queue or pull request. Its text is for people.
@@ -47,7 +48,15 @@ func (r Reader) Open(ctx context.Context, repo queue.RepoID, role queue.Role) (*
 		return nil, err
 	}
 	rules, _ := outline.Repository.Rules() // in place of a file that is refused, the defaults are shown
-	return &Source{reader: r, outline: outline, rules: rules, role: role, now: time.Now().UTC()}, nil
+	s := &Source{reader: r, outline: outline, rules: rules, role: role, now: time.Now().UTC(), paces: map[queue.Branch]stall.Pace{}}
+	for _, c := range outline.Candidates {
+		if c.State == queue.CandidateRunning {
+			if _, err := s.pace(ctx, c.Queue); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return s, nil
 }
 
 // Repository is a repository as people know it.
@@ -106,14 +115,10 @@ func (s *Source) Branch(name queue.Branch) (queue.Branch, error) {
 	case name == "":
 		return append(s.Branches(), s.outline.Repository.DefaultBranch)[0], nil
 	case !s.Serves(name):
-		return "", MissingError(noQueue(name))
+		return "", MissingError(message.NoQueue(name).Text)
 	default:
 		return name, nil
 	}
-}
-
-func noQueue(branch queue.Branch) string {
-	return fmt.Sprintf("The branch %s has no queue. Check its name, or add it to `branches` in %s.", message.Code(string(branch)), message.RulesFile)
 }
 
 // QueueRecord is the record of a branch's queue, which is blank until the queue is first needed.
@@ -126,10 +131,6 @@ func queueOn(queues []*state.Queue, branch queue.Branch) *state.Queue {
 		return queues[i]
 	}
 	return &state.Queue{Branch: branch}
-}
-
-func (s *Source) watch(q *state.Queue) stall.Watch {
-	return stall.Of(q, s.outline.Candidates, s.Rules(q.Branch))
 }
 
 // PullRecord is the record of a pull request, or a [MissingError].
@@ -146,74 +147,4 @@ func (s *Source) PullRecord(ctx context.Context, n queue.Number) (*state.Pull, e
 
 func (s *Source) series(branch queue.Branch, kind state.MomentKind, since time.Time) store.Series {
 	return store.Series{Repo: s.outline.Repository.ID, Branch: branch, Kind: kind, Since: since}
-}
-
-// Banners tells what affects the whole server, whatever the repository.
-func (r Reader) Banners() []message.Reason {
-	if !r.DryRun {
-		return []message.Reason{}
-	}
-	return []message.Reason{{
-		Kind: "dry_run", Brief: "this server is a dry run",
-		Text: "It shows what would be queued and why. It writes nothing to GitHub, tests nothing and merges nothing.",
-	}}
-}
-
-// repositoryBanners tells what affects the repository and is not part of a pull request's Status.
-func (s *Source) repositoryBanners() []message.Reason {
-	return s.bannersWith(s.outline.Repository.Ledger.Trouble)
-}
-
-// bannersWith gives the server's banners, and one for the trouble if there is any.
-func (s *Source) bannersWith(t *state.Trouble) []message.Reason {
-	banners := s.reader.Banners()
-	if t != nil {
-		text := "Calls to GitHub or git have been failing since " + message.Clock(t.Since) + ", so this may be out of date. The queue keeps trying."
-		if s.role >= queue.RoleWrite { // the cause may name the server's hosts and paths
-			text += " The last failure: " + message.Code(t.Cause) + "."
-		}
-		banners = append(banners, message.Reason{Kind: "trouble", Brief: "GitHub or git is out of reach", Text: text})
-	}
-	if w := s.outline.Repository.Ledger.Wait; w != nil {
-		banners = append(banners, message.Reason{
-			Kind: "rate_limit", Brief: "GitHub's rate limit is running low",
-			Text: waiting[w.Worth] + " The next try is at " + message.Clock(w.Until) + ".",
-		})
-	}
-	return banners
-}
-
-// waiting says what waits for GitHub's rate limits, by the greatest worth among it.
-var waiting = map[state.Worth]string{
-	state.WorthIdle:      "The checks of unapproved pull requests wait, and may be out of date. Commands, runs and landings go on.",
-	state.WorthAnswer:    "Replies, labels and checks wait, and may be out of date. Stops, runs and landings go on.",
-	state.WorthCandidate: "New runs wait, as do replies, labels and checks. Stops and landings go on.",
-	state.WorthLanding:   "It is used up, so even landings may have to wait. Stops are stored, and are obeyed before anything lands.",
-}
-
-func (s *Source) stallBanners(branch queue.Branch) []message.Reason {
-	w := s.watch(s.QueueRecord(branch))
-	if !w.Stalled(s.now) {
-		return nil
-	}
-	return []message.Reason{{
-		Kind: "stalled", Brief: "the queue has stalled",
-		Text: "Pull requests are ready, but " + w.Lack() + " since " + message.Clock(w.Since) + ". Tell whoever runs this server: its log may say why.",
-	}}
-}
-
-// Banners tells all that delays a branch's queue.
-func (s *Source) Banners(branch queue.Branch) []message.Reason {
-	ledger := s.outline.Repository.Ledger
-	banners := slices.Concat(s.repositoryBanners(), s.stallBanners(branch), message.QueueNotes(s.QueueRecord(branch)),
-		message.RulesNotes(ledger), message.OrganizationNotes(ledger.Inherited))
-	if !s.Serves(branch) {
-		banners = append(banners, message.Reason{Kind: string(queue.FaultNoQueue), Brief: "no queue", Text: noQueue(branch)})
-	} else if !slices.Contains(s.Branches(), branch) {
-		banners = append(banners, message.Reason{
-			Kind: "unknown_branch", Brief: "the branch is unknown",
-			Text: "The queue has no record of " + message.Code(string(branch)) + ". Check its name. A new branch is known from its first pull request on.",
-		})
-	}
-	return append([]message.Reason{}, banners...)
 }

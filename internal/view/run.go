@@ -1,12 +1,10 @@
 package view
 
 import (
-	"context"
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/state"
-	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -26,8 +24,13 @@ type Run struct {
 	Checks  []Check        `json:"checks"`
 	Started time.Time      `json:"started_at"`
 	Elapsed Seconds        `json:"elapsed_seconds"`
-	// Usual is how long a green run has lately taken. It is set while the run goes on, if known.
+	// Usual is how long a green run is expected to take. It is set while the run goes on.
 	Usual Seconds `json:"usual_seconds,omitempty"`
+	// Guess says that Usual is not measured, and Overdue that the run has gone on for much longer.
+	Guess   bool `json:"usual_is_guess,omitempty"`
+	Overdue bool `json:"overdue,omitempty"`
+	// Standing says in a phrase where it stands.
+	Standing string `json:"standing"`
 	// Flaked says that it failed through nobody's fault, and Fault why it was void.
 	Flaked bool            `json:"flaked,omitempty"`
 	Fault  *message.Reason `json:"fault,omitempty"`
@@ -44,6 +47,16 @@ type Check struct {
 	Name  string           `json:"name"`
 	State queue.CheckState `json:"state"`
 	URL   string           `json:"url,omitempty"`
+	// TimedOut says that it failed its run by not ending.
+	TimedOut bool `json:"timed_out,omitempty"`
+}
+
+// Result is its state in words.
+func (c Check) Result() string {
+	if c.TimedOut {
+		return "timed out"
+	}
+	return string(c.State)
 }
 
 func checkOf(c queue.Check) Check {
@@ -58,17 +71,19 @@ func checksOf(checks []queue.Check) []Check {
 	return all
 }
 
-func (s *Source) usualRun(ctx context.Context, branch queue.Branch) (Seconds, error) {
-	const sample = 50
-	runs, err := s.reader.Store.Latest(ctx, s.series(branch, state.MomentRun, time.Time{}), sample)
-	var green []store.Span
-	for _, m := range runs {
-		if m.Subject == string(queue.CandidatePassed) || m.Subject == string(queue.CandidatePartial) {
-			green = append(green, store.Span{Duration: m.Duration})
+// checksOfRun shows no check of a run that has ended as still pending.
+func checksOfRun(c *state.Candidate) []Check {
+	all := checksOf(c.Checks)
+	for i, check := range all {
+		switch {
+		case c.State == queue.CandidateRunning || check.State != queue.CheckPending:
+		case c.State == queue.CandidateFailed && check.Name == c.Failure.Name:
+			all[i].State, all[i].TimedOut = queue.CheckFailed, true
+		default:
+			all[i].State = queue.CheckCancelled
 		}
 	}
-	median, _ := percentiles(green)
-	return median, err
+	return all
 }
 
 // runs describes the candidates in flight.
@@ -92,11 +107,14 @@ func (l *lineup) runs() []Run {
 func (l *lineup) run(c *state.Candidate) Run {
 	run := Run{
 		ID: c.ID, Purpose: c.Purpose, State: c.State, Commit: c.Commit, Batch: []Member{}, PRs: append([]queue.Number{}, c.PRs...),
-		Checks: checksOf(c.Checks), Started: c.Started.UTC(), Elapsed: SecondsOf(c.Ended.Sub(c.Started)), Flaked: c.Flaked,
+		Checks: checksOfRun(c), Started: c.Started.UTC(), Elapsed: SecondsOf(c.Ended.Sub(c.Started)), Flaked: c.Flaked,
 	}
 	if c.State == queue.CandidateRunning {
-		run.Elapsed, run.Usual = SecondsOf(l.snapshot.Now.Sub(c.Started)), l.usualRun
+		pace := l.scene.Pace
+		run.Elapsed, run.Usual = SecondsOf(l.scene.Now.Sub(c.Started)), SecondsOf(pace.Usual)
+		run.Guess, run.Overdue = pace.Guess, pace.Overdue(c, l.scene.Now)
 	}
+	run.Standing = l.scene.RunStanding(c, time.Duration(run.Elapsed)*time.Second)
 	for _, m := range c.Batch {
 		member := Member{Number: m.PR}
 		if p := l.pulls[m.PR]; p != nil {
@@ -105,14 +123,16 @@ func (l *lineup) run(c *state.Candidate) Run {
 		run.Batch = append(run.Batch, member)
 	}
 	if c.Fault != nil {
-		run.Fault = new(message.Explain(*c.Fault))
+		run.Fault = new(message.Case{Rules: l.scene.Rules, Pull: new(state.Pull), Try: c.Purpose == queue.PurposeTry}.Explain(*c.Fault))
 	}
 	return run
 }
 
-// Outcome is the run's state in a word for people.
+// Outcome is the run's state in one word, which chooses its icon.
 func (r Run) Outcome() string {
 	switch {
+	case r.Overdue:
+		return "overdue"
 	case r.Flaked:
 		return "flaked"
 	case r.State == queue.CandidateVoid && r.Fault == nil:

@@ -154,7 +154,7 @@ func (n *narrator) evidence(number queue.Number) error {
 // waiting tells why a pull request is not in the queue, in the words of its check.
 func (n *narrator) waiting(p *state.Pull) {
 	n.event(yellow, "waiting", p.Number.String(), p.Title)
-	n.aside(strings.ReplaceAll(message.Explain(p.Blockers[0]).Brief, "`", ""))
+	n.aside(strings.ReplaceAll(message.Brief(p.Blockers[0]), "`", ""))
 }
 
 func runName(id queue.CandidateID) string { return fmt.Sprint("run ", id) }

@@ -102,7 +102,7 @@ func (b *books) checkApprovalKept(d *dossier) {
 		case strings.Contains(c.summary, "It needs the label") && (ran || waited):
 			b.add(approvalKept, d.Number, "its approval had counted, and at %s it was said to need one", clock(c.at))
 			return
-		case undisturbed && strings.HasPrefix(c.title, "Not queued: waiting for #") && !strings.Contains(c.title, ";"):
+		case undisturbed && strings.Contains(c.title, ": waiting for #") && !strings.Contains(c.title, ";"):
 			waited = true
 		}
 	}

@@ -74,7 +74,7 @@ func TestAChildThatChangesItsSquashedParentsWorkIsStoppedUntilItIsRebased(t *tes
 
 			w.approve(parent)
 
-			child.wantCheck("still has commits of "+parent.String(), "`debug`", "Rebase")
+			child.wantCheck("still has commits of "+parent.String(), "`debug`", "git rebase --onto")
 			w.ci.wantNeverRan("real")
 
 			child.commit(sandbox.Change{Parent: "main", Files: files{"real": "1"}})

@@ -77,7 +77,7 @@ func TestANativeStackGetsAClearRefusal(t *testing.T) {
 
 	w.approve(bottom, top)
 
-	bottom.wantCheck("native stacks", "Unstack it")
+	bottom.wantCheck("native stacks", "can unstack it")
 	w.wantOpen(bottom, top)
 }
 

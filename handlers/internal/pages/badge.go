@@ -3,18 +3,22 @@ package pages
 import (
 	"fmt"
 
+	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/view"
 )
 
-var badgeColours = map[view.Health]string{
-	view.HealthIdle: "#1a7f4b", view.HealthMoving: "#1a7f4b", view.HealthFrozen: "#1668c9",
-	view.HealthBroken: "#c9302c", view.HealthTroubled: "#9a6200", view.HealthStalled: "#9a6200",
+const green, amber, red, blue, grey = "#1a7f4b", "#9a6200", "#c9302c", "#1668c9", "#5c6370"
+
+var badgeColours = map[message.Health]string{
+	message.HealthIdle: green, message.HealthMoving: green, message.HealthPaused: grey, message.HealthFrozen: blue,
+	message.HealthDelayed: amber, message.HealthStalled: amber, message.HealthTroubled: amber,
+	message.HealthBlocked: red, message.HealthBroken: red,
 }
 
 // Badge draws a queue's health for a README. It holds nothing that a user wrote.
 func Badge(s view.Summary) []byte {
 	text := string(s.Health)
-	if s.Health == view.HealthMoving {
+	if s.Health == message.HealthMoving {
 		text = fmt.Sprintf("%d queued", s.Depth)
 	}
 	// textLength makes whatever font the reader has fit these widths.

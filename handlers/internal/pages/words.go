@@ -16,7 +16,6 @@ var functions = template.FuncMap{
 	"icon":      icon,
 	"sentence":  func(text string) string { return strings.ToUpper(text[:min(len(text), 1)]) + text[min(len(text), 1):] },
 	"decimal":   decimal,
-	"due":       view.Due,
 	"stacks":    stacks,
 	"split":     split,
 	"sparkline": sparkline,
@@ -43,9 +42,9 @@ func symbolOf(name string) string {
 		return "snow"
 	case "flake", "flaked":
 		return "bolt"
-	case "queued", "readmitted", "pending":
+	case "queued", "readmitted", "pending", "delayed":
 		return "clock"
-	case "waiting", "idle", "command", "run":
+	case "waiting", "idle", "paused", "command", "run":
 		return "ring"
 	case "closed", "cancelled", "void", "partial", "saved", "skipped", "neutral", "left", "lapsed":
 		return "dash"

@@ -25,7 +25,7 @@ func (s Builder) conflicted(ctx context.Context, b *state.Branch, c *state.Candi
 	fx, blocker := s.Journal.Effects(), blockerFor(conflict)
 	approval.Of(pr, b, fx).SetChange(change)
 	if c.Purpose == queue.PurposeTry {
-		candidate.CannotTry(pr, blocker)
+		candidate.CannotTry(b, pr, blocker)
 		return nil
 	}
 	if !candidate.Applies(pr.Change) { // it is the branch that it conflicts with, and its labels must say so
@@ -42,7 +42,7 @@ func (s Builder) conflicted(ctx context.Context, b *state.Branch, c *state.Candi
 	}
 	near := candidate.Touching(below, conflict.Files)
 	if blocker.Kind != queue.BlockedConflict && len(near) == 0 {
-		candidate.Eject(pr, blocker, nil, fx)
+		candidate.Eject(b, pr, blocker, nil, fx)
 		return nil
 	}
 	if len(near) == 0 {

@@ -117,7 +117,7 @@ func (s Lander) mergeFailed(ctx context.Context, l landing.Landing, pr *state.Pu
 	l.Interrupt(tip, message.StoppedRefused(pr.Number, refused.Message), fx)
 	switch refused.Kind {
 	case github.RefusalPull:
-		candidate.Eject(pr, queue.Blocker{Kind: queue.EjectedRefused, Detail: refused.Message}, nil, fx)
+		candidate.Eject(l.Branch, pr, queue.Blocker{Kind: queue.EjectedRefused, Detail: refused.Message}, nil, fx)
 	case github.RefusalBehind:
 		pr.Suspend(queue.Blocker{Kind: queue.FaultUpToDate}, fx.Now)
 	default:
