@@ -55,7 +55,7 @@ paths:
         - name: kind
           in: query
           explode: false
-          description: By default merged, ejected, readmitted, flake, frozen, unfrozen, broken, repaired, interrupted and overridden.
+          description: By default merged, ejected, readmitted, flake, frozen, unfrozen, freeze_replaced, dequeued, retried, broken, repaired, interrupted and overridden.
           schema: {type: array, items: {$ref: "#/components/schemas/EventKind"}}
         - {name: before, in: query, description: The previous page's `next_before`., schema: {type: integer, format: int64, minimum: 1}}
         - $ref: "#/components/parameters/per_page"
@@ -397,7 +397,7 @@ components:
         by: {type: string}
     EventKind:
       type: string
-      enum: [merged, ejected, readmitted, flake, frozen, unfrozen, broken, repaired, interrupted, overridden, approved, lapsed, command, queued, left, run, saved]
+      enum: [merged, ejected, readmitted, flake, frozen, unfrozen, freeze_replaced, dequeued, retried, broken, repaired, interrupted, overridden, approved, lapsed, command, queued, left, run, saved]
     Event:
       type: object
       required: [at, kind, text]
@@ -410,7 +410,7 @@ components:
         actor: {type: string}
         candidate: {type: integer, format: int64}
         commit: {type: string}
-        duration_seconds: {type: integer, description: "A pull request's wait, or a run's length."}
+        duration_seconds: {type: integer, description: "A pull request's wait, or a run's CI time."}
     Events: {type: array, items: {$ref: "#/components/schemas/Event"}}
     History:
       type: object
@@ -428,7 +428,7 @@ components:
         branch: {type: string}
         days: {type: integer}
         total: {$ref: "#/components/schemas/Figures"}
-        steps: {type: array, items: {$ref: "#/components/schemas/Figures"}, description: "Each day in UTC, or each hour when `days` is 1."}
+        steps: {type: array, items: {$ref: "#/components/schemas/Figures"}, description: "Each day in UTC, or each hour when `days` is 1. The first and the last are only partly within the period."}
         flakes: {type: array, items: {$ref: "#/components/schemas/Flake"}, description: The 20 that cost the most.}
         saved_runs: {type: integer, description: Landings that had no run of their own.}
         saved_checks: {type: integer, description: "Checks that landings did not run, since they were proved or not needed."}
@@ -475,7 +475,7 @@ components:
         title: {type: string}
         url: {type: string}
         revert: {type: boolean}
-        state: {type: string, enum: [asked, waiting, open, cancelling, conflict, failed]}
+        state: {type: string, enum: [asked, waiting, open, cancelling, conflict, failed, no_branch, closed]}
         text: {$ref: "#/components/schemas/Prose"}
         pick_number: {type: integer, description: "Its own pull request, once it has one."}
         asked_by: {type: string}

@@ -18,6 +18,7 @@ func Plan(b *state.Branch, fx *state.Effects) queue.Decision {
 	d := queue.Plan(b.Snapshot(fx.Now))
 	b.Memory = d.Memory
 	if d.Land != 0 {
+		d.Flakes = slices.Concat(d.Flakes, vindicate(b, b.Candidate(d.Land)))
 		return d
 	}
 	noteBroken(b, d.Broken, fx)
@@ -54,6 +55,20 @@ func voidIfMethodChanged(b *state.Branch, fx *state.Effects) {
 	}
 }
 
+// vindicate returns the failed runs that had ejected the very heads which a candidate now lands.
+// The planner forgets a failure once it has blamed someone for it.
+func vindicate(b *state.Branch, top *state.Candidate) (flakes []queue.Evidence) {
+	for _, step := range b.Chain(top).Steps() {
+		if pr := b.Member(step.Member); pr != nil && pr.Overruled != nil {
+			if pr.Overruled.Member == step.Member {
+				flakes = append(flakes, pr.Overruled.Runs...)
+			}
+			pr.Overruled = nil
+		}
+	}
+	return flakes
+}
+
 func noteBroken(b *state.Branch, probe *queue.Evidence, fx *state.Effects) {
 	switch {
 	case probe != nil && b.Broken == nil:
@@ -70,7 +85,7 @@ func noteBroken(b *state.Branch, probe *queue.Evidence, fx *state.Effects) {
 func Flaked(b *state.Branch, flake queue.Evidence, c *state.Candidate, fx *state.Effects) {
 	m := state.Moment{Kind: state.MomentFlake, Queue: b.Branch, Subject: flake.Failure.Name, Candidate: flake.Candidate}
 	if c != nil {
-		c.Flaked, m.Duration = true, c.Ended.Sub(c.Started)
+		c.Flaked, m.Duration = true, c.CITime()
 	}
 	fx.Record(m)
 }

@@ -94,7 +94,7 @@ func End(b *state.Branch, c *state.Candidate, next queue.CandidateState, fx *sta
 	}
 	if c.Pushed && !c.Checklist.Quiet() {
 		fx.Record(state.Moment{
-			Kind: state.MomentRun, Queue: b.Branch, Subject: string(next), Candidate: c.ID, Commit: c.Commit, Duration: c.Ended.Sub(c.Started),
+			Kind: state.MomentRun, Queue: b.Branch, Subject: string(next), Candidate: c.ID, Commit: c.Commit, Duration: c.CITime(),
 		})
 	}
 	if c.Purpose == queue.PurposeProbe && c.Parent == b.Untested && next != queue.CandidateVoid {

@@ -64,9 +64,21 @@ func Apply(repo *state.Repo, pr *state.Pull, r Request, fx *state.Effects) Answe
 		if refusal := Futile(r.Command, pr); refusal != "" {
 			return Answer{Refusal: refusal}
 		}
+		noteInHistory(pr, r, fx)
 		return applyInQueue(approval.Of(pr, repo.Open(pr.Queue), fx), r, fx)
 	}
 	return Answer{}
+}
+
+// noteInHistory tells the branch's history of a command that is about to take a pull request out of
+// the queue or let it back in, however it was spelt.
+func noteInHistory(pr *state.Pull, r Request, fx *state.Effects) {
+	switch {
+	case r.Name == NameDequeue && (pr.HasApproval() || pr.Request != nil || pr.Ready()):
+		fx.RecordOf(pr, state.Moment{Kind: state.MomentDequeued, Actor: r.Who.Login})
+	case (r.Name == NameRetry || r.Name == NameRetest) && (pr.Ejected != nil || pr.Fault != nil):
+		fx.RecordOf(pr, state.Moment{Kind: state.MomentRetried, Actor: r.Who.Login})
+	}
 }
 
 // Futile says why a command about a pull request's place in the queue would have no effect, or "".

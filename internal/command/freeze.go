@@ -61,8 +61,7 @@ func setFreeze(b *state.Branch, pr *state.Pull, r Request, fx *state.Effects) (a
 	case r.Cancel && b.Freeze == nil:
 		return Answer{Refusal: message.RefusedNotFrozen}
 	case r.Cancel:
-		b.Freeze = nil
-		b.SetFrozen(nil, e.Actor, fx)
+		b.Unfreeze(e.Actor, fx)
 	default:
 		b.Freeze = &queue.Freeze{Source: queue.FreezeCommand, By: e.Actor, Reason: r.Reason}
 		if r.Duration > 0 {

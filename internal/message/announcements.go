@@ -37,6 +37,9 @@ func (a Announcer) Moment(m state.Moment) string {
 		return a.say("may hold untested code: a landing was interrupted at %s, because %s. The branch is tested before anything else lands.",
 			slackQuote(m.Commit.Short()), slackQuote(m.Subject))
 	case state.MomentFrozen:
+		if m.PR != 0 {
+			by = " by the merge blocker " + m.PR.String()
+		}
 		if m.Subject != "" {
 			by += ": " + slackQuote(m.Subject)
 		}

@@ -83,6 +83,29 @@ func (c *Candidate) Green() bool {
 	})
 }
 
+// CITime is how long CI spent on a run that has ended: from the push to the last check's report or,
+// if some never reported, to when we stopped it. A run that no runner took has none.
+func (c *Candidate) CITime() time.Duration {
+	untaken := len(c.Checks) > 0 && !slices.ContainsFunc(c.Checks, func(check queue.Check) bool { return !check.Queued })
+	if untaken || c.Fault != nil && c.Fault.Kind == queue.FaultNotStarted {
+		return 0
+	}
+	var last time.Time
+	for _, check := range c.Checks {
+		if check.State == queue.CheckPending {
+			return c.Ended.Sub(c.Started)
+		}
+		if check.Updated.After(last) {
+			last = check.Updated
+		}
+	}
+	// The reports are by GitHub's clock, which is not believed beyond what ours has seen.
+	if last.IsZero() || last.After(c.Ended) {
+		last = c.Ended
+	}
+	return max(last.Sub(c.Started), 0)
+}
+
 // Unswept reports whether GitHub still has to be told that the candidate has ended.
 func (c *Candidate) Unswept() bool { return c.Cancel || c.Dropped && !c.Settled || c.FalselyPassed() }
 

@@ -35,7 +35,15 @@ func (b *Branch) UpdateFreeze(fx *Effects) {
 		b.Freeze = nil
 	}
 	fx.WakeAt(b.Rules.Freeze.NextChange(fx.Now))
-	b.SetFrozen(b.FreezeAt(fx.Now), "", fx)
+	b.setFrozen(b.FreezeAt(fx.Now), fx)
+}
+
+// Unfreeze ends the /freeze at someone's word. Another freeze may then come into force.
+func (b *Branch) Unfreeze(by queue.Login, fx *Effects) {
+	if b.Frozen != nil {
+		fx.Record(Moment{Kind: MomentUnfrozen, Queue: b.Branch, Actor: by})
+	}
+	b.Freeze, b.Frozen = nil, nil
 }
 
 // FreezeMark tells one /freeze from another, and from none.
@@ -55,13 +63,62 @@ func (q *Queue) FrozenUnseen(shown FreezeMark) bool {
 	return shown != "" && q.Freeze != nil && q.FreezeMark() != shown
 }
 
-// SetFrozen records the freeze in force, and tells history of a change. By is who ended the last.
-func (q *Queue) SetFrozen(frozen *queue.Freeze, by queue.Login, fx *Effects) {
-	switch was := q.Frozen; {
-	case frozen == nil && was != nil:
-		fx.Record(Moment{Kind: MomentUnfrozen, Queue: q.Branch, Actor: by})
-	case frozen != nil && (was == nil || was.Source != frozen.Source || was.By != frozen.By || was.Reason != frozen.Reason):
-		fx.Record(Moment{Kind: MomentFrozen, Queue: q.Branch, Actor: frozen.By, Subject: frozen.Reason})
+// FreezeEnd is how a freeze ended that nobody ended with /unfreeze.
+type FreezeEnd string
+
+// The ends of a freeze. History stores them, so they must not change.
+const (
+	FreezeRanOut       FreezeEnd = "ran_out"
+	FreezeWindowClosed FreezeEnd = "window_closed"
+	FreezeRulesChanged FreezeEnd = "rules_changed"
+	FreezeUnblocked    FreezeEnd = "unblocked" // its issue was closed, or blocks the branch no more
+	FreezeOutranked    FreezeEnd = "outranked"
+)
+
+// setFrozen records the freeze in force, and tells history of a change.
+func (b *Branch) setFrozen(next *queue.Freeze, fx *Effects) {
+	was := b.Frozen
+	b.Frozen = next
+	if was != nil && next != nil && sameFreeze(*was, *next) {
+		return
 	}
-	q.Frozen = frozen
+	if was != nil {
+		end := Moment{Kind: MomentUnfrozen, Queue: b.Branch, PR: was.Issue, Subject: string(b.endOf(*was, fx.Now))}
+		if next != nil {
+			end.Kind = MomentFreezeReplaced
+		}
+		fx.Record(end)
+	}
+	if next != nil {
+		start := Moment{Kind: MomentFrozen, Queue: b.Branch, PR: next.Issue, Subject: next.Reason}
+		if next.Source == queue.FreezeCommand { // whoever filed an issue need not be who made it a blocker
+			start.Actor = next.By
+		}
+		fx.Record(start)
+	}
+}
+
+func sameFreeze(a, b queue.Freeze) bool {
+	if a.Source == queue.FreezeIssue {
+		return a.Issue == b.Issue
+	}
+	return a.Source == b.Source && a.By == b.By && a.Reason == b.Reason
+}
+
+// endOf says why a freeze is no longer the one in force.
+func (b *Branch) endOf(was queue.Freeze, now time.Time) FreezeEnd {
+	blocks := func(m MergeBlocker) bool { return m.Issue == was.Issue && b.BlockedBy(m.Title, m.Label) }
+	over := !was.Until.IsZero() && !now.Before(was.Until)
+	switch {
+	case was.Source == queue.FreezeIssue && !slices.ContainsFunc(b.repo.Ledger.MergeBlockers, blocks):
+		return FreezeUnblocked
+	case over && was.Source == queue.FreezeWindow:
+		return FreezeWindowClosed
+	case over:
+		return FreezeRanOut
+	case b.Frozen == nil:
+		return FreezeRulesChanged
+	default:
+		return FreezeOutranked
+	}
 }

@@ -19,19 +19,19 @@ const (
 	MomentLeft       MomentKind = "left"       // Subject: the queue.BlockerKind that took it out, a queue.PullState or a queue.Lapse
 	MomentEjected    MomentKind = "ejected"    // Subject: the check, else the cause; Duration: its wait
 	MomentReadmitted MomentKind = "readmitted" // Subject: the check that failed on the bare branch; Candidate: that probe; Commit: the head
+	MomentDequeued   MomentKind = "dequeued"   // Actor
+	MomentRetried    MomentKind = "retried"    // Actor
 	MomentMerged     MomentKind = "merged"     // Subject: its title; Candidate; Commit; Duration: its wait
 )
 
 // What happens to a queue. These have no PR.
 const (
-	// MomentRun is the end of a run. Subject: its queue.CandidateState; Candidate; Commit; Duration.
+	// MomentRun is the end of a run. Subject: its queue.CandidateState; Candidate; Commit; Duration: its CI time.
 	MomentRun MomentKind = "run"
 	// MomentSaved is a check that a candidate landed without. Subject: its name, or none for the whole run; Candidate.
 	MomentSaved MomentKind = "saved"
 	// MomentFlake is a failed run found to be nobody's fault. Subject: the check; Candidate; Duration: the run's.
 	MomentFlake       MomentKind = "flake"
-	MomentFrozen      MomentKind = "frozen"      // Actor; Subject: the reason
-	MomentUnfrozen    MomentKind = "unfrozen"    // Actor
 	MomentBroken      MomentKind = "broken"      // Subject: the check; Candidate; Commit
 	MomentRepaired    MomentKind = "repaired"    //
 	MomentInterrupted MomentKind = "interrupted" // Subject: the cause; Candidate; Commit: the tip that it left
@@ -39,6 +39,19 @@ const (
 
 // SubjectTimedOut is the subject of an ejection for a check that never ended.
 const SubjectTimedOut = "timed_out"
+
+// What happens to a freeze. The PR of a merge blocker's is the number of its issue.
+const (
+	MomentFrozen   MomentKind = "frozen"   // Actor, of a /freeze; Subject: the reason
+	MomentUnfrozen MomentKind = "unfrozen" // Actor, of an /unfreeze; else Subject: a FreezeEnd
+	// MomentFreezeReplaced is the end of a freeze that another follows at once. Subject: a FreezeEnd.
+	MomentFreezeReplaced MomentKind = "freeze_replaced"
+)
+
+// OfFreeze reports whether the kind is one of those.
+func (k MomentKind) OfFreeze() bool {
+	return k == MomentFrozen || k == MomentUnfrozen || k == MomentFreezeReplaced
+}
 
 // Moment is one row of history.
 type Moment struct {

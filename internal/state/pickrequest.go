@@ -81,8 +81,8 @@ func (p *Picks) ask(asked Pick) {
 
 func (pick *Pick) cancel() {
 	switch {
-	case pick.State == PickLanded, pick.State == PickClosed, pick.State == PickCancelled:
-	case pick.PR != 0, pick.Commit != "":
+	case pick.State == PickLanded, pick.State == PickCancelled:
+	case pick.State != PickClosed && (pick.PR != 0 || pick.Commit != ""):
 		pick.State, pick.Retry = PickCancelling, PickRetry{}
 	default:
 		pick.State = PickCancelled

@@ -98,7 +98,7 @@ type PickRetry struct {
 }
 
 // Outstanding returns the targets that have yet to land and that nobody has given up on.
-// A revert that could not be opened is not among them, since nothing would ever withdraw it.
+// A revert that came to nothing is not among them, since nothing would ever withdraw it.
 func (p *Picks) Outstanding() []*Pick {
 	return slices.DeleteFunc(slices.Clone(p.Targets), func(pick *Pick) bool {
 		switch pick.State {
@@ -106,7 +106,7 @@ func (p *Picks) Outstanding() []*Pick {
 			return false
 		case PickWaiting:
 			return p.Source.State != queue.PullOpen
-		case PickConflict, PickFailed:
+		case PickConflict, PickFailed, PickNoBranch, PickClosed:
 			return pick.Revert
 		default:
 			return true

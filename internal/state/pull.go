@@ -95,12 +95,14 @@ type Pull struct {
 
 	Strikes  Strikes         `json:"strikes,omitzero"`
 	Ejection *queue.Ejection `json:"ejection,omitempty"`
-	Try      *Try            `json:"try,omitempty"`
-	Stack    Stack           `json:"stack,omitzero"`
-	Copies   []Copy          `json:"copies,omitempty"`
-	OwnRun   proof.OwnRun    `json:"own_run,omitzero"`
-	Receipt  *Receipt        `json:"receipt,omitempty"`
-	Picking  Picking         `json:"picking,omitzero"`
+	// Overruled holds the runs that ejected a head which was then let back in.
+	Overruled *queue.Ejection `json:"overruled,omitempty"`
+	Try       *Try            `json:"try,omitempty"`
+	Stack     Stack           `json:"stack,omitzero"`
+	Copies    []Copy          `json:"copies,omitempty"`
+	OwnRun    proof.OwnRun    `json:"own_run,omitzero"`
+	Receipt   *Receipt        `json:"receipt,omitempty"`
+	Picking   Picking         `json:"picking,omitzero"`
 
 	// Misfired is a head whose candidates run every check, since sparing some has spoilt a run.
 	Misfired queue.SHA `json:"misfired,omitempty"`

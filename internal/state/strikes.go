@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"time"
 
 	"github.com/submit-queue/submit-queue/queue"
@@ -12,6 +13,8 @@ const (
 	// faultRetry is how long a suspended head waits for one more run, so that the queue recovers
 	// by itself from a CI that was down.
 	faultRetry = time.Hour
+	// maxOverruled bounds the failed runs that are kept of a head which is retried again and again.
+	maxOverruled = 20
 )
 
 // Strike counts a candidate's void run against one of its heads. Runs that overlapped count once,
@@ -33,5 +36,12 @@ func (p *Pull) Suspend(fault queue.Blocker, now time.Time) {
 
 // Retry lifts an ejection or a suspension.
 func (p *Pull) Retry() {
+	if e := p.Ejection; e != nil {
+		runs := e.Runs
+		if p.Overruled != nil && p.Overruled.Member == e.Member {
+			runs = slices.Concat(p.Overruled.Runs, runs)
+		}
+		p.Overruled = &queue.Ejection{Member: e.Member, Runs: runs[max(0, len(runs)-maxOverruled):]}
+	}
 	p.Ejected, p.Ejection, p.Fault, p.Strikes = nil, nil, nil, Strikes{}
 }

@@ -42,6 +42,7 @@ type History struct {
 var (
 	Notable = []state.MomentKind{
 		state.MomentMerged, state.MomentEjected, state.MomentReadmitted, state.MomentFlake, state.MomentFrozen, state.MomentUnfrozen,
+		state.MomentFreezeReplaced, state.MomentDequeued, state.MomentRetried,
 		state.MomentBroken, state.MomentRepaired, state.MomentInterrupted, state.MomentOverridden,
 	}
 	Routine = []state.MomentKind{
@@ -81,6 +82,9 @@ func events(moments []state.Moment) []Event {
 		}
 		if m.Kind == state.MomentMerged {
 			all[i].Title = m.Subject
+		}
+		if m.Kind.OfFreeze() {
+			all[i].PR = 0 // it is an issue, which the text names
 		}
 	}
 	return all
@@ -142,11 +146,13 @@ func tell(m state.Moment) string {
 		}
 		return fmt.Sprintf("Candidate %d landed without running %s.", m.Candidate, subject)
 	case state.MomentFlake:
-		return fmt.Sprintf("%s flaked on candidate %d, which cost %s of CI and nobody their place.", subject, m.Candidate, took)
-	case state.MomentFrozen:
-		return "Frozen" + message.ByAndWhy(actor, m.Subject) + "."
-	case state.MomentUnfrozen:
-		return "The freeze was ended" + message.ByAndWhy(actor, "") + "."
+		return fmt.Sprintf("%s flaked on candidate %d, which cost %s of CI.", subject, m.Candidate, took)
+	case state.MomentFrozen, state.MomentUnfrozen, state.MomentFreezeReplaced:
+		return message.FreezeMoment(m)
+	case state.MomentDequeued:
+		return "Taken out of the queue" + message.ByAndWhy(actor, "") + "."
+	case state.MomentRetried:
+		return "Given another try" + message.ByAndWhy(actor, "") + "."
 	case state.MomentBroken:
 		return "The branch broke: " + subject + " fails on it with no pull request."
 	case state.MomentRepaired:

@@ -18,7 +18,8 @@ type Insight struct {
 	Branch     queue.Branch `json:"branch"`
 	Days       int          `json:"days"`
 	Total      Figures      `json:"total"`
-	// Steps has one item for each day in UTC, or for each hour when Days is 1, oldest first.
+	// Steps has one item for each day in UTC, or for each hour when Days is 1, oldest first. The
+	// first and the last are only partly within the period.
 	Steps []Figures `json:"steps"`
 	// Flakes are the checks that cost the most, dearest first.
 	Flakes []Flake `json:"flakes"`
@@ -37,7 +38,7 @@ type Figures struct {
 	// A wait lasts from joining the queue to merging.
 	MedianWait Seconds `json:"median_wait_seconds"`
 	P95Wait    Seconds `json:"p95_wait_seconds"`
-	// CIMinutes is the length of all runs, whatever came of them.
+	// CIMinutes is the CI time of all runs, whatever came of them.
 	CIMinutes      float64 `json:"ci_minutes"`
 	CIMinutesPerPR float64 `json:"ci_minutes_per_pr"`
 }
@@ -54,13 +55,16 @@ type Flake struct {
 
 const maxFlakes = 20
 
-// Insight measures a queue over the last days, the present one included.
+// Insight measures a queue over the last days, of 24 hours each.
 func (s *Source) Insight(ctx context.Context, branch queue.Branch, days int) (Insight, error) {
-	step, steps := 24*time.Hour, days
+	const day = 24 * time.Hour
+	step := day
 	if days == 1 {
-		step, steps = time.Hour, 24
+		step = time.Hour
 	}
-	start := s.now.Truncate(step).Add(-time.Duration(steps-1) * step)
+	start := s.now.Add(-time.Duration(days) * day).Truncate(time.Second)
+	first := start.Truncate(step)
+	steps := int(s.now.Sub(first)/step) + 1
 	var spans [3][]store.Span
 	var bins [3][][]store.Span
 	for i, kind := range []state.MomentKind{state.MomentMerged, state.MomentEjected, state.MomentRun} {
@@ -68,12 +72,13 @@ func (s *Source) Insight(ctx context.Context, branch queue.Branch, days int) (In
 		if spans[i], err = s.reader.Store.Spans(ctx, s.series(branch, kind, start)); err != nil {
 			return Insight{}, err
 		}
-		bins[i] = bin(spans[i], start, step, steps)
+		bins[i] = bin(spans[i], first, step, steps)
 	}
 	insight := Insight{Repository: s.Repository(), Branch: branch, Days: days, Total: figures(start, spans[0], spans[1], spans[2])}
 	for i := range steps {
-		insight.Steps = append(insight.Steps, figures(start.Add(time.Duration(i)*step), bins[0][i], bins[1][i], bins[2][i]))
+		insight.Steps = append(insight.Steps, figures(first.Add(time.Duration(i)*step), bins[0][i], bins[1][i], bins[2][i]))
 	}
+	insight.Steps[0].Start = start
 	saved, err := s.reader.Store.Totals(ctx, s.series(branch, state.MomentSaved, start))
 	if err != nil {
 		return Insight{}, err

@@ -70,6 +70,10 @@ func pickText(p *state.Pick) string {
 		return "It waits for the original to merge."
 	case state.PickOpen:
 		return fmt.Sprintf("%s is open.", p.PR)
+	case state.PickNoBranch:
+		return "There is no such branch. Once it is cut, ask for the pick again."
+	case state.PickClosed:
+		return fmt.Sprintf("%s was closed without merging. Ask for the pick again, or cancel it.", p.PR)
 	case state.PickCancelling:
 		return "It is being cancelled."
 	case state.PickConflict:

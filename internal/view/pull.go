@@ -108,6 +108,8 @@ func (s *Source) Pull(ctx context.Context, p *state.Pull) (Pull, error) {
 	if err != nil {
 		return Pull{}, err
 	}
+	// The timeline has these as the commands that they were.
+	moments = slices.DeleteFunc(moments, func(m state.Moment) bool { return m.Kind == state.MomentDequeued || m.Kind == state.MomentRetried })
 	candidates, err := s.reader.Store.PullCandidates(ctx, s.outline.Repository.ID, p.Number)
 	if err != nil {
 		return Pull{}, err

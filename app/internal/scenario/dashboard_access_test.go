@@ -148,3 +148,34 @@ func TestReplicasShareSessionsAndUpdates(t *testing.T) {
 	admin.want(http.StatusOK, "POST "+widgetsPage+"/freeze", "reason=audit&"+admin.csrf(), "frozen by <code>admin</code>")
 	first.wantHeard(stream, "event: change", 2)
 }
+
+func TestPagesOutlastAnOutageForThoseWhoseAccessWasConfirmed(t *testing.T) {
+	for name, fault := range map[string]sandbox.Fault{"errors": {Status: http.StatusServiceUnavailable}, "a hang": {Hang: true}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, withResync())
+			w.open("a").wantCheck("Not queued")
+			w.makePrivate()
+			known, unknown := w.visitor("reviewer"), w.visitor("writer")
+			known.shows(widgetsPage)
+			const doubt = "GitHub is not saying what you may see"
+
+			end := w.gh.Intercept(func(c sandbox.Call) sandbox.Fault {
+				if c.Who == "reviewer" || c.Who == "writer" {
+					return fault
+				}
+				return sandbox.Fault{}
+			})
+			w.until("the page admits its doubt", func() bool { return strings.Contains(known.shows(widgetsPage, "Add a"), doubt) })
+			known.shows("/", "widgets", doubt)
+			if strings.Contains(unknown.shows("/", doubt), "widgets") {
+				t.Error("the repository is shown to someone whose access was never confirmed")
+			}
+
+			w.gh.AddUser("reviewer", sandbox.RoleNone)
+			end()
+			w.until("their access has ended", func() bool {
+				return known.send(known.request(http.MethodGet, widgetsPage, "")).status == http.StatusNotFound
+			})
+		})
+	}
+}

@@ -106,7 +106,7 @@ func TestHistoryKeepsReceiptsEvidenceAndFlakes(t *testing.T) {
 		t.Errorf("history is %q", kinds)
 	}
 	insight := decoded[view.Insight](public, "GET "+widgetsAPI+"/insight?days=7", "")
-	if all := insight.Total; all.Merged != 1 || all.Ejected != 1 || all.Runs < 4 || len(insight.Steps) != 7 ||
+	if all := insight.Total; all.Merged != 1 || all.Ejected != 1 || all.Runs < 4 || len(insight.Steps) != 8 ||
 		len(insight.Flakes) != 1 || insight.Flakes[0].Check != "ci" {
 		t.Errorf("the insight is %+v", insight)
 	}

@@ -49,7 +49,7 @@ func charts(in view.Insight) []chart {
 	})
 	merges.Title = "Merges per " + per
 	cost := plot(in.Steps, layout, " min", func(f view.Figures) ([]float64, string) {
-		return []float64{f.CIMinutesPerPR}, fmt.Sprintf("%s min each, over %d runs", decimal(f.CIMinutesPerPR), f.Runs)
+		return []float64{f.CIMinutesPerPR}, fmt.Sprintf("%s min each, over %s", decimal(f.CIMinutesPerPR), count(f.Runs, "run"))
 	})
 	cost.Title = "CI minutes per merged pull request"
 	return []chart{waits, merges, cost}
@@ -89,7 +89,7 @@ func plot(steps []view.Figures, layout, unit string, measure func(view.Figures) 
 	}
 	for i, f := range steps {
 		values, tip := measure(f)
-		if f.Merged == 0 {
+		if f.Merged == 0 && unit != "" {
 			tip = "nothing merged"
 		}
 		col := columnAt(i, len(steps), interval*intervals, values...)

@@ -15,6 +15,8 @@ import (
 var functions = template.FuncMap{
 	"icon":      icon,
 	"sentence":  func(text string) string { return strings.ToUpper(text[:min(len(text), 1)]) + text[min(len(text), 1):] },
+	"count":     count,
+	"byDay":     byDay,
 	"decimal":   decimal,
 	"stacks":    stacks,
 	"split":     split,
@@ -38,15 +40,15 @@ func symbolOf(name string) string {
 		return "spinner"
 	case "merged", "landed":
 		return "merge"
-	case "frozen", "unfrozen":
+	case "frozen", "unfrozen", "freeze_replaced":
 		return "snow"
 	case "flake", "flaked":
 		return "bolt"
-	case "queued", "readmitted", "pending", "delayed":
+	case "queued", "readmitted", "retried", "pending", "delayed":
 		return "clock"
 	case "waiting", "idle", "paused", "command", "run":
 		return "ring"
-	case "closed", "cancelled", "void", "partial", "saved", "skipped", "neutral", "left", "lapsed":
+	case "closed", "cancelled", "void", "partial", "saved", "skipped", "neutral", "left", "dequeued", "lapsed":
 		return "dash"
 	case "dry_run", "unverified", "awaits_probe", "dormant", "not_followed":
 		return "info"
@@ -89,10 +91,43 @@ func (p *Page) Ago(t time.Time) template.HTML {
 		t.UTC().Format(time.RFC3339), t.UTC().Format("2006-01-02 15:04:05 UTC"), view.Ago(t, p.Now)))
 }
 
+// Time shows a time in UTC.
+func (p *Page) Time(t time.Time, layout string) template.HTML {
+	return template.HTML(fmt.Sprintf(`<time datetime="%s">%s</time>`, t.UTC().Format(time.RFC3339), t.UTC().Format(layout)))
+}
+
+// Date shows a date with its time.
+func (p *Page) Date(t time.Time) template.HTML { return p.Time(t, "2 Jan 2006, 15:04 UTC") }
+
 // Commit links to a commit on GitHub.
 func (p *Page) Commit(sha queue.SHA) template.HTML {
 	return template.HTML(fmt.Sprintf(`<a class="sha" href="%s">%s</a>`,
 		template.HTMLEscapeString(p.Repository.URL+"/commit/"+string(sha)), template.HTMLEscapeString(sha.Short())))
+}
+
+// count gives a number of things whose plural ends in "s".
+func count(n int, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return strconv.Itoa(n) + " " + thing
+}
+
+// day is the events of one day in UTC.
+type day struct {
+	Start  time.Time
+	Events []view.Event
+}
+
+func byDay(events []view.Event) (days []day) {
+	for _, e := range events {
+		if start := e.At.UTC().Truncate(24 * time.Hour); len(days) == 0 || start.Before(days[len(days)-1].Start) {
+			days = append(days, day{Start: start})
+		}
+		last := &days[len(days)-1]
+		last.Events = append(last.Events, e)
+	}
+	return days
 }
 
 // decimal gives about three significant digits.
