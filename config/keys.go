@@ -54,6 +54,7 @@ var keys = []key{
 	single("release_notes", (*parser).boolean, func(r *Rules) *bool { return &r.ReleaseNotes }),
 	single("notify.webhook", (*parser).webhook, func(r *Rules) *string { return &r.Notify.Webhook }),
 	single("notify.ejections", (*parser).boolean, func(r *Rules) *bool { return &r.Notify.Ejections }),
+	{"publish", publish},
 }
 
 func single[T any](path string, read func(*parser, value) T, field func(*Rules) *T) key {

@@ -113,6 +113,8 @@ func (p *parser) override(v value) override {
 		case field.Key == "repositories" && p.organization:
 			p.nonEmpty(inner, "it names no repository")
 			o.repositories = p.repositories(inner)
+		case field.Key == "publish" && !p.organization:
+			p.problem(field.Line, `publish cannot be in an override; move it to the top level, where each entry has its own "branches"`)
 		default:
 			o.settings = append(o.settings, p.settings("", field, p.selectors()...)...)
 		}

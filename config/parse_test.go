@@ -58,6 +58,9 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 		CherryPicks:  CherryPicks{true},
 		ReleaseNotes: true,
 		Notify:       Notify{"payments", true},
+		Publish: []Publication{
+			{"staging/client", "acme/client", []string{"main", "release-*"}, "Kubernetes-commit", map[string][]string{"v1.*": {"v0.*"}}, true},
+		},
 	}
 	text := contents(t, "testdata/everything.yaml")
 	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)

@@ -49,6 +49,8 @@ type Rules struct {
 	// ReleaseNotes makes each description state a release note, or that it has none.
 	ReleaseNotes bool   `yaml:"release_notes"`
 	Notify       Notify `yaml:"notify,omitempty"`
+	// Publish is the same for every branch.
+	Publish []Publication `yaml:"publish,omitempty"`
 }
 
 func defaults() Rules {

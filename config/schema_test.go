@@ -87,6 +87,10 @@ func TestSchemaHasTheParsersKeysAndDefaults(t *testing.T) {
 	slices.Sort(want)
 	inOverride := leaves(described["overrides"].AnyOf[0], "")
 	delete(described, "overrides")
+	if inOverride["publish"] != nil {
+		t.Error("an override cannot hold publish")
+	}
+	inOverride["publish"] = described["publish"]
 	for _, got := range []map[string]*jsonschema.Schema{described, inOverride} {
 		if diff := cmp.Diff(want, slices.Sorted(maps.Keys(got))); diff != "" {
 			t.Error(diff)

@@ -51,6 +51,15 @@ groups:
         annotations:
           summary: "A set-up fault keeps pull requests from being tested for {{ $labels.branch }} of {{ $labels.repository }}."
 
+      - alert: SubmitQueuePublishingBehind
+        expr: >-
+          max by (repository, destination) (submit_queue_publish_failing) == 1
+          or max by (repository, destination) (submit_queue_publish_lag_seconds) > 300
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.repository }} is not being published to {{ $labels.destination }}."
+
       - alert: SubmitQueueRulesInvalid
         expr: max by (repository) (submit_queue_rules_invalid) == 1
         for: 15m

@@ -40,6 +40,7 @@ func (v *visit) frame(title string, branch queue.Branch, body any) pages.Page {
 	page := pages.Page{
 		Title: title + " · " + repo.FullName(), Body: body, Banners: v.source.Banners(branch),
 		Repository: &repo, Branch: branch, Branches: branches, Events: apiRoot + repo.Path() + "/events",
+		Publishes: v.source.Publishes(),
 	}
 	if at := v.grant.LastConfirmed; !at.IsZero() {
 		page.Access = new(unconfirmed("This page goes by its answer of " + message.Clock(at) + ", for up to an hour. The buttons need a new answer."))

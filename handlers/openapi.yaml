@@ -85,6 +85,16 @@ paths:
       responses:
         "200": {description: The picks., content: {application/json: {schema: {$ref: "#/components/schemas/Picks"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /repos/{owner}/{repo}/publishing:
+    parameters:
+      - $ref: "#/components/parameters/owner"
+      - $ref: "#/components/parameters/repo"
+    get:
+      operationId: getPublishing
+      summary: The repositories that its folders are published to, with the state and lag of each.
+      responses:
+        "200": {description: The destinations., content: {application/json: {schema: {$ref: "#/components/schemas/Publishing"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /repos/{owner}/{repo}/help:
     parameters: *onBranch
     get:
@@ -480,6 +490,34 @@ components:
         pick_number: {type: integer, description: "Its own pull request, once it has one."}
         asked_by: {type: string}
         asked_at: {$ref: "#/components/schemas/Time"}
+    Publishing:
+      type: object
+      required: [repository, destinations]
+      properties:
+        repository: {$ref: "#/components/schemas/Repository"}
+        destinations: {type: array, items: {$ref: "#/components/schemas/Destination"}}
+    Destination:
+      type: object
+      required: [path, to, url, state, lag_seconds, branches, reasons]
+      properties:
+        path: {type: string}
+        to: {type: string}
+        url: {type: string}
+        state: {type: string, enum: [current, behind, retrying, stopped], description: "A stop waits for a person, and may concern only one branch or tag."}
+        lag_seconds: {type: number, description: "For how long the source has had something that may not be published, or 0."}
+        behind_since: {$ref: "#/components/schemas/Time"}
+        published_at: {$ref: "#/components/schemas/Time"}
+        branches:
+          type: array
+          items:
+            type: object
+            description: A commit of the source's branch, and the published commit that stands for it.
+            required: [branch, source, published]
+            properties:
+              branch: {type: string}
+              source: {type: string}
+              published: {type: string}
+        reasons: {type: array, items: {$ref: "#/components/schemas/Reason"}}
     Help:
       type: object
       required: [repository, branch, required_labels, required_checks, rules, commands]

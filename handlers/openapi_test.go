@@ -69,7 +69,7 @@ func TestTheDescriptionHasExactlyTheAPIsRoutes(t *testing.T) {
 
 func TestTheDescriptionHasExactlyTheAnswersFields(t *testing.T) {
 	d := readDescription(t)
-	for _, answer := range []any{view.Overview{}, view.Queue{}, view.Pull{}, view.History{}, view.Insight{}, view.Help{}} {
+	for _, answer := range []any{view.Overview{}, view.Queue{}, view.Pull{}, view.History{}, view.Insight{}, view.Help{}, view.Publishing{}} {
 		of := reflect.TypeOf(answer)
 		d.compare(t, of.Name(), apiSchema{Ref: of.Name()}, of)
 	}

@@ -64,6 +64,13 @@ release_notes: true
 notify:
   webhook: Payments
   ejections: true
+publish:
+  - path: ./staging/client/
+    to: acme/client
+    branches: [main, "release-*"]
+    trailer: Kubernetes-commit
+    tags: {"v1.*": "v0.*"}
+    allow_public: true
 overrides:
   - branches: release-*
     slots: 1

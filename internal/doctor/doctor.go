@@ -118,6 +118,7 @@ func (e *exam) branchSteps() []step {
 		{"inputs", e.checkInputs},
 		{"reviews", e.checkReviews},
 		{"other queues", e.checkRivals},
+		{"publish", e.checkPublishing},
 	}
 }
 

@@ -34,8 +34,8 @@ func (m *Mirror) fetchCommits(ctx context.Context, shas []queue.SHA) error {
 		return nil
 	}
 	select {
-	case m.clone.fetching <- struct{}{}:
-		defer func() { <-m.clone.fetching }()
+	case m.fetching <- struct{}{}:
+		defer func() { <-m.fetching }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -67,7 +67,7 @@ func (m *Mirror) fetchCommits(ctx context.Context, shas []queue.SHA) error {
 
 func (m *Mirror) download(ctx context.Context, commits []queue.SHA) error {
 	// No other fetch is running, so any lock was left by one that was killed.
-	if err := removeFiles(m.clone.files(fetched, "*.lock")...); err != nil {
+	if err := removeFiles(m.clone.files(m.fetched, "*.lock")...); err != nil {
 		return err
 	}
 	var refspecs strings.Builder
@@ -77,22 +77,33 @@ func (m *Mirror) download(ctx context.Context, commits []queue.SHA) error {
 			fmt.Fprintln(&refspecs, sha)
 		} else {
 			taken[slot] = true
-			fmt.Fprintf(&refspecs, "+%s:%s/%s\n", sha, fetched, slot)
+			fmt.Fprintf(&refspecs, "+%s:%s/%s\n", sha, m.fetched, slot)
 		}
 	}
 	m.clone.grown.Store(true)
-	_, err := m.online(ctx, command{args: fetchArgs, stdin: refspecs.String()})
+	args := slices.Clone(fetchArgs)
+	if m.fetched != fetched { // another remote has no use for a list of all the mirror's commits
+		args = slices.Insert(args, 1, "--negotiation-tip="+m.fetched+"/*")
+	}
+	_, err := m.online(ctx, command{args: args, stdin: refspecs.String()})
 	return err
 }
 
 // fetchBlobs makes blobs present, in one request or none.
 func (m *Mirror) fetchBlobs(ctx context.Context, blobs []queue.SHA) error {
 	wanted, err := m.absent(ctx, blobs)
-	if err != nil || len(wanted) == 0 {
+	if err != nil {
 		return err
 	}
+	return m.downloadBlobs(ctx, wanted)
+}
+
+func (m *Mirror) downloadBlobs(ctx context.Context, blobs []queue.SHA) error {
+	if len(blobs) == 0 {
+		return nil
+	}
 	// If we named our commits, the remote would assume that we have their blobs.
-	_, err = m.online(ctx, command{args: fetchArgs, config: []string{"fetch.negotiationAlgorithm=noop"}, stdin: lines(wanted)})
+	_, err := m.online(ctx, command{args: fetchArgs, config: []string{"fetch.negotiationAlgorithm=noop"}, stdin: lines(blobs)})
 	return err
 }
 

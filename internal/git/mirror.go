@@ -46,6 +46,9 @@ type Mirror struct {
 	memo    *memo
 	digests *digestCache
 	stall   time.Duration
+	// fetching is held to fetch commits, which writes refs in the folder fetched.
+	fetching chan struct{}
+	fetched  string
 }
 
 // with runs op on a mirror that holds the commits needed. If the mirror proves damaged, op runs

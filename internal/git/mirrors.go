@@ -41,7 +41,8 @@ func NameOf(id queue.RepoID) string { return strconv.FormatInt(int64(id), 10) }
 // Open returns the mirror of that name, without touching the disk or the network.
 // The remote may differ between calls.
 func (ms *Mirrors) Open(name string, remote Remote) *Mirror {
-	return &Mirror{clone: ms.clone(folder(name)), remote: remote, memo: ms.memo, digests: ms.digests, stall: stallTimeout}
+	c := ms.clone(folder(name))
+	return &Mirror{clone: c, remote: remote, memo: ms.memo, digests: ms.digests, stall: stallTimeout, fetching: c.fetching, fetched: fetched}
 }
 
 // Remove deletes a mirror once the calls in progress have ended. Using it again recreates it.

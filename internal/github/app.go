@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -36,6 +35,9 @@ type App struct {
 	anonymous *client
 	bot       atomic.Pointer[queue.Login]
 	email     atomic.Pointer[string] // the bot's
+
+	// alone holds the *tokens that open a single repository.
+	alone sync.Map
 
 	mu            sync.Mutex
 	installations map[InstallationID]*client
@@ -78,7 +80,7 @@ func (a *App) installation(id InstallationID) *client {
 	if !ok {
 		t := a.host.newTransport()
 		t.installation = id
-		t.tokens = &tokens{app: a.client, installation: id, minting: semaphore.NewWeighted(1)}
+		t.tokens = newTokens(a.client, id)
 		if a.host.writesPerMinute > 0 {
 			t.pace = &pace{perMinute: a.host.writesPerMinute}
 		}

@@ -53,14 +53,15 @@ func (r repositoryJSON) repository(installation InstallationID) Repository {
 type Repo struct {
 	repository Repository
 	client     *client
-	app        *App // nil when a person is calling
+	app        *App    // nil when a person is calling
+	tokens     *tokens // for git; nil too
 }
 
 // Repo returns a handle that acts through the repository's installation. It makes no call.
 func (a *App) Repo(repository Repository) *Repo {
 	own := *a.installation(repository.Installation)
 	own.repo = repository.ID
-	return &Repo{repository: repository, client: &own, app: a}
+	return &Repo{repository: repository, client: &own, app: a, tokens: own.transport.tokens}
 }
 
 // Repository is the repository that the handle was made for.

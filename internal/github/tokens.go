@@ -31,12 +31,17 @@ const (
 type tokens struct {
 	app          *client
 	installation InstallationID
+	only         []int64 // the repositories that they open, or nil for all
 	minting      *semaphore.Weighted
 
 	mu            sync.Mutex
 	current, next *token
 	renew         time.Time // when to mint next
 	compared      time.Time // when current's permissions were last compared with the installation's
+}
+
+func newTokens(app *client, id InstallationID) *tokens {
+	return &tokens{app: app, installation: id, minting: semaphore.NewWeighted(1)}
 }
 
 type token struct {
@@ -93,7 +98,7 @@ func (t *tokens) mint(ctx context.Context) (*token, error) {
 		ExpiresAt   time.Time   `json:"expires_at"`
 		Permissions Permissions `json:"permissions"`
 	}
-	resp, err := t.app.do(WithWorth(ctx, WorthLanding), repeatAlways, http.MethodPost, t.path()+"/access_tokens", gh.InstallationTokenOptions{}, &answer)
+	resp, err := t.app.do(WithWorth(ctx, WorthLanding), repeatAlways, http.MethodPost, t.path()+"/access_tokens", gh.InstallationTokenOptions{RepositoryIDs: t.only}, &answer)
 	if errors.Is(err, ErrNotFound) {
 		return nil, ErrGone
 	} else if err != nil {
@@ -163,7 +168,7 @@ func (r *Repo) Token(ctx context.Context) (string, error) {
 	if r.app == nil {
 		return "", errors.New("only an App's installation has a token for git")
 	}
-	current, err := r.client.transport.tokens.get(ctx)
+	current, err := r.tokens.get(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -172,13 +177,20 @@ func (r *Repo) Token(ctx context.Context) (string, error) {
 
 // TokenRefused says that git got a 401 with a token, which is then replaced unless it is new.
 func (r *Repo) TokenRefused(secret string) {
-	if bad := r.client.transport.tokens.find(secret); bad != nil {
-		r.client.transport.tokens.refused(bad)
+	if bad := r.tokens.find(secret); bad != nil {
+		r.tokens.refused(bad)
+	}
+}
+
+// TokenDenied says that git was refused a push. The token is replaced if the installation has gained a permission.
+func (r *Repo) TokenDenied(ctx context.Context) {
+	if current := r.tokens.inUse(ctx, time.Now()); current != nil {
+		r.tokens.denied(ctx, current)
 	}
 }
 
 // TokenIsYoung reports whether GitHub's git servers may not have heard of a token yet.
 func (r *Repo) TokenIsYoung(secret string) bool {
-	tok := r.client.transport.tokens.find(secret)
+	tok := r.tokens.find(secret)
 	return tok != nil && time.Since(tok.minted) < tokenYouth
 }

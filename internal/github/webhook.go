@@ -114,7 +114,7 @@ func usable(e *state.Event) bool {
 		return false
 	case state.EventInstallationChanged, state.EventSettingsChanged:
 		return inRepository || e.Repository.Installation > 0
-	case state.EventIssueChanged:
+	case state.EventIssueChanged, state.EventTagPushed:
 		return inRepository
 	case state.EventBranchPushed:
 		return inRepository && e.Base != ""
@@ -193,6 +193,8 @@ func readSuite(p *payload, e *state.Event) {
 func readPush(p *payload, e *state.Event) {
 	if branch, ok := strings.CutPrefix(p.Ref, "refs/heads/"); ok {
 		e.Kind, e.Base, e.Head = state.EventBranchPushed, queue.Branch(branch), commitOrNone(p.After)
+	} else if strings.HasPrefix(p.Ref, "refs/tags/") {
+		e.Kind = state.EventTagPushed
 	}
 }
 

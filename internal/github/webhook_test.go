@@ -89,7 +89,7 @@ var eventCases = []struct {
 	{"check_suite", `"action":"requested","check_suite":{"head_sha":"abc"}`, state.Event{}},
 	{"push", `"ref":"refs/heads/release/1","after":"abc"`, state.Event{Kind: state.EventBranchPushed, Base: "release/1", Head: "abc"}},
 	{"push", `"ref":"refs/heads/old","after":"0000000000000000000000000000000000000000"`, state.Event{Kind: state.EventBranchPushed, Base: "old"}},
-	{"push", `"ref":"refs/tags/v1","after":"abc"`, state.Event{}},
+	{"push", `"ref":"refs/tags/v1","after":"abc"`, state.Event{Kind: state.EventTagPushed}},
 	{"issues", `"action":"labeled","label":{"name":"merge-blocker"}`, state.Event{Kind: state.EventIssueChanged, Label: "merge-blocker"}},
 	{"repository_ruleset", `"action":"edited"`, state.Event{Kind: state.EventSettingsChanged}},
 	{"installation", `"action":"suspend"`, state.Event{Kind: state.EventInstallationChanged, Repository: Repository{Installation: 7, Owner: "acme"}}},

@@ -62,6 +62,8 @@ func (in *Inbox) Inert(e state.Event) bool {
 		return in.inertCheck(e)
 	case state.EventBranchPushed:
 		return in.repo.Branch(e.Base) == nil && !state.IsCandidateBranch(e.Base)
+	case state.EventTagPushed:
+		return true
 	default:
 		return e.PR != 0 && e.Kind != state.EventIssueChanged && in.Subject(e) == 0
 	}
@@ -103,7 +105,12 @@ func (in *Inbox) takeForRepository(e state.Event, fx *state.Effects) {
 	switch e.Kind {
 	case state.EventChecked:
 		in.takeCheck(e)
+	case state.EventTagPushed:
+		repo.NotePush()
 	case state.EventBranchPushed:
+		if !state.IsCandidateBranch(e.Base) {
+			repo.NotePush()
+		}
 		if b := repo.Branch(e.Base); b != nil && b.Tip != e.Head {
 			b.Stale.Tip = true
 		}

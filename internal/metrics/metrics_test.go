@@ -41,6 +41,9 @@ func busyStore(t *testing.T) *store.Store {
 			{Branch: "main", Progress: long},
 			{Branch: "release-1", Progress: long, Frozen: &queue.Freeze{}, Broken: &queue.Evidence{}},
 		},
+		Publishing: &state.Publishing{Destinations: []*state.Destination{
+			{To: "acme/lib", Behind: long, Problems: []state.PublishProblem{{Kind: state.PublishNoConsent}}},
+		}},
 		Candidates: []*state.Candidate{{Queue: "main", Pushed: true, Candidate: queue.Candidate{ID: 1, State: queue.CandidateRunning}}},
 	}
 	for i, stage := range []state.Stage{state.StageTesting, state.StageQueued, state.StageQueued, state.StageWaiting} {
@@ -111,6 +114,7 @@ func TestAReplicaThatDidNoWorkKnowsTheQueues(t *testing.T) {
 	page := scrape(t, New("v1.2.3"), busyStore(t))
 	wantSamples(t, page,
 		`build_info{version="v1.2.3"} 1`,
+		`publish_lag_seconds{destination="acme/lib",repository="acme/widgets"} 144`, `publish_failing{destination="acme/lib",repository="acme/widgets"} 1`,
 		"store_up 1", `rules_invalid{repository="acme/widgets"} 1`, `trouble_seconds{repository="acme/widgets"} 144`,
 		"depth{MAIN} 3", `pull_requests{MAIN,stage="queued"} 2`, `pull_requests{MAIN,stage="ejected"} 0`, "faulted_pull_requests{MAIN} 1",
 		"oldest_wait_seconds{MAIN} 144", "runs_in_progress{MAIN} 1", "slots{MAIN} 3",

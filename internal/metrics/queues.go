@@ -49,6 +49,7 @@ type queues struct {
 // Describe implements prometheus.Collector.
 func (c queues) Describe(out chan<- *prometheus.Desc) {
 	describe(out, storeUp, trouble, waiting, rulesInvalid, depth, pulls, oldestWait, running, slots, noProgress, stalled, frozen, broken, faulted)
+	describe(out, publishLag, publishFailing)
 }
 
 // Collect implements prometheus.Collector. A failure is a metric too, and spares the others.
@@ -58,7 +59,7 @@ func (c queues) Collect(out chan<- prometheus.Metric) {
 	repositories, err := c.store.Repositories(ctx)
 	for _, r := range repositories {
 		if r.Active() {
-			err = errors.Join(err, c.repository(ctx, out, r.ID))
+			err = errors.Join(err, c.repository(ctx, out, r.ID), c.destinations(ctx, out, r.Repository))
 		}
 		if ctx.Err() != nil {
 			break

@@ -1,4 +1,4 @@
-// Package outbox makes every write to GitHub, for the queue, for picks and for reverts. Each is made
+// Package outbox makes every write to GitHub, for the queue, picks, reverts and publishing. Each is made
 // only under the lane's lease, and none in a dry run.
 package outbox
 
@@ -87,6 +87,11 @@ func (o *Outbox) Advance(ctx context.Context, branch queue.Branch, from, to queu
 // Create is [git.Mirror.Create].
 func (o *Outbox) Create(ctx context.Context, branch queue.Branch, commit queue.SHA) error {
 	return o.do(func() error { return o.mirror.Create(ctx, branch, commit) })
+}
+
+// Send is [git.Mirror.Send].
+func (o *Outbox) Send(ctx context.Context, ref git.Ref, object queue.SHA) error {
+	return o.do(func() error { return o.mirror.Send(ctx, ref, object) })
 }
 
 // Merge is [github.Repo.Merge].

@@ -138,7 +138,7 @@ func (r *Reconciler) pruneMirrors(ctx context.Context) error {
 	known, err := r.Store.Repositories(ctx)
 	for _, repository := range known {
 		if !repository.Active() {
-			err = errors.Join(err, r.Mirrors.Remove(git.NameOf(repository.ID)))
+			err = errors.Join(err, r.Mirrors.Remove(git.NameOf(repository.ID)), r.Mirrors.Remove(git.PublishingNameOf(repository.ID)))
 		}
 	}
 	return errors.Join(err, r.Mirrors.Prune(r.Settings.Retention))

@@ -40,6 +40,7 @@ type changesJSON struct {
 	Body          *was[string]    `json:"body,omitempty"`
 	Base          *baseChangeJSON `json:"base,omitempty"`
 	DefaultBranch *was[string]    `json:"default_branch,omitempty"`
+	Topics        *was[[]string]  `json:"topics,omitempty"`
 	Repository    *renameJSON     `json:"repository,omitempty"`
 	Owner         *was[ownerJSON] `json:"owner,omitempty"`
 }

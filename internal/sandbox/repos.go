@@ -18,6 +18,7 @@ type repository struct {
 	owner                    *account
 	name, description        string
 	defaultBranch            string
+	topics                   []string
 	private, archived        bool
 	created, updated, pushed stamp
 	settings                 mergeSettings

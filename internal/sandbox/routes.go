@@ -115,6 +115,8 @@ func repoRoutes(r routes) {
 	read, admin := reading("metadata"), writing("administration", RoleAdmin)
 	people := need{permissions: "metadata", role: RoleWrite}
 	r.add("POST /forks", http.StatusAccepted, read, (*call).createFork)
+	r.add("GET /topics", http.StatusOK, read, (*call).listTopics)
+	r.add("PUT /topics", http.StatusOK, writing("administration", RoleMaintain), (*call).replaceTopics)
 	r.add("POST /transfer", http.StatusAccepted, admin, (*call).transferRepo)
 	r.add("GET /collaborators", http.StatusOK, people, (*call).listCollaborators)
 	r.add("GET /collaborators/{login}", http.StatusNoContent, people, (*call).checkCollaborator)

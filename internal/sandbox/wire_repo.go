@@ -143,7 +143,7 @@ func (v view) repoJSON(r *repository) *repoJSON {
 		nodeJSON: node("R", r.id), Name: r.name, FullName: r.fullName(), DefaultBranch: r.defaultBranch, Visibility: visibility,
 		Owner: v.user(r.owner), Description: text(r.description), Private: r.private, Fork: r.parent != nil, Archived: r.archived,
 		HasIssues: true, AllowForking: true, Forks: len(r.forks), ForksCount: len(r.forks), OpenIssues: r.openIssues, OpenIssuesCount: r.openIssues,
-		Topics: []string{}, CreatedAt: r.created, UpdatedAt: r.updated, PushedAt: r.pushed,
+		Topics: append([]string{}, r.topics...), CreatedAt: r.created, UpdatedAt: r.updated, PushedAt: r.pushed,
 		CustomProperties: customProperties{"platform", []string{"linux", "macos"}},
 		URL:              v.api(r), HTMLURL: v.web(r), CloneURL: v.web(r) + ".git", SVNURL: v.web(r),
 		GitURL: "git://" + host + "/" + r.fullName() + ".git", SSHURL: "ssh://git@" + host + "/" + r.fullName() + ".git",

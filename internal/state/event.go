@@ -28,6 +28,7 @@ const (
 	// request, because GitHub's list is empty for forks: match it by Head.
 	EventChecked      EventKind = "checked"
 	EventBranchPushed EventKind = "branch_pushed"
+	EventTagPushed    EventKind = "tag_pushed"
 	EventIssueChanged EventKind = "issue_changed"
 	// EventSettingsChanged is about protection, rulesets, collaborators or the repository itself.
 	EventSettingsChanged EventKind = "settings_changed"

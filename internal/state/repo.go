@@ -22,6 +22,7 @@ type Repo struct {
 	rules        config.File // both together
 	branches     map[queue.Branch]*Branch
 	pulls        map[queue.Number]*Pull
+	news         publishNews
 }
 
 // NewRepo indexes all but the pull requests. Should this version refuse stored rules that an earlier one took,

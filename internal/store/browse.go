@@ -159,6 +159,7 @@ func (s *Store) Version(ctx context.Context, repo queue.RepoID) (string, error) 
 		return part, err
 	}, `SELECT record || ledger FROM repositories WHERE id = $1 AND served
 		UNION ALL SELECT record FROM queues WHERE repo_id = $1
+		UNION ALL SELECT record FROM publishing WHERE repo_id = $1
 		UNION ALL `+saves+`pulls WHERE repo_id = $1 AND NOT settled
 		UNION ALL `+saves+`picks WHERE repo_id = $1 AND NOT settled
 		UNION ALL `+saves+`candidates WHERE repo_id = $1 AND NOT settled`, repo)

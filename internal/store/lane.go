@@ -16,10 +16,14 @@ type Lane string
 
 // The lanes.
 const (
-	LaneQueue Lane = "queue" // a repository's merge queues
-	LanePicks Lane = "picks" // a repository's cherry-picks
-	LaneApp   Lane = "app"   // the App's installations; its only repository is 0
+	LaneQueue   Lane = "queue"   // a repository's merge queues
+	LanePicks   Lane = "picks"   // a repository's cherry-picks
+	LanePublish Lane = "publish" // the folders that a repository publishes
+	LaneApp     Lane = "app"     // the App's installations; its only repository is 0
 )
+
+// onDemand reports whether the lane takes part in the resync only while it has business.
+func (l Lane) onDemand() bool { return l == LanePicks || l == LanePublish }
 
 // laneKey names one repository's lane.
 type laneKey struct {

@@ -42,7 +42,7 @@ func (s *Store) forget(ctx context.Context, id queue.RepoID, before time.Time) e
 		if err != nil || !gone {
 			return err
 		}
-		for _, table := range []string{"moments", "candidates", "picks", "pulls", "queues"} {
+		for _, table := range []string{"moments", "candidates", "picks", "publishing", "pulls", "queues"} {
 			if err := tx.exec(`DELETE FROM `+table+` WHERE repo_id = $1`, id); err != nil {
 				return err
 			}

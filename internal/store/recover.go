@@ -18,7 +18,7 @@ func (s *Store) resume(ctx context.Context) error {
 		case lane.leased() && !s.shared:
 			// We hold the folder's lock, so its holder is dead.
 			return tx.takeOver(lane)
-		case lane.Lane == LanePicks && lane.due.IsZero() && !lane.leased() && !lane.dirty:
+		case lane.Lane.onDemand() && lane.due.IsZero() && !lane.leased() && !lane.dirty:
 			lane.resyncAt = time.Time{}
 			return tx.put(lane)
 		default:

@@ -24,9 +24,9 @@ func (s *Store) PutRepository(ctx context.Context, r queue.Repository, served bo
 	if err != nil {
 		return err
 	}
-	queues, picks := laneKey{LaneQueue, r.ID}, laneKey{LanePicks, r.ID}
+	queues, picks, publish := laneKey{LaneQueue, r.ID}, laneKey{LanePicks, r.ID}, laneKey{LanePublish, r.ID}
 	return s.write(ctx, "store repository "+r.FullName(), func(tx *tx) error {
-		lanes, err := tx.lockAll(queues, picks)
+		lanes, err := tx.lockAll(queues, picks, publish)
 		if err != nil {
 			return err
 		}
@@ -38,9 +38,11 @@ func (s *Store) PutRepository(ctx context.Context, r queue.Repository, served bo
 		if !served {
 			return tx.exec(setCheckpoint, leftCheckpoint(r.ID), millis(time.Now()))
 		}
-		if lanes[picks].dirty {
-			if err := tx.resync(lanes[picks]); err != nil {
-				return err
+		for _, lane := range []*laneRow{lanes[picks], lanes[publish]} {
+			if lane.dirty {
+				if err := tx.resync(lane); err != nil {
+					return err
+				}
 			}
 		}
 		return tx.resync(lanes[queues])

@@ -20,6 +20,7 @@ type Edits struct {
 	Pulls      []*state.Pull
 	Candidates []*state.Candidate
 	Picks      []*state.Picks
+	Publishing *state.Publishing
 	Consumed   []EventID
 	Moments    []state.Moment
 	// Send holds events for other lanes, which are woken.
@@ -116,10 +117,11 @@ type storable interface {
 
 // recordKey tells the records of one repository apart. The ledger's is the zero value.
 type recordKey struct {
-	queue     queue.Branch
-	pull      queue.Number
-	candidate queue.CandidateID
-	picks     queue.Number
+	queue      queue.Branch
+	pull       queue.Number
+	candidate  queue.CandidateID
+	picks      queue.Number
+	publishing bool
 }
 
 type digest [sha256.Size]byte
@@ -146,6 +148,9 @@ func encode(c Edits) ([]encoded, error) {
 	}
 	for _, p := range c.Picks {
 		all = append(all, encoded{storable: (*picksRow)(p)})
+	}
+	if c.Publishing != nil {
+		all = append(all, encoded{storable: (*publishingRow)(c.Publishing)})
 	}
 	for i, r := range all {
 		data, err := json.Marshal(r.storable)

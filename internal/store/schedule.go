@@ -51,7 +51,7 @@ func (r *laneRow) finish(o outcome, now time.Time, period time.Duration) (next t
 	case !o.wake.IsZero() && o.wake.Before(r.resyncAt):
 		return o.wake, true
 	default:
-		return r.resyncAt, r.Lane != LanePicks || o.unconsumed || !o.wake.IsZero()
+		return r.resyncAt, !r.Lane.onDemand() || o.unconsumed || !o.wake.IsZero()
 	}
 }
 

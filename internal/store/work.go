@@ -36,7 +36,7 @@ type Worker func(ctx context.Context, l *Lease) (wake time.Time, err error)
 //
 // A lane runs when it is woken, when its worker asked to, and once in each resync period, or
 // in every tenth while its runs call it quiet.
-// LanePicks takes part in the resync only while it has unfinished business.
+// LanePicks and LanePublish take part in the resync only while they have business.
 //
 // Work outlasts an outage of the database, but stops with an error if its files are deleted.
 func (s *Store) Work(ctx context.Context, resync time.Duration, workers map[Lane]Worker) error {
@@ -187,7 +187,7 @@ func (r *runner) release(ctx context.Context, lease *Lease, result outcome) (tim
 		if lane.epoch != lease.epoch || !lane.leased() {
 			return nil
 		}
-		if lane.Lane == LanePicks {
+		if lane.Lane.onDemand() {
 			if result.unconsumed, err = exists(tx.ctx, tx, `SELECT 1 `+unconsumedEvents, lane.Lane, lane.Repo); err != nil {
 				return err
 			}

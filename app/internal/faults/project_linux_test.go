@@ -28,6 +28,8 @@ type charter struct {
 	pattern, template bool
 	// picks says that people ask for cherry-picks and reverts.
 	picks bool
+	// publishes gives one of its folders a destination.
+	publishes bool
 	// byReviews has reviews and requests admit, and not labels.
 	byReviews bool
 	// inputs gives it the checks of inputRules. With reuse a success stands for a run, and with asks CI skips what it may.
@@ -52,7 +54,7 @@ func nthCharter(n int, r *rand.Rand) charter {
 		method: methods[n%3], landing: []string{"fast-forward", "api"}[n%2],
 		protection: pick(r, unprotected, unprotected, requiredChecks, requiredReviews, bypassedReviews),
 		owners:     r.IntN(3) == 0, deletion: pick(r, "", "the bot", "GitHub"), actions: r.IntN(2) == 0, picks: r.IntN(2) == 0,
-		byReviews: n%5 == 1 || *allByReviews,
+		byReviews: n%5 == 1 || *allByReviews, publishes: n%5 == 1 || n%5 == 2,
 	}
 	if c.protection == requiredReviews && c.landing != "api" {
 		c.protection = bypassedReviews
@@ -108,6 +110,9 @@ func (tr *trial) found(c charter) *project {
 	if c.owners {
 		tr.commit(p.repo, sandbox.Change{Files: ownersFiles})
 	}
+	if c.publishes {
+		p.publish()
+	}
 	p.root = tr.commit(p.repo, sandbox.Change{Files: files{"hotfix": "none\n"}})
 	tr.commit(p.repo, sandbox.Change{Branch: release, Files: files{"version": "1\n"}})
 	tr.api("admin", "PATCH", "/repos/"+p.repo, map[string]bool{"delete_branch_on_merge": c.deletion == "GitHub"}, nil)
@@ -120,7 +125,8 @@ func (tr *trial) found(c charter) *project {
 		"with " + string(c.protection): c.protection != unprotected, "with OWNERS": c.owners, "with Actions": c.actions, "where reviews admit": c.byReviews,
 		"with a pattern for checks": c.pattern, "with a template for messages": c.template,
 		"whose branches are deleted by " + c.deletion: c.deletion != "",
-		"with inputs": c.inputs, "with inputs and reuse": c.reuse, "with inputs, whose CI asks": c.asks,
+		"that publish a folder":                       c.publishes,
+		"with inputs":                                 c.inputs, "with inputs and reuse": c.reuse, "with inputs, whose CI asks": c.asks,
 	} {
 		if drawn {
 			tr.tally.add("repositories: " + what)
@@ -185,7 +191,11 @@ func (p *project) verdict(grace time.Duration) report {
 	deadline := time.Now().Add(grace)
 	for wait := 500 * time.Millisecond; ; wait = min(2*wait, 8*time.Second) {
 		time.Sleep(wait)
-		if r := p.auditor.audit(p.repo); len(r.violations) == 0 || time.Now().After(deadline) {
+		r := p.auditor.audit(p.repo)
+		if p.publishes {
+			p.auditPublishing(&r)
+		}
+		if len(r.violations) == 0 || time.Now().After(deadline) {
 			return r
 		}
 	}
@@ -223,4 +233,8 @@ func (p *project) retire() {
 	p.mu.Unlock()
 	p.api("admin", "PATCH", "/repos/"+p.repo, map[string]bool{"archived": true}, nil)
 	p.auditor.forget(p.repo)
+	if p.publishes {
+		p.api("admin", "PATCH", "/repos/"+p.destination(), map[string]bool{"archived": true}, nil)
+		p.auditor.forget(p.destination())
+	}
 }

@@ -46,8 +46,10 @@ type ambush struct {
 	match func(sandbox.Call) bool
 }
 
-func isLanding(c sandbox.Call) bool { return c.App && slices.Contains(c.Refs, mainRef) }
-func isMerge(c sandbox.Call) bool   { return c.App && c.Write() && strings.HasSuffix(c.Path, "/merge") }
+func isLanding(c sandbox.Call) bool {
+	return c.App && slices.Contains(c.Refs, mainRef) && !isPublication(c)
+}
+func isMerge(c sandbox.Call) bool { return c.App && c.Write() && strings.HasSuffix(c.Path, "/merge") }
 func isComment(c sandbox.Call) bool {
 	return c.App && c.Write() && strings.HasSuffix(c.Path, "/comments")
 }
@@ -55,6 +57,7 @@ func isComment(c sandbox.Call) bool {
 var ambushes = []ambush{
 	{"the push to the branch", isLanding},
 	{"a merge through the API", isMerge},
+	{"a publication", isPublication},
 	{"a comment", isComment},
 	{"a change of label", func(c sandbox.Call) bool { return c.App && c.Write() && strings.Contains(c.Path, "/labels") }},
 	{"the push or deletion of a candidate", func(c sandbox.Call) bool { return slices.ContainsFunc(c.Refs, isCandidate) }},

@@ -20,6 +20,8 @@ type ci struct {
 	all    []*candidate
 	// covered, if set, tells the audit that all of a commit's content has passed elsewhere.
 	covered func(sha string) bool
+	// destinations get copies of what has landed elsewhere, and run no CI.
+	destinations []string
 }
 
 // verdicts gives the state of each status. With none, the run stays silent.
@@ -139,7 +141,7 @@ func (c *ci) audit() {
 	for _, u := range c.w.gh.RefUpdates() {
 		landing := u.Who == c.w.gh.BotLogin() && u.Old != "" && u.New != "" && u.Merge == 0
 		green := slices.ContainsFunc(c.all, func(c *candidate) bool { return c.sha == u.New && c.green }) || landing && c.covered != nil && c.covered(u.New)
-		if landing && (u.Forced || !green) {
+		if landing && (u.Forced || !green && !slices.Contains(c.destinations, u.Repo)) {
 			c.w.t.Errorf("the bot moved %s to %s: forced %v, green %v", u.Ref, u.New, u.Forced, green)
 		}
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/metrics"
 	"github.com/submit-queue/submit-queue/internal/notify"
+	"github.com/submit-queue/submit-queue/internal/publish"
 	"github.com/submit-queue/submit-queue/internal/reconcile"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
@@ -146,7 +147,10 @@ func Start(ctx context.Context, o Options) (_ *Server, err error) {
 			store.LaneApp:   reconciler.App,
 			store.LaneQueue: reconciler.Repository,
 			store.LanePicks: cherrypick.Worker{GitHub: app, Mirrors: mirrors, Log: o.Log, DryRun: settings.DryRun}.Repository,
-			notify.Lane:     notifier.Repository,
+			store.LanePublish: publish.Worker{
+				Store: s.Store, GitHub: app, Mirrors: mirrors, Log: o.Log, Resync: settings.Resync, DryRun: settings.DryRun,
+			}.Repository,
+			notify.Lane: notifier.Repository,
 		})
 	})
 	o.Log.Info("listening", "address", s.Addr.String(), "github", settings.GitHubURL, "dry_run", settings.DryRun)

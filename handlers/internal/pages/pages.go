@@ -26,7 +26,7 @@ var files embed.FS
 
 var templates = sync.OnceValue(func() map[string]*template.Template {
 	all := map[string]*template.Template{}
-	for _, name := range []string{"overview", "queue", "pull", "history", "insight", "picks", "picks-help", "help", "problem"} {
+	for _, name := range []string{"overview", "queue", "pull", "history", "insight", "picks", "picks-help", "publishing", "help", "problem"} {
 		all[name] = template.Must(template.New("layout.html").Funcs(functions).ParseFS(files,
 			"templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
 	}
@@ -64,6 +64,7 @@ type Page struct {
 	Repository *view.Repository
 	Branch     queue.Branch
 	Branches   []queue.Branch
+	Publishes  bool
 
 	// Name and Base are set by Render.
 	Name, Base string

@@ -92,13 +92,13 @@ func (f Filter) Fork(ctx context.Context, o *git.Objects, tip queue.SHA, histori
 	if err != nil {
 		return Point{}, err
 	}
-	points, err := f.Locate(ctx, o, line, []queue.SHA{tip}, histories...)
+	points, err := f.locate(ctx, o, line, []queue.SHA{tip}, histories...)
 	return points[tip], err
 }
 
-// Locate gives, for some commits of a first-parent line, the newest point of the histories that is not
+// locate gives, for some commits of a first-parent line, the newest point of the histories that is not
 // after each. It leaves out those that have none.
-func (f Filter) Locate(ctx context.Context, o *git.Objects, line, commits []queue.SHA, histories ...queue.SHA) (map[queue.SHA]Point, error) {
+func (f Filter) locate(ctx context.Context, o *git.Objects, line, commits []queue.SHA, histories ...queue.SHA) (map[queue.SHA]Point, error) {
 	published := map[queue.SHA]queue.SHA{}
 	for _, tip := range slices.Backward(histories) { // so that the first has the last word
 		entries, err := f.history(ctx, o, tip)
@@ -110,11 +110,7 @@ func (f Filter) Locate(ctx context.Context, o *git.Objects, line, commits []queu
 			published[e.Source] = e.Published
 		}
 	}
-	wanted := map[queue.SHA]bool{}
-	for _, commit := range commits {
-		wanted[commit] = true
-	}
-	points := map[queue.SHA]Point{}
+	wanted, points := setOf(commits), map[queue.SHA]Point{}
 	var last Point
 	for _, commit := range line {
 		if published[commit] != "" {

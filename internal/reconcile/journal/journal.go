@@ -37,7 +37,10 @@ type Journal struct {
 }
 
 // New returns an empty journal.
-func New(o Options) *Journal { return &Journal{o: o} }
+func New(o Options) *Journal {
+	o.Repo.ToldPublishNews() // by the save that stored these records
+	return &Journal{o: o}
+}
 
 // Effects returns the pass's effects, for a decision that is made now.
 func (j *Journal) Effects() *state.Effects {
@@ -87,14 +90,19 @@ func (j *Journal) Intend(ctx context.Context, gate Gate, b *state.Branch, candid
 
 func (j *Journal) save(ctx context.Context, veto func([]store.Event) bool) error {
 	repo, moments := j.o.Repo, j.fx.Moments
+	send := j.o.Address(j.fx.Picks)
+	if repo.HasPublishNews() {
+		send = append(send, store.Delivery{Lane: store.LanePublish, Repo: j.o.Lease.Repo})
+	}
 	err := j.o.Lease.Save(ctx, store.Edits{
 		Ledger: repo.Ledger, Queues: repo.Queues, Pulls: repo.Pulls, Candidates: repo.Candidates,
-		Consumed: j.fx.Consumed, Moments: moments, Send: j.o.Address(j.fx.Picks), Veto: veto,
+		Consumed: j.fx.Consumed, Moments: moments, Send: send, Veto: veto,
 	})
 	if err != nil {
 		return err
 	}
 	j.fx.Consumed, j.fx.Moments, j.fx.Picks = nil, nil, nil
+	repo.ToldPublishNews()
 	for _, m := range moments {
 		j.o.Log.LogAttrs(ctx, slog.LevelInfo, string(m.Kind), attrs(m, repo.Candidate(m.Candidate))...)
 		if j.o.Observe != nil {

@@ -1,0 +1,24 @@
+package app
+
+import (
+	"fmt"
+	"testing"
+)
+
+func TestDoctorSaysHowToGiveConsentAndAccess(t *testing.T) {
+	n := newPatient(t, "")
+	var source struct{ ID int64 }
+	n.must(n.Do("admin", "GET", "/repos/acme/widgets", nil, &source))
+	topic := fmt.Sprint("published-from-", source.ID)
+	n.push("main", doctorRules, "checks: {queue: ci}\npublish: {path: lib, to: acme/lib}")
+	n.run("doctor acme/widgets", exitFailed, "FAIL  publish", "Create `acme/lib` as an empty repository")
+
+	n.must(n.Do("admin", "POST", "/orgs/acme/repos", map[string]string{"name": "lib"}, nil))
+	n.run("doctor acme/widgets", exitFailed, "has not consented", "gh repo edit acme/lib --add-topic "+topic)
+
+	n.must(n.Do("admin", "PUT", "/repos/acme/lib/topics", map[string][]string{"names": {topic}}, nil))
+	n.run("doctor acme/widgets", exitOK, "acme/lib consents to lib")
+
+	n.SelectRepositories("acme", "acme/widgets")
+	n.run("doctor acme/widgets", exitFailed, "add it to the App's installation")
+}

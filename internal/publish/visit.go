@@ -1,0 +1,223 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/submit-queue/submit-queue/internal/git"
+	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/outbox"
+	"github.com/submit-queue/submit-queue/internal/publish/split"
+	"github.com/submit-queue/submit-queue/internal/state"
+	"github.com/submit-queue/submit-queue/internal/store"
+	"github.com/submit-queue/submit-queue/queue"
+)
+
+const (
+	// commitsPerPush keeps a long history within GitHub's limits on a push, and saves its progress.
+	commitsPerPush = 1000
+	// maxProblems bounds what is kept, since every tag may have the same one.
+	maxProblems = 20
+)
+
+// A visit brings one destination up to its goal.
+type visit struct {
+	*survey
+	goal
+	lease  *store.Lease
+	dryRun bool
+	filter split.Filter
+
+	// These are set once the destination is admitted. Its refs follow our pushes.
+	destination *github.Repo
+	outbox      *outbox.Outbox
+	refs        git.Refs
+
+	result state.Visit
+}
+
+func (p *pass) newVisit(g goal, d *state.Destination) *visit {
+	return &visit{
+		survey: p.survey, goal: g, lease: p.lease, dryRun: p.DryRun,
+		filter: split.Filter{Path: g.rule.Path, Trailer: g.rule.Trailer},
+		result: state.Visit{Goal: d.Goal, Began: time.Now(), Branches: slices.Clone(d.Branches)},
+	}
+}
+
+func (v *visit) run(ctx context.Context) state.Visit {
+	err := v.publish(ctx)
+	if problem, ok := errors.AsType[*state.PublishProblem](err); ok {
+		v.result.Problems = append(v.result.Problems, *problem)
+	} else if err != nil {
+		v.result.Problems = append(v.result.Problems, state.PublishProblem{Kind: state.PublishFault, Detail: err.Error()})
+	}
+	if wait, only := github.WaitOf(err); only {
+		v.result.NotBefore = wait.Until
+	}
+	v.result.Ended = time.Now()
+	return v.result
+}
+
+func (v *visit) publish(ctx context.Context) (err error) {
+	// The lane's own recovery does not reach this goroutine.
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	if v.err != nil {
+		return v.err
+	}
+	v.result.Branches = slices.DeleteFunc(v.result.Branches, func(b state.PublishedBranch) bool { return v.tips[b.Branch] == "" })
+	if err := v.arrive(ctx); err != nil {
+		return err
+	}
+	for _, branch := range v.branches {
+		if err := v.goOn(v.publishBranch(ctx, branch)); err != nil {
+			return err
+		}
+	}
+	return v.publishTags(ctx)
+}
+
+// goOn notes a problem that concerns only one branch or tag, and returns any other error.
+func (v *visit) goOn(err error) error {
+	problem, ok := errors.AsType[*state.PublishProblem](err)
+	if !ok || problem.Ref == "" {
+		return err
+	}
+	v.note(*problem)
+	return nil
+}
+
+func (v *visit) note(problem state.PublishProblem) {
+	if len(v.result.Problems) < maxProblems {
+		v.result.Problems = append(v.result.Problems, problem)
+	}
+}
+
+// arrive reads what the destination has, once it has consented.
+func (v *visit) arrive(ctx context.Context) (err error) {
+	if v.destination, err = v.source.Admit(ctx, v.rule); err != nil {
+		return err
+	}
+	remote := v.mirror.Beside(v.destination.Repository().ID, git.RemoteOf(v.destination))
+	v.outbox = outbox.New(v.lease, v.destination, remote, v.log, v.dryRun)
+	if v.refs, err = remote.Refs(ctx); err != nil {
+		return err
+	}
+	return remote.Fetch(ctx, v.histories()...)
+}
+
+// histories gives the destination's tips that a new branch may start from.
+func (v *visit) histories() (tips []queue.SHA) {
+	for _, branch := range append([]queue.Branch{v.source.DefaultBranch}, v.branches...) {
+		if tip := v.refs.Branches[branch]; tip != "" && !slices.Contains(tips, tip) {
+			tips = append(tips, tip)
+		}
+	}
+	return tips
+}
+
+// standing pairs a branch's tips as they are now.
+func (v *visit) standing(branch queue.Branch) state.PublishedBranch {
+	return state.PublishedBranch{Branch: branch, Source: v.tips[branch], Published: v.refs.Branches[branch]}
+}
+
+// current reports whether the destination's branch is known to stand for the source's.
+func (v *visit) current(branch queue.Branch) bool {
+	return slices.Contains(v.result.Branches, v.standing(branch))
+}
+
+func (v *visit) publishBranch(ctx context.Context, branch queue.Branch) error {
+	if v.current(branch) {
+		return nil
+	}
+	base, commits, err := v.plan(ctx, branch)
+	if err != nil {
+		return explain(branch, err)
+	}
+	if v.dryRun && len(commits) > 0 {
+		return &state.PublishProblem{Kind: state.PublishDryRun, Ref: string(branch), Commit: commits[len(commits)-1]}
+	}
+	for some := range slices.Chunk(commits, commitsPerPush) {
+		tip := some[len(some)-1]
+		if err := v.mirror.FetchFiles(ctx, base, tip); err != nil {
+			return err
+		}
+		if err := v.push(ctx, git.BranchRef(branch), tip); err != nil {
+			return err
+		}
+		base, v.refs.Branches[branch] = tip, tip
+	}
+	others := slices.DeleteFunc(v.result.Branches, func(b state.PublishedBranch) bool { return b.Branch == branch })
+	v.result.Branches = append(others, v.standing(branch))
+	return nil
+}
+
+// plan gives the commits that the destination's branch must pass through, and the one that it has before them.
+func (v *visit) plan(ctx context.Context, branch queue.Branch) (base queue.SHA, commits []queue.SHA, err error) {
+	tip, published := v.tips[branch], v.refs.Branches[branch]
+	err = v.read(ctx, []queue.SHA{tip}, func(o *git.Objects) (err error) {
+		var from split.Point
+		if published != "" {
+			from, err = v.filter.Resume(ctx, o, published)
+		} else {
+			from, err = v.filter.Fork(ctx, o, tip, v.histories()...)
+		}
+		if err != nil {
+			return err
+		}
+		base = from.Published
+		commits, err = v.filter.Extend(ctx, o, from, tip)
+		return err
+	})
+	if len(commits) == 0 && base != published { // a new branch, with nothing of its own yet
+		commits = []queue.SHA{base}
+	}
+	return base, commits, err
+}
+
+// explain turns what keeps a history from being continued into a problem.
+func explain(branch queue.Branch, err error) error {
+	if diverged, ok := errors.AsType[*split.DivergedError](err); ok {
+		return &state.PublishProblem{Kind: state.PublishDiverged, Ref: string(branch), Commit: diverged.Back}
+	}
+	if rewritten, ok := errors.AsType[*split.RewrittenError](err); ok {
+		return &state.PublishProblem{Kind: state.PublishRewritten, Ref: string(branch), Commit: rewritten.Back}
+	}
+	if errors.Is(err, split.ErrNoTrailer) {
+		return &state.PublishProblem{Kind: state.PublishUnrelated, Ref: string(branch)}
+	}
+	return err
+}
+
+// push reads consent and visibility again, and sends one ref as its very next call.
+func (v *visit) push(ctx context.Context, ref git.Ref, object queue.SHA) error {
+	source, err := ReadSource(ctx, v.source.app, v.source.Repository)
+	if err == nil {
+		_, err = source.Admit(ctx, v.rule)
+	}
+	if err == nil {
+		err = v.outbox.Send(ctx, ref, object)
+	}
+	switch refused, ok := errors.AsType[*git.RefusedError](err); {
+	case ok && refused.Workflows:
+		v.destination.TokenDenied(ctx)
+		return &state.PublishProblem{Kind: state.PublishWorkflows, Ref: ref.Short()}
+	case ok:
+		v.destination.TokenDenied(ctx)
+		return &state.PublishProblem{Kind: state.PublishRefused, Ref: ref.Short(), Detail: refused.Reason}
+	case errors.Is(err, github.ErrReadOnly):
+		return &state.PublishProblem{Kind: state.PublishDryRun, Ref: ref.Short(), Commit: object}
+	case err != nil:
+		return err
+	}
+	v.result.Pushed = true
+	v.log.Info("published", "destination", v.rule.To, "ref", string(ref), "commit", object.Short())
+	return nil
+}
