@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/message"
@@ -107,7 +108,7 @@ func (l *lineup) runs() []Run {
 func (l *lineup) run(c *state.Candidate) Run {
 	run := Run{
 		ID: c.ID, Purpose: c.Purpose, State: c.State, Commit: c.Commit, Batch: []Member{}, PRs: append([]queue.Number{}, c.PRs...),
-		Checks: checksOfRun(c), Started: c.Started.UTC(), Elapsed: SecondsOf(c.Ended.Sub(c.Started)), Flaked: c.Flaked,
+		Checks: checksOfRun(c), Started: c.Started.UTC(), Elapsed: SecondsOf(cmp.Or(c.CITime(), c.Ended.Sub(c.Started))), Flaked: c.Flaked,
 	}
 	if c.State == queue.CandidateRunning {
 		pace := l.scene.Pace

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/cookiejar"
 	"net/http/httptest"
@@ -11,6 +12,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/submit-queue/submit-queue/internal/view"
@@ -22,12 +24,41 @@ const (
 )
 
 // frontDoor is a proxy at the server's public address, which stays the same across restarts.
-type frontDoor struct{ behind atomic.Pointer[url.URL] }
+type frontDoor struct {
+	behind atomic.Pointer[url.URL]
+	// shut is locked while no byte of any answer gets through.
+	shut sync.RWMutex
+}
+
+// hang makes the server look hung, with its connections still open.
+func (d *frontDoor) hang(w *world) (end func()) {
+	d.shut.Lock()
+	end = sync.OnceFunc(d.shut.Unlock)
+	w.t.Cleanup(end)
+	return end
+}
+
+type gatedBody struct {
+	io.ReadCloser
+	shut *sync.RWMutex
+}
+
+func (b gatedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.shut.RLock()
+	defer b.shut.RUnlock()
+	return n, err
+}
 
 func (d *frontDoor) option() option {
 	return func(w *world) {
 		proxy := httptest.NewServer(&httputil.ReverseProxy{
-			Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(d.behind.Load()) },
+			Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(d.behind.Load()) },
+			ModifyResponse: func(r *http.Response) error {
+				r.Body = gatedBody{r.Body, &d.shut}
+				return nil
+			},
+			ErrorLog:     slog.NewLogLogger(slog.DiscardHandler, slog.LevelInfo), // of streams that browsers hang up on
 			ErrorHandler: func(rw http.ResponseWriter, _ *http.Request, _ error) { rw.WriteHeader(http.StatusBadGateway) },
 		})
 		w.t.Cleanup(proxy.Close)

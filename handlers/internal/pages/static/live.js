@@ -129,6 +129,7 @@ document.addEventListener("submit", async (event) => {
   const output = form.querySelector("output");
   form.ariaBusy = "true";
   output.value = "Sending…";
+  forgetOutcome();
   const body = new URLSearchParams(new FormData(form));
   const { response, page, problem, ours } = await load(form.action, actionTimeout, { method: "POST", body }).catch(() => ({}));
   form.ariaBusy = null;
@@ -144,6 +145,14 @@ document.addEventListener("submit", async (event) => {
     output.value = "No answer came, so this may or may not have been stored. Sending it again is safe.";
   }
 });
+
+// forgetOutcome takes away an earlier action's outcome, which would be mistaken for the next one's.
+function forgetOutcome() {
+  const outcome = document.querySelector("#outcome:not(.pending)");
+  if (!outcome) return;
+  history.replaceState(null, "", outcome.querySelector(":scope > a").href);
+  outcome.remove();
+}
 
 // dismiss closes a menu or clears a form's refusal, unless the form is waiting for its answer.
 function dismiss(control) {
