@@ -12,8 +12,10 @@ import (
 )
 
 type importCmd struct {
-	File string `arg:"" help:"The configuration of bors, Tide, Mergify, Kodiak or Bulldozer, or an exported ruleset. - is standard input."`
-	Repo string `placeholder:"OWNER/REPO" help:"The repository to import from Tide's file, which serves many."`
+	File        string `arg:"" help:"The configuration of bors, Tide, Mergify, Kodiak or Bulldozer, or an exported ruleset. - is standard input."`
+	Repo        string `placeholder:"OWNER/REPO" xor:"scope" help:"For Tide: print one repository's rules, and not the organization's."`
+	Org         string `placeholder:"LOGIN" xor:"scope" help:"For Tide: the organization, if the file serves several."`
+	KeepPlugins bool   `help:"For Tide: leave commands and OWNERS to Prow's plugins, and merge by their labels."`
 }
 
 // errLooser has an exit code of its own, so that a script can tell it from a failure.
@@ -42,7 +44,7 @@ func (c importCmd) Run(_ context.Context, out streams) error {
 	if err != nil {
 		return err
 	}
-	result, err := importer.Import(importer.Source{Name: name, Data: data, Repo: c.Repo})
+	result, err := importer.Import(importer.Source{Name: name, Data: data, Repo: c.Repo, Org: c.Org, KeepPlugins: c.KeepPlugins})
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}

@@ -12,18 +12,25 @@ import (
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/wildcard"
+	"github.com/submit-queue/submit-queue/internal/yamlfile"
 )
 
 // draft is the rules so far.
 type draft struct {
 	root      *value
-	repo      string
+	source    Source
 	top       settings
 	overrides []override
 	// branches have a queue. Nil leaves that to the default.
 	branches []string
 	losses   []Loss
 	notes    []string
+}
+
+func newDraft(tree *yamlfile.Node, src Source) *draft {
+	d := &draft{source: src, top: settings{}}
+	d.root = newValue(tree, "", 1, &d.losses)
+	return d
 }
 
 type override struct {
@@ -58,6 +65,9 @@ var ruleKeys = []ruleKey{
 	{"admission.automatic", "[]", false},
 	{"labels.required", list(defaults.Labels.Required), true},
 	{"labels.blocking", list(defaults.Labels.Blocking), true},
+	{"labels.sticky", "[]", false},
+	{"owners.enabled", "true", false},
+	{"owners.need_write", "true", false},
 	{"checks.queue", "", true},
 	{"checks.pull_request", "", true},
 	{"checks.timeout", duration(defaults.Checks.Timeout), false},
@@ -129,20 +139,32 @@ func (d *draft) note(text string) {
 	}
 }
 
-// finish prints the rules, without what they would refuse and what goes without saying.
+// finish prints the rules.
 func (d *draft) finish() (string, error) {
+	top, overrides, err := d.settle()
+	if err != nil {
+		return "", err
+	}
+	rules := top.print("")
+	if overrides != nil {
+		rules += "overrides:\n" + printOverrides(overrides, "")
+	}
+	if _, err := config.Parse([]byte(rules)); err != nil {
+		return "", fmt.Errorf("the rules that it gives would not be valid: %w", err)
+	}
+	return rules, nil
+}
+
+// settle gives the rules without what they would refuse and what goes without saying, and adds the last notes.
+func (d *draft) settle() (settings, []branchOverride, error) {
 	if len(d.overrides) > maxOverrides {
-		return "", errTooManyBranches
+		return nil, nil, errTooManyBranches
 	}
 	top := d.accepted(settings{}, d.top)
 	for _, key := range ruleKeys {
 		if top[key.path].yaml == key.standard {
 			delete(top, key.path)
 		}
-	}
-	rules := top.print("") + d.printOverrides(top)
-	if _, err := config.Parse([]byte(rules)); err != nil {
-		return "", fmt.Errorf("the rules that it gives would not be valid: %w", err)
 	}
 	if d.branches == nil {
 		d.note("The default branch, release-* and release/* get a queue. To choose others, list them in branches.")
@@ -153,7 +175,7 @@ func (d *draft) finish() (string, error) {
 	if top["max_batch"].yaml == "" {
 		d.note("Pull requests are tested in batches, where only the last commit is known to pass. max_batch sets their size.")
 	}
-	return rules, nil
+	return top, d.branchOverrides(top), nil
 }
 
 // accepted returns the settings that are valid on top of others, and reports the rest.
@@ -173,8 +195,7 @@ func (d *draft) accepted(beneath, wanted settings) settings {
 		trial := maps.Clone(all)
 		trial[key.path] = s
 		if _, err := config.Parse([]byte(trial.print(""))); err != nil {
-			why := "the rules refuse it: " + firstProblem.FindStringSubmatch(err.Error())[1]
-			d.losses = append(d.losses, cmp.Or(s.from, d.root).loss(why, key.gate))
+			d.losses = append(d.losses, cmp.Or(s.from, d.root).loss("the rules refuse it: "+firstOf(err), key.gate))
 			continue
 		}
 		all, kept[key.path] = trial, s
@@ -184,8 +205,17 @@ func (d *draft) accepted(beneath, wanted settings) settings {
 
 var firstProblem = regexp.MustCompile(`^(?:line \d+: )?(.*)`)
 
-// printOverrides puts patterns before names, since the later override wins.
-func (d *draft) printOverrides(top settings) string {
+// firstOf gives the first problem of rules that the user has not seen, and so without its line.
+func firstOf(err error) string { return firstProblem.FindStringSubmatch(err.Error())[1] }
+
+// branchOverride is an override whose keys have been printed.
+type branchOverride struct {
+	branches []string
+	body     string
+}
+
+// branchOverrides puts patterns before names, since the later override wins.
+func (d *draft) branchOverrides(top settings) (all []branchOverride) {
 	var patterns, names []override
 	for _, o := range d.overrides {
 		switch {
@@ -195,8 +225,6 @@ func (d *draft) printOverrides(top settings) string {
 			names = append(names, o)
 		}
 	}
-	var bodies []string
-	var branches [][]string
 	for _, o := range append(patterns, names...) {
 		kept := d.accepted(top, o.settings)
 		// To repeat the top level is needless, unless an earlier override may have changed the key.
@@ -208,19 +236,23 @@ func (d *draft) printOverrides(top settings) string {
 				delete(kept, key.path)
 			}
 		}
-		if body, last := kept.print("    "), len(bodies)-1; last >= 0 && body == bodies[last] {
-			branches[last] = append(branches[last], o.branch)
+		if body, last := kept.print("    "), len(all)-1; last >= 0 && body == all[last].body {
+			all[last].branches = append(all[last].branches, o.branch)
 		} else if body != "" {
-			bodies, branches = append(bodies, body), append(branches, []string{o.branch})
+			all = append(all, branchOverride{[]string{o.branch}, body})
 		}
 	}
-	if bodies == nil {
-		return ""
+	return all
+}
+
+// printOverrides limits each to a list of repositories, unless that is "".
+func printOverrides(overrides []branchOverride, repositories string) string {
+	if repositories != "" {
+		repositories = "repositories: " + repositories + "\n    "
 	}
 	var out strings.Builder
-	out.WriteString("overrides:\n")
-	for i, body := range bodies {
-		fmt.Fprintf(&out, "  - branches: %s\n%s", list(branches[i]), body)
+	for _, o := range overrides {
+		fmt.Fprintf(&out, "  - %sbranches: %s\n%s", repositories, list(o.branches), o.body)
 	}
 	return out.String()
 }

@@ -30,13 +30,18 @@ const (
 type Source struct {
 	Name string // only its extension matters
 	Data []byte
-	Repo string // OWNER/REPO, for a file that serves many repositories
+
+	// The rest is for Tide, whose file serves many repositories. Repo is OWNER/REPO. Without it, the
+	// rules are those of the organization Org, which may be empty if the file has only one.
+	Repo, Org string
+	// KeepPlugins says that Prow's plugins go on answering commands and setting labels.
+	KeepPlugins bool
 }
 
 // Result is what an import gives.
 type Result struct {
 	Format string   // the other queue's name
-	Rules  string   // a valid rules file
+	Rules  string   // a valid rules file, of a repository or an organization
 	Losses []Loss   // in the file's order
 	Notes  []string // what else changes with the move
 }
@@ -82,15 +87,19 @@ func Import(src Source) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	d := &draft{repo: src.Repo, top: settings{}}
-	root := newValue(tree, "", 1, &d.losses)
-	d.root = root
+	d := newDraft(tree, src)
+	root := d.root
 	if root.has("checks", "admission", "slots", "max_batch", "overrides") {
 		return Result{}, errors.New(`this looks like a rules file of submit-queue already; "check-config" validates it`)
 	}
 	i := slices.IndexFunc(formats, func(f format) bool { return f.toml == isTOML && root.has(f.marks...) })
-	if i < 0 {
+	switch {
+	case i < 0:
 		return Result{}, errWrongKind
+	case formats[i].name == "Tide" && src.Repo == "":
+		return importTideOrganization(tree, src)
+	case formats[i].name != "Tide" && (src.Org != "" || src.KeepPlugins):
+		return Result{}, fmt.Errorf("this configures %s in one repository, but --keep-plugins or --org is for Tide; leave it out", formats[i].name)
 	}
 	if err := formats[i].read(root, d); err != nil {
 		return Result{}, err

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,8 +26,8 @@ type tideRepo struct{ org, name, full string }
 func readTide(root *value, d *draft) error {
 	root.skipKeys(prowSections...)
 	tide := root.get("tide")
-	org, name, _ := strings.Cut(d.repo, "/")
-	repo := tideRepo{org, name, d.repo}
+	org, name, _ := strings.Cut(d.source.Repo, "/")
+	repo := tideRepo{org, name, d.source.Repo}
 
 	var ways []way
 	queries := tide.get("queries").items()
@@ -73,8 +72,25 @@ func readTide(root *value, d *draft) error {
 	tide.skipKeys("sync_period", "status_update_period", "target_url", "target_urls", "pr_status_base_url", "pr_status_base_urls",
 		"max_goroutines", "display_all_tide_queries_in_status", "prioritize_existing_batches", "gerrit")
 	d.note("Prow runs presubmit jobs on pull requests only. To test a candidate, a job must run on those pushes, as a postsubmit does, and report under the same name.")
-	d.note("Labels count only from people with write access, and from bots that commands.bots lists. List Prow's there while its plugins set them.")
+	replacePlugins(tide, d)
 	return nil
+}
+
+// prowCommands are those of ours that Prow's plugins answer, and /queue, which would go past them.
+var prowCommands = []string{
+	"lgtm", "approve", "queue", "hold", "retest", "assign", "cc", "milestone", "override", "cherry-pick", "release-note-none", "help",
+}
+
+// replacePlugins does the work of the plugins that approve, or leaves it to them.
+func replacePlugins(from *value, d *draft) {
+	if d.source.KeepPlugins {
+		d.top.set("owners.enabled", "false", from)
+		d.top.set("commands.disabled", list(prowCommands), from)
+		d.note("Labels count only from people with write access, and from bots that commands.bots lists. List Prow's App there, or give its robot user write access.")
+		return
+	}
+	d.top.set("owners.need_write", "false", from)
+	d.note("The queue answers /lgtm, /approve and /hold, and people in OWNERS approve without write access. Switch those plugins off, or import with --keep-plugins.")
 }
 
 // in reports whether a query covers the repository.
@@ -98,7 +114,7 @@ func (r tideRepo) notServed(queries []*value) error {
 		}
 	}
 	if len(found) == 0 {
-		return errors.New("tide.queries names no repository, so Tide merges nothing by this file; give the file that has the queries")
+		return errNoQueries
 	}
 	var names strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(found)) {
@@ -107,11 +123,7 @@ func (r tideRepo) notServed(queries []*value) error {
 		}
 		names.WriteString("\n  " + name)
 	}
-	cause := "Tide's file serves many repositories"
-	if r.full != "" {
-		cause = "no query of Tide's covers " + r.full
-	}
-	return fmt.Errorf("%s; choose one of these with --repo OWNER/REPO:%s", cause, &names)
+	return fmt.Errorf("no query of Tide's covers %s; choose one of these with --repo OWNER/REPO:%s", r.full, &names)
 }
 
 // pick returns the value under the first of the names that a map has, in any letter case.
@@ -170,7 +182,8 @@ func admitAsTide(d *draft, s settings, w way, _ []way) []way {
 	}
 	s.set("admission.by", "labels", w.from)
 	s.set("labels.required", list(required), w.from)
-	if slices.ContainsFunc(required, func(label string) bool { return !slices.Contains(defaults.Labels.Required, label) }) {
+	s.set("labels.sticky", list(stickyLabels(required, d.source.KeepPlugins)), w.from)
+	if !d.source.KeepPlugins && slices.ContainsFunc(required, func(label string) bool { return !slices.Contains(defaults.Labels.Required, label) }) {
 		s.set("commands.disabled", "[queue]", w.from)
 		d.note("/queue is switched off, since it would put on every required label, such as a CLA's.")
 	}
@@ -178,6 +191,18 @@ func admitAsTide(d *draft, s settings, w way, _ []way) []way {
 		w.from.get("reviewApprovedRequired").lose("with labels, only the branch's protection can ask for a review too")
 	}
 	return nil
+}
+
+// stickyLabels gives the required labels that others keep true through a push, such as a CLA's. They
+// can outlive one only where lgtm vouches for each head.
+func stickyLabels(required []string, keepPlugins bool) []string {
+	isLGTM := func(label string) bool { return strings.EqualFold(label, "lgtm") }
+	if !slices.ContainsFunc(required, isLGTM) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(required), func(label string) bool {
+		return isLGTM(label) || !keepPlugins && strings.EqualFold(label, "approved")
+	})
 }
 
 // readContexts adds up the required checks of all repositories, the organization, the repository and each branch.
