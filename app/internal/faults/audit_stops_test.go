@@ -39,6 +39,7 @@ func (b *books) stops(p part) (found []stop) {
 	all := b.chronicle.acts.before(p.order)
 	commands := all.where(func(a act) bool { return a.verb == commanded && a.base == p.branch })
 	standing("freeze", commands.saying("/freeze "), commands.commands("/unfreeze"))
+	standing("freeze window", all.of(frozen), all.of(thawed))
 	for _, blocker := range all.of(blocked) {
 		standing("merge blocker", acts{blocker}, all.where(func(a act) bool { return a.verb == unblocked && a.number == blocker.number }))
 	}

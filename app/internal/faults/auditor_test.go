@@ -143,7 +143,7 @@ func (a *auditor) openBooks(repo string) *books {
 			thread:   b.pull(live.Number).thread(),
 		})
 	}
-	rules := b.Files(repo, "main")[rulesFile]
+	rules := b.inheritedRules(repo) + b.Files(repo, "main")[rulesFile]
 	b.byReviews, b.hasInputs, b.reuses = strings.Contains(rules, reviewRules), strings.Contains(rules, inputRules), strings.Contains(rules, "reuse: true")
 	b.hasOwners = b.Blobs(repo, "main")["OWNERS"] != ""
 	b.needsReview = slices.ContainsFunc(list[struct{ Type string }](a.hub, "/repos/"+repo+"/rules/branches/main"),

@@ -32,6 +32,8 @@ const (
 	told       verb = "told"      // the bot's comment
 	blocked    verb = "opened a merge blocker"
 	unblocked  verb = "closed a merge blocker"
+	frozen     verb = "opened a freeze window in the organization's rules"
+	thawed     verb = "closed that window"
 	moved      verb = "moved"  // the ref
 	judged     verb = "judged" // CI's verdict on the head
 	ended      verb = "ended"  // one check's result on the head

@@ -32,6 +32,8 @@ type charter struct {
 	publishes bool
 	// byReviews has reviews and requests admit, and not labels.
 	byReviews bool
+	// inherits has its rules stand in the organization's file.
+	inherits bool
 	// inputs gives it the checks of inputRules. With reuse a success stands for a run, and with asks CI skips what it may.
 	inputs, reuse, asks bool
 }
@@ -54,7 +56,7 @@ func nthCharter(n int, r *rand.Rand) charter {
 		method: methods[n%3], landing: []string{"fast-forward", "api"}[n%2],
 		protection: pick(r, unprotected, unprotected, requiredChecks, requiredReviews, bypassedReviews),
 		owners:     r.IntN(3) == 0, deletion: pick(r, "", "the bot", "GitHub"), actions: r.IntN(2) == 0, picks: r.IntN(2) == 0,
-		byReviews: n%5 == 1 || *allByReviews, publishes: n%5 == 1 || n%5 == 2,
+		byReviews: n%5 == 1 || *allByReviews, publishes: n%5 == 1 || n%5 == 2, inherits: n%7 < 3,
 	}
 	if c.protection == requiredReviews && c.landing != "api" {
 		c.protection = bypassedReviews
@@ -103,7 +105,11 @@ func (tr *trial) found(c charter) *project {
 	tr.founded++
 	tr.mu.Unlock()
 
-	tr.addRepository(p.repo, c.rules())
+	if c.inherits {
+		tr.organization.adopt(p.repo, c.rules())
+	} else {
+		tr.addRepository(p.repo, c.rules())
+	}
 	if c.byReviews {
 		tr.admitByReviews(p.repo)
 	}
@@ -126,6 +132,7 @@ func (tr *trial) found(c charter) *project {
 		"with a pattern for checks": c.pattern, "with a template for messages": c.template,
 		"whose branches are deleted by " + c.deletion: c.deletion != "",
 		"that publish a folder":                       c.publishes,
+		"with the organization's rules":               c.inherits,
 		"with inputs":                                 c.inputs, "with inputs and reuse": c.reuse, "with inputs, whose CI asks": c.asks,
 	} {
 		if drawn {
@@ -236,5 +243,8 @@ func (p *project) retire() {
 	if p.publishes {
 		p.api("admin", "PATCH", "/repos/"+p.destination(), map[string]bool{"archived": true}, nil)
 		p.auditor.forget(p.destination())
+	}
+	if p.inherits {
+		p.organization.forget(p.repo)
 	}
 }

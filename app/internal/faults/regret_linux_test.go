@@ -21,6 +21,7 @@ const (
 	holdInReview  regret = "/hold in a review"
 	freeze        regret = "/freeze"
 	freezeAside   regret = "/freeze on another pull request"
+	window        regret = "a freeze window in the organization's rules"
 	blocker       regret = "a merge blocker"
 	retarget      regret = "a retarget"
 	push          regret = "a push"
@@ -29,7 +30,7 @@ const (
 )
 
 var regrets = []regret{
-	unlabel, lgtmCancel, approveCancel, dequeue, hold, holdOnLine, holdInReview, freeze, freezeAside, blocker,
+	unlabel, lgtmCancel, approveCancel, dequeue, hold, holdOnLine, holdInReview, freeze, freezeAside, window, blocker,
 	retarget, push, push, forcePush, forcePush, basePush,
 }
 
@@ -76,6 +77,8 @@ func (c *cast) act() (relent func()) {
 		return c.freeze(c.pull)
 	case freezeAside:
 		return c.freeze(c.project.noticeboard)
+	case window:
+		return c.project.organization.freeze(c.ctx, c.repo)
 	case blocker:
 		return c.block()
 	case retarget:

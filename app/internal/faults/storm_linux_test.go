@@ -130,6 +130,9 @@ func (s *storm) blows() []blow {
 		{"tokens expired", func(context.Context) { s.ExpireTokens() }},
 		{"direct pushes to the base", func(context.Context) { s.pushToBases() }},
 		{"force-pushes to the base", s.rewriteBases},
+		{"the organization's rules edited", func(context.Context) { s.organization.changeSlots() }},
+		{"the organization's rules broken for 2 s", s.organization.spoil},
+		{"the organization's rules unreadable for 2 s", s.organization.hide},
 		{"", func(context.Context) { s.outrunning.Store(true) }},
 	}
 	for _, a := range ambushes {

@@ -20,11 +20,12 @@ const trialResync = 2 * time.Second
 // A trial is a sandbox with its CI and its auditor, and the server's processes.
 type trial struct {
 	hub
-	auditor  *auditor
-	cluster  *cluster
-	ci       *ci
-	prompter *prompter
-	tally    tally
+	auditor      *auditor
+	cluster      *cluster
+	ci           *ci
+	prompter     *prompter
+	organization *organization
+	tally        tally
 	// begun and finished count the pull requests that people have taken up, and are done with.
 	begun, finished atomic.Int64
 
@@ -39,6 +40,7 @@ func newTrial(t *testing.T, d deployment) *trial {
 	// The prompter comes first, so that the auditor counts a call as answered only once it is let go.
 	tr := &trial{hub: h, prompter: newPrompter(h), active: map[string]*project{}}
 	tr.auditor, tr.ci = newAuditor(h), newCI(tr)
+	tr.organization = newOrganization(h)
 	d.resync, d.answered = cmp.Or(d.resync, trialResync), tr.auditor.acknowledging
 	d.env = append(d.env, "GOGC=400") // a trial is short of processor time, not of memory
 	tr.cluster = newCluster(h, d)

@@ -140,6 +140,10 @@ func (w *witness) noteDelivery(d sandbox.Delivery) {
 	byBot := p.Sender.Login == w.BotLogin()
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if p.Repository.Name == dotGitHub {
+		w.noteWindow(p)
+		return
+	}
 	r, number := w.record(p.Repository.Name), cmp.Or(p.Pull.Number, p.Issue.Number)
 	r.news[number]++
 	for _, a := range read(p, byBot) {
@@ -161,7 +165,8 @@ type payload struct {
 		Name string `json:"full_name"`
 	}
 	Sender struct{ Login string }
-	Pull   livePull `json:"pull_request"`
+	Commit struct{ Message string } `json:"head_commit"`
+	Pull   livePull                 `json:"pull_request"`
 	Issue  livePull
 	Label  struct{ Name string }
 

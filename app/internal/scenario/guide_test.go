@@ -12,15 +12,15 @@ import (
 	"github.com/submit-queue/submit-queue/internal/sandbox"
 )
 
-// reader follows docs/reviews.md in a clone.
+// reader follows a guide in a clone.
 type reader struct {
 	w *world
 	// blocks are the guide's commands that have yet to be typed.
 	blocks [][]string
 }
 
-func newReader(t *testing.T, w *world) *reader {
-	guide, err := os.ReadFile("../../../docs/reviews.md")
+func newReader(t *testing.T, w *world, page string) *reader {
+	guide, err := os.ReadFile("../../../docs/" + page)
 	w.ok(err)
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "SUBMIT_QUEUE_") || strings.HasSuffix(name, "_TOKEN") {
@@ -34,7 +34,7 @@ func newReader(t *testing.T, w *world) *reader {
 	}
 	t.Chdir(t.TempDir())
 	r := &reader{w: w, blocks: regexp.MustCompile("(?s)```sh\n(.*?)\n *```").FindAllStringSubmatch(string(guide), -1)}
-	remote := strings.Replace(w.gh.URL(), "://", "://writer:writer@", 1) + "/" + widgets + ".git"
+	remote := strings.Replace(w.gh.URL(), "://", "://writer:writer@", 1) + "/" + w.repo + ".git"
 	r.run("git clone -q -c user.name=writer -c user.email=writer@example.com "+remote+" .", nil)
 	return r
 }
@@ -56,7 +56,12 @@ func (r *reader) run(command string, in []byte) []byte {
 	var out, complaints bytes.Buffer
 	var ok bool
 	if args, ours := strings.CutPrefix(command, "submit-queue "); ours {
-		ok = app.Run(r.w.t.Context(), strings.Fields(args), nil, &out, &complaints) == 0
+		const looser = 3 // import has printed rules, which its reader has to look over
+		args, file, redirected := strings.Cut(args, " > ")
+		code := app.Run(r.w.t.Context(), strings.Fields(args), nil, &out, &complaints)
+		if ok = code == 0 || code == looser; redirected {
+			r.w.ok(os.WriteFile(file, out.Bytes(), 0o600))
+		}
 	} else {
 		sh := exec.CommandContext(r.w.t.Context(), "sh", "-c", command)
 		sh.Stdin, sh.Stdout, sh.Stderr = bytes.NewReader(in), &out, &complaints
@@ -96,7 +101,7 @@ func TestATeamThatUsesReviewsFollowsTheGuide(t *testing.T) {
 	w.quiet()
 
 	// Set it up.
-	r := newReader(t, w)
+	r := newReader(t, w, "reviews.md")
 	if out := r.typeNext(); !containsAll(out, []string{`+    branches: [main, "submit-queue/**"]`, `Add "Submit Queue"`, "Allow auto-merge", "up to date"}) {
 		t.Fatalf("init said:\n%s", out)
 	}
