@@ -199,6 +199,7 @@ func TestAChangeOfTheOrganizationsRulesCostsIdleRepositoriesNoCall(t *testing.T)
 func TestARepositoryIsLeftAloneUntilItOptsIn(t *testing.T) {
 	w := newWorld(t, withOptIn(), withoutRules())
 	p, asked := w.open("a"), w.open("b")
+	w.later() // so that its check shows which head the labels are for
 	w.approve(p)
 	asked.say("reviewer", "/queue")
 	w.commit("main", files{".github/CODEOWNERS": "* @reviewer\n"})
@@ -220,7 +221,8 @@ func TestARepositoryIsLeftAloneUntilItOptsIn(t *testing.T) {
 func TestARepositoryThatOptsOutIsToldOnceAndCanComeBack(t *testing.T) {
 	w := newWorld(t, withOrganization("repositories: [widgets]\n"+basicRules))
 	w.ci.pause()
-	p := w.open("a")
+	p, asked := w.open("a"), w.open("b")
+	w.later()
 	w.approve(p)
 	w.ci.await(1)
 
@@ -230,13 +232,13 @@ func TestARepositoryThatOptsOutIsToldOnceAndCanComeBack(t *testing.T) {
 	w.ci.resume()
 	w.wantOpen(p)
 	w.visitor("admin").want(http.StatusNotFound, "GET "+widgetsPage, "")
-	w.wantAtMost(0, "what people do there", w.callsDuring(func() { w.open("b").say("reviewer", "/queue") }))
+	w.wantAtMost(0, "what people do there", w.callsDuring(func() { asked.say("reviewer", "/queue") }))
 
 	w.later()
 	w.setOrganization(basicRules)
-	p.wantCheck("Not queued")
-	p.say("reviewer", "/queue")
 	w.wantMerged(p)
+	asked.wantCheck("needs")
+	w.wantOpen(asked)
 }
 
 func TestSwitchingOptInOnKeepsTheRepositoriesThatHaveAFile(t *testing.T) {

@@ -23,4 +23,4 @@ func New(status int, format string, args ...any) *Error {
 // NoRepository is the one answer for a repository that is unknown, not served or not to be seen.
 // It does not repeat the name.
 var NoRepository = New(http.StatusNotFound,
-	"No such repository is served here, or you may not see it. A private one needs sign-in, or a GitHub token that can read it.")
+	"No such repository is served here, or you may not see it. A private one needs sign-in, or a GitHub token that can read it, and one that has not opted in needs a rules file.")
