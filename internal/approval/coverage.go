@@ -49,8 +49,43 @@ func Coverage(pr *state.Pull, tree *owners.Tree) *queue.Coverage {
 		}
 		approvers = append(approvers, approver)
 	}
-	c := tree.Cover(filesToApprove(pr), approvers, author)
+	unable := pr.Vetted.Unable
+	if author == "" && !pr.NoImplicit {
+		unable = append(slices.Clip(unable), pr.Author)
+	}
+	c := tree.Cover(filesToApprove(pr), approvers, author, unable...)
 	return &queue.Coverage{Uncovered: c.Uncovered, Suggested: c.Suggested, Problems: c.Problems}
+}
+
+// VetSuggested finds out whether the suggested owners may approve, and has others suggested in place of
+// those who may not. Each costs a call, so it waits until the head is followed. It may return a [state.Need].
+func (p Pull) VetSuggested(facts *state.Facts) error {
+	const mostUnable = 10
+	unknown := func(l queue.Login) bool {
+		return !slices.Contains(p.Vetted.Able, l) && !slices.Contains(p.Vetted.Unable, l)
+	}
+	for p.Followed() && p.Coverage != nil && len(p.Vetted.Unable) < mostUnable {
+		i := slices.IndexFunc(p.Coverage.Suggested, unknown)
+		if i < 0 {
+			break
+		}
+		login := p.Coverage.Suggested[i]
+		role, err := facts.Role(p.Conditions.Rules, login)
+		standing := owners.StandingApprover
+		if err == nil && role < queue.RoleWrite {
+			standing, err = p.Standing(login, facts)
+		}
+		switch {
+		case err != nil:
+			return err
+		case standing == owners.StandingApprover:
+			p.Vetted.Able = append(p.Vetted.Able, login)
+		default:
+			p.Vetted.Unable = append(p.Vetted.Unable, login)
+			p.Cover()
+		}
+	}
+	return nil
 }
 
 func filesToApprove(pr *state.Pull) []string {

@@ -32,6 +32,8 @@ type Answer struct {
 	// Refusal says why it had no effect, as the rest of a sentence that starts with the command.
 	Refusal string
 	Remarks []string
+	// Pending says that only GitHub can tell whether it has an effect, so the outbox answers it.
+	Pending bool
 }
 
 // Apply carries out a command that its writer has the right to. Comments, the API and the dashboard
@@ -131,10 +133,7 @@ func applyInQueue(pr approval.Pull, r Request, fx *state.Effects) Answer {
 	case NameRetry:
 		pr.Retry()
 	case NameRetest:
-		pr.Retry()
-		if !r.Muted {
-			pr.Owe(state.Write{Kind: state.WriteRerun, Text: string(pr.Head)})
-		}
+		return retest(pr.Pull, r)
 	case NameTry:
 		return try(pr, r)
 	case NameOverride:
@@ -202,6 +201,20 @@ func prioritize(pr *state.Pull, r Request) {
 	} else {
 		pr.CriticalBy = queue.RoleNone
 	}
+}
+
+func retest(pr *state.Pull, r Request) Answer {
+	w := state.Write{Kind: state.WriteRerun, Text: string(pr.Head)}
+	onlyReruns := pr.Ejected == nil && pr.Fault == nil
+	if onlyReruns {
+		w.Key, w.Names = "retest-"+r.Event.Key(), []string{string(r.Who.Login)}
+		w.Comment, w.OnLine = r.Event.Comment, r.Event.OnLine
+	}
+	pr.Retry()
+	if !r.Muted {
+		pr.Owe(w)
+	}
+	return Answer{Pending: onlyReruns}
 }
 
 func try(pr approval.Pull, r Request) Answer {

@@ -123,7 +123,7 @@ type reply struct {
 func (r *reply) add(c Command, answer Answer) {
 	texts := answer.Remarks
 	if answer.Refusal == "" {
-		r.accepted = true
+		r.accepted = r.accepted || !answer.Pending
 	} else {
 		texts = append(texts, message.Code(c.Line)+" "+answer.Refusal)
 	}

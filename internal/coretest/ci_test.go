@@ -73,6 +73,15 @@ func (c *ci) cancel(sha queue.SHA) {
 	}
 }
 
+// rerun has a commit's failed jobs pass, if they are those of GitHub Actions.
+func (c *ci) rerun(sha queue.SHA) {
+	for _, check := range c.checks[sha] {
+		if check.State == queue.CheckFailed && check.Event != "" {
+			c.report(sha, check.Name, queue.CheckSucceeded)
+		}
+	}
+}
+
 func (c *ci) run(sha queue.SHA) *run {
 	if i := slices.IndexFunc(c.runs, func(r *run) bool { return r.sha == sha }); i >= 0 {
 		return c.runs[i]
@@ -84,7 +93,8 @@ func (c *ci) report(sha queue.SHA, name string, is queue.CheckState) {
 	check := queue.Check{Name: name, State: is, URL: "https://ci.example/" + string(sha), Started: c.gh.second(), Updated: c.gh.second()}
 	checks := slices.Clone(c.checks[sha])
 	if i := slices.IndexFunc(checks, func(old queue.Check) bool { return old.Name == name }); i >= 0 {
-		check.Started, checks = checks[i].Started, slices.Delete(checks, i, i+1)
+		check.Started = checks[i].Started
+		checks = slices.Delete(checks, i, i+1)
 	}
 	c.checks[sha] = append(checks, check)
 	c.gh.announce(state.Event{Kind: state.EventChecked, Head: sha, Check: name, Pending: is == queue.CheckPending, Passed: is == queue.CheckSucceeded})

@@ -38,6 +38,12 @@ type github struct {
 	blockers []state.MergeBlocker
 	lastID   int
 
+	// findings are what git would find wrong with heads, beyond what the model's own merge can.
+	findings map[queue.SHA]queue.Blocker
+	// pushRefusal and mergeRefusal, if set, answer each push of a candidate and each call of the merge API.
+	pushRefusal  *queue.Blocker
+	mergeRefusal error
+
 	// send decides what becomes of a delivery.
 	send func(*delivery)
 	// weather is met on the way to each call, and on the way back from a write.
@@ -60,6 +66,9 @@ type pull struct {
 	gh      *github
 	log     []queue.Activity
 	reviews []queue.Review
+	vetting queue.Vetting
+	// unreadable says that GitHub fails to answer for it alone.
+	unreadable bool
 	// pushes are oldest first.
 	pushes    []state.Push
 	firstBase queue.Branch
@@ -69,7 +78,7 @@ type pull struct {
 
 func newGitHub(c *clock, audit *auditor, first files) *github {
 	gh := &github{
-		clock: c, audit: audit, commits: commits{},
+		clock: c, audit: audit, commits: commits{}, findings: map[queue.SHA]queue.Blocker{},
 		roles: map[queue.Login]queue.Role{
 			"admin": queue.RoleAdmin, "reviewer": queue.RoleWrite, "editor": queue.RoleWrite, "writer": queue.RoleWrite,
 			"triager": queue.RoleTriage, "outsider": queue.RoleRead,
@@ -110,7 +119,25 @@ func (gh *github) write(do func() error) error {
 
 func (gh *github) readPull(n queue.Number) (queue.PullRequest, error) {
 	err := gh.read()
+	if gh.pull(n).unreadable {
+		err = errUnavailable
+	}
 	return gh.pull(n).PullRequest, err
+}
+
+// outcomes gives the state of each pull request that one depends on.
+func (gh *github) outcomes(of queue.PullRequest) (states map[queue.Number]queue.PullState) {
+	numbers, _ := of.DependsOn()
+	if len(numbers) > 0 {
+		states = map[queue.Number]queue.PullState{}
+	}
+	for _, n := range numbers {
+		states[n] = ""
+		if int(n) <= len(gh.pulls) {
+			states[n] = gh.pull(n).State
+		}
+	}
+	return states
 }
 
 // readTip gives "" for a branch that does not exist.
@@ -158,6 +185,9 @@ func (gh *github) mergePull(branch queue.Branch, m queue.Member, method config.M
 		p := gh.pull(m.PR)
 		if p.Head != m.Head {
 			return errMoved
+		}
+		if gh.mergeRefusal != nil {
+			return gh.mergeRefusal
 		}
 		c, _ := gh.commits.join("merge", gh.branches[p.Base], m, method == config.MethodMerge)
 		if c == nil || p.State != queue.PullOpen {

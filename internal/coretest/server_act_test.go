@@ -24,6 +24,11 @@ func (p *pass) build(b *state.Branch, starts []queue.Start) {
 		}
 		for _, m := range c.Batch {
 			method := b.Pull(m.PR).Method
+			// Only a rebase replays commits.
+			if found, ok := p.gh.findings[m.Head]; ok && (method == config.MethodRebase || found.Kind != queue.EjectedMethod && found.Kind != queue.EjectedRebase) {
+				candidate.Eject(b, b.Pull(m.PR), found, nil, p.effects())
+				return
+			}
 			next, conflicts := p.gh.commits.join(string(c.Purpose), top, m, method == config.MethodMerge)
 			if next == nil {
 				p.conflicted(b, c, m, conflicts)
@@ -78,6 +83,10 @@ func (p *pass) push(b *state.Branch) (changed bool, err error) {
 	}
 	if p.intend(state.MayPush, b, fresh...) != nil {
 		p.fx.Reread.News = true
+		return true, nil
+	}
+	if refusal := p.gh.pushRefusal; refusal != nil {
+		candidate.PushRefused(b, fresh[0], *refusal, p.effects())
 		return true, nil
 	}
 	if err := p.gh.pushCandidates(fresh); err != nil {
@@ -298,6 +307,11 @@ func (p *pass) write(to *pull, w state.Write) {
 		if w.Comment != 0 {
 			p.gh.comment(w.Comment).reactions++
 		}
+	case state.WriteRerun:
+		p.gh.ci.rerun(queue.SHA(w.Text))
+	case state.WriteRetarget:
+		to.Base = queue.Branch(w.Text)
+		to.changed(state.Event{Kind: state.EventRetargeted, Actor: bot})
 	case state.WriteAutoMergeOff:
 		to.setAutoMerge(bot, false)
 	case state.WriteClose:

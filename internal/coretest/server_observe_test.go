@@ -33,6 +33,11 @@ func (p *pass) observe(reread state.Reread) error {
 	})
 	p.each(pulls, p.readPull)
 	stack.Route(p.repo)
+	for _, pr := range p.repo.Pulls {
+		if parent := p.repo.Pull(pr.Parent); parent != nil {
+			parent.LongLived = new(false)
+		}
+	}
 	for _, b := range p.repo.Branches() {
 		p.readBranch(b)
 	}
@@ -110,7 +115,9 @@ func (p *pass) readRules() error {
 	if err := p.readTip(home); err != nil || !p.repo.RulesDue() {
 		return err
 	}
-	return p.repo.SetRules(home.Tip, repofile.File{Content: []byte(p.gh.commits[home.Tip].files[config.RulesPaths[0]])}, true)
+	file := repofile.File{Content: []byte(p.gh.commits[home.Tip].files[config.RulesPaths[0]])}
+	_ = p.repo.SetRules(home.Tip, file, true) // what is wrong with the file is in the ledger
+	return nil
 }
 
 func (p *pass) readTip(b *state.Branch) error {
@@ -253,11 +260,11 @@ func (p *pass) readDetails(b *state.Branch, pr *state.Pull) error {
 	if due.Checks {
 		pr.Checks, pr.Stale.Checks = p.gh.ci.checks[pr.Head], false
 	}
-	pr.Stale.Stops, pr.Stale.Dependencies = false, false
+	pr.Stale.Stops, pr.Stale.Dependencies, pr.Dependencies = false, false, p.gh.outcomes(pr.PullRequest)
 	return p.decide(func(fx *state.Effects) error {
 		approvals := approval.Of(pr, b, fx)
 		if due.Reviews {
-			if err := approvals.SetReviews(p.gh.pull(pr.Number).reviews, queue.Vetting{}, p.facts); err != nil {
+			if err := approvals.SetReviews(p.gh.pull(pr.Number).reviews, p.gh.pull(pr.Number).vetting, p.facts); err != nil {
 				return err
 			}
 			pr.Stale.Reviews = false
@@ -270,7 +277,14 @@ func (p *pass) change(b *state.Branch, pr *state.Pull) queue.Change {
 	tip, head := p.gh.commits[b.Tip], p.gh.commits[pr.Head]
 	own, fork := head.beyond(tip)
 	edit, conflicts := merge(tip, head)
-	return queue.Change{Head: pr.Head, Tip: b.Tip, Commits: own, Files: edit.names(), Conflicts: conflicts, Behind: fork != tip}
+	change := queue.Change{Head: pr.Head, Tip: b.Tip, Commits: own, Files: edit.names(), Conflicts: conflicts, Behind: fork != tip}
+	switch found := p.gh.findings[pr.Head]; found.Kind {
+	case queue.BlockedRulesFile:
+		change.RulesError = found.Detail
+	case queue.BlockedOwnersFile:
+		change.OwnersError = found.Detail
+	}
+	return change
 }
 
 func (p *pass) changesNothing(parent *commit, approved, head queue.SHA) bool {

@@ -19,6 +19,8 @@ type server struct {
 	gh *github
 	// skew is how far its clock is ahead of GitHub's.
 	skew time.Duration
+	// dryRun keeps it from planning.
+	dryRun bool
 
 	stored stored
 	// repo is kept for the life of a process, since parsing the rules is slower than a pass.
@@ -282,7 +284,7 @@ func (p *pass) advance(b *state.Branch) (acted bool, err error) {
 	if c := b.Landing(); c != nil {
 		return false, p.land(b, c)
 	}
-	if candidate.DropIfBranchGone(b, p.effects()); !b.Known {
+	if candidate.DropIfBranchGone(b, p.effects()); !b.Known || p.dryRun {
 		return false, nil
 	}
 	d := candidate.Plan(b, p.effects())

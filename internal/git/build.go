@@ -126,10 +126,7 @@ func (b *builder) add(ctx context.Context, tip Step, change Addition, commits []
 	case config.MethodSquash:
 		next.Author = cmp.Or(change.Author, commits[0].Author)
 	case config.MethodRebase:
-		if tip, err = b.rebase(ctx, tip, change, commits); err != nil {
-			return Step{}, err
-		}
-		return tip, b.sameTree(ctx, tip.Tree, tree, MismatchRebase)
+		return b.rebaseTo(ctx, tip, change, commits, tree)
 	}
 	return b.step(ctx, next)
 }
@@ -157,19 +154,31 @@ func (b *builder) onBase(ctx context.Context, tip queue.SHA, change Addition, co
 	}
 }
 
-// rebase replays commits on tip. It leaves out merge commits and those that change nothing,
-// but keeps the last if no other is left, so that the step has a commit of its own.
-func (b *builder) rebase(ctx context.Context, tip Step, change Addition, commits []Commit) (Step, error) {
-	commits = slices.DeleteFunc(commits, Commit.isMerge)
-	if len(commits) == 0 {
-		return Step{}, &ConflictError{Mismatch: MismatchRebase}
-	}
+// rebaseTo rebases, and holds the result to the tree that a merge gives.
+func (b *builder) rebaseTo(ctx context.Context, tip Step, change Addition, commits []Commit, merged queue.SHA) (Step, error) {
 	if tip.Tree == "" {
 		parent, err := b.commit(ctx, tip.Commit)
 		if err != nil {
 			return Step{}, err
 		}
 		tip.Tree = parent.Tree
+	}
+	step, err := b.rebase(ctx, tip, change, commits)
+	if err == nil {
+		err = b.sameTree(ctx, step.Tree, merged, MismatchRebase)
+	}
+	if conflict, ok := errors.AsType[*ConflictError](err); ok && merged == tip.Tree {
+		conflict.Rebase, conflict.Mismatch = false, MismatchLanded
+	}
+	return step, err
+}
+
+// rebase replays commits on tip. It leaves out merge commits and those that change nothing,
+// but keeps the last if no other is left, so that the step has a commit of its own.
+func (b *builder) rebase(ctx context.Context, tip Step, change Addition, commits []Commit) (Step, error) {
+	commits = slices.DeleteFunc(commits, Commit.isMerge)
+	if len(commits) == 0 {
+		return Step{}, &ConflictError{Mismatch: MismatchRebase}
 	}
 	start := tip
 	for i, c := range commits {

@@ -49,6 +49,7 @@ const (
 	MismatchCopies  Mismatch = "commits that landed as copies distort the merge"
 	MismatchBases   Mismatch = "the merge depends on which merge base is taken"
 	MismatchRenames Mismatch = "the merge needs renames detected"
+	MismatchLanded  Mismatch = "the commits do not replay, since their sum is there already"
 	MismatchUpdate  Mismatch = "an update has changed what was approved"
 )
 

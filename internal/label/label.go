@@ -69,7 +69,10 @@ func Sync(pr *state.Pull, b *state.Branch, facts *state.Facts, fx *state.Effects
 	if err := p.syncCritical(); err != nil {
 		return err
 	}
-	return p.syncApprovals()
+	if err := p.syncApprovals(); err != nil {
+		return err
+	}
+	return p.VetSuggested(facts)
 }
 
 func syncNote(pr *state.Pull) {

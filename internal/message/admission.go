@@ -31,7 +31,7 @@ func (c Case) admissionLack(b queue.Blocker) Reason {
 	case queue.BlockedUnreviewed:
 		return unreviewed(b)
 	case queue.BlockedUnowned:
-		return because("needs an owner's review", "No approver named in OWNERS has approved "+Codes(b.Names)+" in a review."+unreadableOwners(b), askOwners(b, canReview)...)
+		return because("needs an owner's review", "No approver named in OWNERS has approved "+Codes(b.Names)+" in a review."+unreadableOwners(b), c.askOwners(b, canReview)...)
 	case queue.BlockedUnrequested:
 		return because("needs a request for the queue", "Nobody is asking for the queue."+requestLapses[b.Lapse], c.request(b))
 	case queue.BlockedNotAutomatic:

@@ -45,7 +45,7 @@ func (a Announcer) Moment(m state.Moment) string {
 		}
 		return a.say("was frozen%s. Only critical fixes land.", by)
 	case state.MomentEjected:
-		return a.sayOfPull(m.PR, "was ejected from %s: %s.", a.queue(), ejectedFor(m.Subject))
+		return a.sayOfPull(m.PR, "was ejected from %s: %s.", a.queue(), ejectedFor(m.Subject, slackQuote))
 	case state.MomentReadmitted:
 		return a.sayOfPull(m.PR, "is no longer ejected from %s: %s failed on the branch alone too.", a.queue(), slackQuote(m.Subject))
 	default:
@@ -65,15 +65,6 @@ func (a Announcer) Stalled(watch stall.Watch, now time.Time) string {
 
 // Unstalled announces the end of a stall.
 func (a Announcer) Unstalled() string { return a.say("is no longer stalled.") }
-
-// ejectedFor words an ejection's subject, which is a check or else the kind of its blocker.
-func ejectedFor(subject string) string {
-	kind := queue.BlockerKind(subject)
-	if kind != queue.EjectedFailed && strings.HasPrefix(subject, "ejected_") {
-		return slackEscapes.Replace(Brief(queue.Blocker{Kind: kind}))
-	}
-	return slackQuote(subject) + " failed"
-}
 
 func (a Announcer) queue() string {
 	return slackQuote(a.Branch) + " of " + slackQuote(a.Repo.FullName())

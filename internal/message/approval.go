@@ -26,7 +26,7 @@ func (c Case) labelLack(b queue.Blocker) Reason {
 		return because("needs a reviewer's approval", "Only its author has approved it.", c.orSelfApproval(queue.LapseSelf, c.give(b))...)
 	case queue.BlockedUncovered:
 		return because("needs `approved` from its owners", "It needs `approved`: no approver named in OWNERS has approved "+names+"."+unreadableOwners(b),
-			askOwners(b, c.give(queue.Blocker{Names: []string{queue.LabelApproved}}))...)
+			c.askOwners(b, c.give(queue.Blocker{Names: []string{queue.LabelApproved}}))...)
 	case queue.BlockedLabel:
 		return c.blockingLabels(b.Names)
 	default:
@@ -78,9 +78,13 @@ func (c Case) orSelfApproval(lapse queue.Lapse, give Remedy) []Remedy {
 }
 
 // askOwners turns the way in which anyone would approve into one for the owners of the files.
-func askOwners(b queue.Blocker, approve Remedy) (remedies []Remedy) {
+func (c Case) askOwners(b queue.Blocker, approve Remedy) (remedies []Remedy) {
 	deed := strings.TrimSuffix(strings.TrimPrefix(approve.Text, partyWords[approve.Who]+" can "), ".")
+	unable := slices.DeleteFunc(slices.Clone(b.People), func(l queue.Login) bool { return !slices.Contains(c.Pull.Vetted.Unable, l) })
 	switch {
+	case len(unable) > 0:
+		access := can(PartyAdmin, ActionSettings, "give access to "+Codes(unable)+", who cannot approve without it, and who must then "+deed)
+		remedies = append(remedies, access, can(PartyAdmin, ActionRules, "instead name other approvers in OWNERS"))
 	case len(b.People) > 0:
 		approve.Who, approve.People, approve.Text = PartyOwner, b.People, "Ask "+Codes(b.People)+" to "+deed+ownerNeeds(b)
 		remedies = append(remedies, approve)

@@ -88,7 +88,7 @@ func (c Case) thenRetry(r Remedy) Remedy {
 		r.Then, r.Text = retry, r.Text+" It runs again within an hour, or at once if "+asker+" comments "+Code(retry)+"."
 	case c.Pull.Ejected == nil:
 	case retry == "":
-		r.Text += " Then it needs a push or a fresh approval."
+		r.Text += " Then a reviewer must approve it afresh."
 	default:
 		r.Then, r.Text = retry, r.Text+" Then "+asker+" can comment "+Code(retry)+"."
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-// FreezeMoment tells history of the start or the end of a freeze.
-func FreezeMoment(m state.Moment) string {
+// freezeMoment tells history of the start or the end of a freeze.
+func freezeMoment(m state.Moment) string {
 	actor := []queue.Login{m.Actor}
 	switch {
 	case m.Kind != state.MomentFrozen && m.Actor != "":

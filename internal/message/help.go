@@ -15,7 +15,7 @@ const (
 	EffectHold             = "Adds `do-not-merge/hold`, which keeps it out of the queue."
 	EffectUnhold           = "Lifts the hold."
 	EffectRetry            = "Lets an ejected head that is still approved back into the queue."
-	EffectRetest           = "Does what `/retry` does, and reruns the pull request's failed Actions jobs."
+	EffectRetest           = "Does what `/retry` does, and reruns the pull request's failed Actions jobs. It can start no other CI."
 	EffectTry              = "Runs the queue's checks once on this head and the current branch, and reports. Nothing lands."
 	EffectPriority         = "Sets its place in the queue. A critical fix goes first and alone; during a freeze, only if a maintainer or admin marked it."
 	EffectFreeze           = "Stops landing on this branch, for a time such as `90m`, `2h` or `3d`, or until `/unfreeze`."

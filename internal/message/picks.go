@@ -161,6 +161,28 @@ func pickStanding(source state.PickSource, pick *state.Pick) string {
 	}
 }
 
+// PickListed says where a pick stands, in a list of those that have not landed.
+func PickListed(p *state.Pick) string {
+	switch p.State {
+	case state.PickWaiting:
+		return "It waits for the original to merge."
+	case state.PickOpen:
+		return fmt.Sprintf("%s is open.", p.PR)
+	case state.PickNoBranch:
+		return "There is no such branch. Once it is cut, someone with write access can ask for the pick again."
+	case state.PickClosed:
+		return fmt.Sprintf("%s was closed without merging. Someone with write access can ask for the pick again, or cancel it.", p.PR)
+	case state.PickCancelling:
+		return "It is being cancelled."
+	case state.PickConflict:
+		return fmt.Sprintf("It conflicts in %s. The comment on the original has the commands to finish by hand.", Codes(p.Conflicts))
+	case state.PickFailed:
+		return fmt.Sprintf("It failed: %s. Someone with write access can ask for it again once that is mended.", Code(p.Cause))
+	default:
+		return "It is being prepared."
+	}
+}
+
 func pickWaiting(source state.PickSource, pick *state.Pick) string {
 	switch {
 	case source.State == queue.PullClosed:

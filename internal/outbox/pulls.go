@@ -72,8 +72,7 @@ func (o *Outbox) write(ctx context.Context, pr *state.Pull, w state.Write) error
 	case state.WriteMilestone:
 		return o.writeMilestone(ctx, pr, w)
 	case state.WriteRerun:
-		_, err := o.github.RerunFailed(ctx, queue.SHA(w.Text))
-		return err
+		return o.rerun(ctx, pr, w)
 	case state.WriteRetarget:
 		return o.retarget(ctx, pr, queue.Branch(w.Text))
 	case state.WriteAutoMergeOff:
@@ -120,6 +119,27 @@ func (o *Outbox) post(ctx context.Context, pr *state.Pull, w state.Write) error 
 	text := strings.ToValidUTF8(w.Text[:min(len(w.Text), maxCommentBytes)], "")
 	_, err := o.github.Comment(ctx, pr.Number, strings.TrimSpace(text)+"\n\n"+marker)
 	pr.Outbox[0].Tried = !github.Deferred(err)
+	return err
+}
+
+// rerun starts a head's failed jobs again. Whoever asked gets a reaction only if one did start.
+func (o *Outbox) rerun(ctx context.Context, pr *state.Pull, w state.Write) error {
+	pr.Outbox[0].Tried = true
+	if err := o.savePull(ctx, pr); err != nil {
+		return err
+	}
+	started, err := o.github.RerunFailed(ctx, queue.SHA(w.Text))
+	pr.Outbox[0].Tried = w.Tried || started > 0 || !github.Deferred(err)
+	refused, isRefused := errors.AsType[*github.RefusedError](err)
+	switch {
+	case w.Key == "" || err != nil && !isRefused:
+	case isRefused:
+		pr.Comment(w.Key, message.WriteRefused("/retest", refused.Message))
+	case started == 0 && !w.Tried: // an earlier attempt may have started them
+		pr.Comment(w.Key, message.NothingToRerun(queue.Login(w.Names[0])))
+	case w.Comment != 0:
+		pr.Owe(state.Write{Kind: state.WriteReaction, Comment: w.Comment, OnLine: w.OnLine})
+	}
 	return err
 }
 

@@ -35,11 +35,12 @@ type Approver struct {
 
 // Cover judges each changed file on its own. A rename changes both of its paths, and a change to
 // the target of a linked OWNERS file changes that file too. The author approves their own files
-// implicitly and is never suggested; "" stands for no such author.
+// implicitly and is never suggested; "" stands for no such author. Those who are unable to approve are
+// suggested only for files that have no other owner.
 //
 // A file without owners needs any writer's approval. Nobody can approve a file beneath an
 // unreadable OWNERS file, unless the change touches that OWNERS file too: then it counts as absent.
-func (t *Tree) Cover(changed []string, approvers []Approver, author queue.Login) Coverage {
+func (t *Tree) Cover(changed []string, approvers []Approver, author queue.Login, unable ...queue.Login) Coverage {
 	if t == nil {
 		t = &Tree{}
 	}
@@ -71,7 +72,7 @@ func (t *Tree) Cover(changed []string, approvers []Approver, author queue.Login)
 		}
 		coverage.Uncovered = append(coverage.Uncovered, name)
 		if len(o) > 0 && !needed[key] {
-			needs, needed[key] = append(needs, o), true
+			needs, needed[key] = append(needs, o.preferablyNot(unable)), true
 		}
 	}
 	coverage.Suggested = fewest(needs)
@@ -151,6 +152,18 @@ type owner struct {
 func (o owners) has(login queue.Login) bool {
 	_, ok := o[strings.ToLower(string(login))]
 	return ok
+}
+
+func (o owners) preferablyNot(unable []queue.Login) owners {
+	if !slices.ContainsFunc(unable, o.has) {
+		return o
+	}
+	others := maps.Clone(o)
+	maps.DeleteFunc(others, func(_ string, one owner) bool { return slices.ContainsFunc(unable, one.login.Is) })
+	if len(others) == 0 {
+		return o
+	}
+	return others
 }
 
 func (t *Tree) expand(grants []*grant) owners { return maps.Collect(t.people(grants)) }

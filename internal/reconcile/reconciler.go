@@ -144,6 +144,12 @@ func (r *Reconciler) begin(ctx context.Context, lease *store.Lease) (*pass, *inb
 		log.Warn("the stored rules are no longer valid", "error", problem)
 	}
 	repo.MustOptIn = r.Settings.OptsIn()
+	// While GitHub hangs, a pass takes minutes to end, and the pages must not say that all is well meanwhile.
+	troubled := func(t state.Trouble) {
+		if err := lease.SaveTrouble(ctx, t); err != nil && ctx.Err() == nil {
+			log.Warn("cannot store that calls are failing", "error", err)
+		}
+	}
 	var (
 		gh        = r.GitHub.Repo(records.Repository.Repository)
 		mirror    = r.Mirrors.Open(git.NameOf(lease.Repo), git.RemoteOf(gh))
@@ -152,7 +158,7 @@ func (r *Reconciler) begin(ctx context.Context, lease *store.Lease) (*pass, *inb
 		inspector = inspect.New(mirror, repo, facts, r.cache, log)
 		out       = outbox.New(lease, gh, mirror, log, r.Settings.DryRun)
 		checks    = out.Checks(repo, r.Settings.PublicURL)
-		j         = journal.New(journal.Options{Lease: lease, Repo: repo, Inbox: in, Log: log, Address: out.Address, Observe: r.Observe})
+		j         = journal.New(journal.Options{Lease: lease, Repo: repo, Inbox: in, Log: log, Address: out.Address, Observe: r.Observe, Troubled: troubled})
 	)
 	return &pass{
 		lease: lease, repo: repo, facts: facts, journal: j, outbox: out, checks: checks, began: time.Now(),

@@ -17,7 +17,7 @@ func (p *Pull) Absorb(live queue.PullRequest, facts *Facts, fx *Effects) {
 	delete(facts.Pushes, live.HeadBranch)
 	pushed, retargeted := live.Head != was.Head, live.Base != was.Base
 	if pushed || retargeted { // even if it has closed since, for it may be reopened
-		p.Try = nil
+		p.Try, p.Vetted = nil, Vetted{}
 		p.Retry()
 	}
 	if pushed || retargeted && live.Base != p.Stack.Retarget {

@@ -164,7 +164,7 @@ func (b *Branch) conditionsChanged() {
 	b.PushRefused = time.Time{}
 	b.ForgiveFaults()
 	for pr := range b.Pulls() {
-		pr.Stale.Checks, pr.Stale.Reviews = true, true
+		pr.Stale.Checks, pr.Stale.Reviews, pr.Vetted = true, true, Vetted{}
 		pr.Dormant = pr.Dormant && !pr.asks(b.Rules)
 	}
 	for c := range b.Candidates() {

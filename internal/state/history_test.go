@@ -18,7 +18,7 @@ func TestHistorySaysHowEachFreezeBeganAndEnded(t *testing.T) {
 		g.UpdateFreeze(fx)
 		var got []string
 		for _, m := range fx.Moments {
-			got = append(got, string(m.Kind)+": "+message.FreezeMoment(m))
+			got = append(got, string(m.Kind)+": "+message.Moment(m))
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("after %d h history gains %q, want %q", hours, got, want)

@@ -59,6 +59,8 @@ type Pull struct {
 	AuthorInsider *bool `json:"author_insider,omitempty"`
 	// OwnerReviews are those of owners without write access. They approve files, and count as no review.
 	OwnerReviews []queue.Review `json:"owner_reviews,omitempty"`
+	// Vetted is what is known of the owners who have been suggested for this head.
+	Vetted Vetted `json:"vetted,omitzero"`
 	// LongLived says whether its head branch is one like develop, on which nothing counts as
 	// stacked. It is nil until another pull request is based on that branch.
 	LongLived *bool `json:"long_lived,omitempty"`
@@ -146,6 +148,12 @@ type Strikes struct {
 	At   time.Time     `json:"at"`
 }
 
+// Vetted sorts owners by whether their approval would count.
+type Vetted struct {
+	Able   []queue.Login `json:"able,omitempty"`
+	Unable []queue.Login `json:"unable,omitempty"`
+}
+
 // Try is a writer's request for one run of a head that never lands.
 type Try struct {
 	Head queue.SHA   `json:"head"`
@@ -225,7 +233,7 @@ const (
 	WriteCC           WriteKind = "cc"             // the same
 	WriteUnCC         WriteKind = "uncc"           // the same
 	WriteMilestone    WriteKind = "milestone"      // Names: the title, or none to clear it; Text: the command; Key
-	WriteRerun        WriteKind = "rerun"          // Text: the head
+	WriteRerun        WriteKind = "rerun"          // Text: the head; to be answered, Key, Names: who asked, Comment and OnLine
 	WriteRetarget     WriteKind = "retarget"       // Text: the base
 	WriteAutoMergeOff WriteKind = "auto_merge_off" //
 	WriteClose        WriteKind = "close"          //

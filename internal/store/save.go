@@ -81,6 +81,16 @@ func (l *Lease) Save(ctx context.Context, c Edits) error {
 	return nil
 }
 
+// SaveTrouble adds a trouble to the ledger as it is stored, and leaves the rest for the next Save.
+func (l *Lease) SaveTrouble(ctx context.Context, trouble state.Trouble) error {
+	stored, _, err := repository(ctx, l.store.reader, l.Repo)
+	if err != nil {
+		return err
+	}
+	stored.Ledger.Trouble, stored.Ledger.Rest = &trouble, nil
+	return l.Save(ctx, Edits{Ledger: &stored.Ledger})
+}
+
 // MarkFlaked sets Flaked on a settled candidate and returns it, or nil if it has been pruned.
 func (l *Lease) MarkFlaked(ctx context.Context, id queue.CandidateID) (*state.Candidate, error) {
 	c, err := record[state.Candidate](ctx, l.store.reader, `SELECT record FROM candidates WHERE repo_id = $1 AND id = $2`, l.Repo, id)

@@ -3,9 +3,6 @@ package view
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/submit-queue/submit-queue/internal/message"
@@ -77,7 +74,7 @@ func events(moments []state.Moment) []Event {
 	all := make([]Event, len(moments))
 	for i, m := range moments {
 		all[i] = Event{
-			At: m.At, Kind: m.Kind, Text: tell(m), PR: m.PR, Actor: m.Actor,
+			At: m.At, Kind: m.Kind, Text: message.Moment(m), PR: m.PR, Actor: m.Actor,
 			Candidate: m.Candidate, Commit: m.Commit, Duration: SecondsOf(m.Duration),
 		}
 		if m.Kind == state.MomentMerged {
@@ -88,78 +85,4 @@ func events(moments []state.Moment) []Event {
 		}
 	}
 	return all
-}
-
-var lapses = map[queue.Lapse]string{
-	queue.LapsePushed:     "A push ended its approval.",
-	queue.LapseRetargeted: "A new base ended its approval.",
-	queue.LapseRewound:    "A force-push of the branch made its diff grow, and ended its approval.",
-	queue.LapseDoubt:      "Its approval came off, since nothing showed which head it was for.",
-	queue.LapseSelf:       "Its author's own approval came off.",
-	queue.LapseAccess:     "An approval by someone without write access came off.",
-	queue.LapseDequeued:   "It was dequeued.",
-}
-
-// withoutRuns are the ejections whose moment names their kind, and not a check.
-var withoutRuns = []queue.BlockerKind{
-	queue.EjectedRefused, queue.EjectedMethod, queue.EjectedRebase, queue.EjectedCrissCross, queue.EjectedRenames,
-}
-
-var departures = map[queue.BlockerKind]string{
-	queue.BlockedMissingLabel:           "it is no longer approved",
-	queue.BlockedHold:                   "it was put on hold",
-	queue.BlockedConflict:               "it conflicts with the branch",
-	queue.BlockerKind(queue.PullClosed): "it was closed",
-	queue.BlockerKind(queue.PullMerged): "it was merged by hand",
-}
-
-func tell(m state.Moment) string {
-	took, subject, actor := SecondsOf(m.Duration), message.Code(m.Subject), []queue.Login{m.Actor}
-	switch m.Kind {
-	case state.MomentApproved:
-		return fmt.Sprintf("%s gave %s to %s.", message.Codes(actor), subject, message.Code(m.Commit.Short()))
-	case state.MomentLapsed:
-		return cmp.Or(lapses[queue.Lapse(m.Subject)], "An approval was withdrawn.")
-	case state.MomentCommand:
-		return fmt.Sprintf("%s asked for %s.", message.Codes(actor), subject)
-	case state.MomentOverridden:
-		return fmt.Sprintf("%s overrode %s on %s.", message.Codes(actor), subject, message.Code(m.Commit.Short()))
-	case state.MomentQueued:
-		return "Joined the queue."
-	case state.MomentLeft:
-		return "Left the queue: " + cmp.Or(departures[queue.BlockerKind(m.Subject)], strings.ReplaceAll(m.Subject, "_", " ")) + "."
-	case state.MomentEjected:
-		verdict := queue.Blocker{Kind: queue.EjectedFailed, Names: []string{m.Subject}}
-		if kind := queue.BlockerKind(m.Subject); slices.Contains(withoutRuns, kind) {
-			verdict.Kind = kind
-		}
-		return fmt.Sprintf("Ejected after %s: %s.", took, message.Brief(verdict))
-	case state.MomentReadmitted:
-		return "Its ejection was withdrawn: " + subject + " failed on the bare branch too."
-	case state.MomentMerged:
-		return fmt.Sprintf("Merged as %s after %s in the queue.", message.Code(m.Commit.Short()), took)
-	case state.MomentRun:
-		return fmt.Sprintf("Candidate %d ended as %s after %s.", m.Candidate, m.Subject, took)
-	case state.MomentSaved:
-		if m.Subject == "" {
-			return fmt.Sprintf("Candidate %d landed with no run.", m.Candidate)
-		}
-		return fmt.Sprintf("Candidate %d landed without running %s.", m.Candidate, subject)
-	case state.MomentFlake:
-		return fmt.Sprintf("%s flaked on candidate %d, which cost %s of CI.", subject, m.Candidate, took)
-	case state.MomentFrozen, state.MomentUnfrozen, state.MomentFreezeReplaced:
-		return message.FreezeMoment(m)
-	case state.MomentDequeued:
-		return "Taken out of the queue" + message.ByAndWhy(actor, "") + "."
-	case state.MomentRetried:
-		return "Given another try" + message.ByAndWhy(actor, "") + "."
-	case state.MomentBroken:
-		return "The branch broke: " + subject + " fails on it with no pull request."
-	case state.MomentRepaired:
-		return "The branch is green again."
-	case state.MomentInterrupted:
-		return "A landing stopped halfway: " + m.Subject + "."
-	default:
-		return message.Code(string(m.Kind)) + " " + subject
-	}
 }

@@ -2,7 +2,6 @@ package view
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -53,7 +52,7 @@ func (s *Source) Picks(ctx context.Context, page Page) (Picks, error) {
 		for _, p := range r.Outstanding() {
 			byBranch[p.Branch] = append(byBranch[p.Branch], Pick{
 				Number: r.Source.Number, Title: r.Source.Title, URL: r.Source.URL, Revert: p.Revert,
-				State: p.State, Text: pickText(p), PR: p.PR, AskedBy: p.By, AskedAt: p.Asked,
+				State: p.State, Text: message.PickListed(p), PR: p.PR, AskedBy: p.By, AskedAt: p.Asked,
 			})
 		}
 	}
@@ -62,25 +61,4 @@ func (s *Source) Picks(ctx context.Context, page Page) (Picks, error) {
 		all.Branches = append(all.Branches, BranchPicks{branch, byBranch[branch]})
 	}
 	return all, nil
-}
-
-func pickText(p *state.Pick) string {
-	switch p.State {
-	case state.PickWaiting:
-		return "It waits for the original to merge."
-	case state.PickOpen:
-		return fmt.Sprintf("%s is open.", p.PR)
-	case state.PickNoBranch:
-		return "There is no such branch. Once it is cut, ask for the pick again."
-	case state.PickClosed:
-		return fmt.Sprintf("%s was closed without merging. Ask for the pick again, or cancel it.", p.PR)
-	case state.PickCancelling:
-		return "It is being cancelled."
-	case state.PickConflict:
-		return fmt.Sprintf("It conflicts in %s. The comment on the original has the commands to finish by hand.", message.Codes(p.Conflicts))
-	case state.PickFailed:
-		return fmt.Sprintf("It failed: %s. Ask for it again once that is mended.", message.Code(p.Cause))
-	default:
-		return "It is being prepared."
-	}
 }

@@ -76,7 +76,7 @@ func (n *narrator) Happened(m state.Moment) error {
 		n.event(boldRed, "ejected", pr, n.titles[m.PR])
 		return n.evidence(m.PR)
 	case state.MomentLeft:
-		n.event(yellow, "left", pr, strings.ReplaceAll(m.Subject, "_", " "))
+		n.event(yellow, "left", pr, strings.ReplaceAll(message.Departure(m.Subject), "`", ""))
 	case state.MomentFlake:
 		n.flakes++
 		n.event(yellow, "flake", runName(m.Candidate), "its code has passed since, so nobody is blamed")

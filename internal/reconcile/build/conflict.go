@@ -72,6 +72,8 @@ func blockerFor(conflict *git.ConflictError) queue.Blocker {
 		blocker.Kind = queue.EjectedMethod
 	case conflict.Mismatch == git.MismatchRebase:
 		blocker.Kind = queue.EjectedRebase
+	case conflict.Mismatch == git.MismatchLanded:
+		blocker.Kind = queue.BlockedContained
 	case conflict.Mismatch == git.MismatchBases:
 		blocker.Kind = queue.EjectedCrissCross
 	case conflict.Mismatch == git.MismatchRenames:

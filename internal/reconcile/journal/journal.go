@@ -27,6 +27,8 @@ type Options struct {
 	Address func([]state.PickRequest) []store.Delivery
 	// Observe, if set, hears of each moment of history once it is stored.
 	Observe func(queue.Repository, state.Moment)
+	// Troubled hears at once of a trouble that has just begun.
+	Troubled func(state.Trouble)
 }
 
 // Journal holds what one pass has decided and not yet stored, and the failures that it went on past.
@@ -55,6 +57,10 @@ func (j *Journal) Note(err error) bool {
 		j.Effects().Defer(wait.Worth, wait.Until)
 	} else if err != nil {
 		j.errs = append(j.errs, err)
+		if ledger := j.o.Repo.Ledger; ledger.Trouble == nil {
+			ledger.Trouble = &state.Trouble{Since: time.Now(), Cause: err.Error()}
+			j.o.Troubled(*ledger.Trouble)
+		}
 	}
 	return err == nil
 }
