@@ -59,7 +59,7 @@ func (p *project) auditPublishing(r *report) {
 			continue
 		}
 		for i, c := range copies {
-			named := strings.HasSuffix(c.Message, "\nSource-commit: "+changes[i]+"\n")
+			named := strings.HasSuffix(c.Message, "\nSource-commit: "+changes[i])
 			if !named || len(c.Parents) > 1 || !maps.Equal(p.Blobs(p.destination(), c.SHA), p.folderAt(changes[i])) {
 				add("%.7s on %s is not the copy of %.7s", c.SHA, to, changes[i])
 			}
