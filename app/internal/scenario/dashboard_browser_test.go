@@ -38,6 +38,31 @@ func TestABrowserSignsInWatchesAMergeAndFreezes(t *testing.T) {
 	b.wantTrue(`window.loadedOnce && document.activeElement.id === "outcome"`)
 }
 
+func TestAnAuthorFindsRetriesAndDequeuesInABrowser(t *testing.T) {
+	w, b := newBrowsedWorld(t, &frontDoor{})
+	p := w.open("bad")
+	w.propose(draft{files: files{"a": "1"}, title: "Not so bad", author: "admin"})
+	w.approve(p)
+	p.wantCheck("Ejected")
+	w.ci.pause()
+	b.signIn("writer", widgetsPage)
+
+	b.click("#search [name=q]")
+	b.press("bad\r")
+	b.wantText("#not-ready", "2 of 2")
+	b.click(`#search a[href*="author=writer"]`)
+	b.wantText("#not-ready", "1 of 2", "ejected")
+	b.click("#pr-1 .title")
+
+	b.click("#retry button")
+	b.wantText("#outcome", "Done", "another try")
+	b.wantText("#status", "Queued")
+	b.click("#dequeue summary")
+	b.click("#dequeue button")
+	b.wantText("#outcome", "Done", "out of the queue")
+	p.wantLabels()
+}
+
 func TestABrowserKeepsFocusSelectionAndScrollWhileRowsMove(t *testing.T) {
 	w, b := newBrowsedWorld(t, &frontDoor{}, withRules("slots: 1\nmax_batch: 1\n"))
 	w.ci.pause()
@@ -139,5 +164,5 @@ func TestSigningOutClearsABrowsersOtherTabs(t *testing.T) {
 	first.wantText("#pr-1")
 	first.run(`fetch("/auth/sign-out", {method: "POST", body: new URLSearchParams(new FormData(document.querySelector(".account")))})`)
 	first.wantTrue(cleared)
-	first.wantText("#sign-in")
+	first.wantText("#signed-out", "no longer signed in")
 }

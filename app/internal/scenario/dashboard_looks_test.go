@@ -14,6 +14,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/submit-queue/submit-queue/internal/sandbox"
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/testenv"
 )
 
@@ -22,8 +23,16 @@ func unbroken(name string, length int) string { return name + strings.Repeat("W"
 
 // crowd gives a world something of each kind to show, with names as long as GitHub allows or
 // nearly, and returns the pages that are not among the tabs.
-func (w *world) crowd(check string) (pages map[string]string) {
-	author, branch := unbroken("author", 39), unbroken("release-", 120)
+func (w *world) crowd() (pages map[string]string) {
+	author, branch, check := unbroken("author", 39), unbroken("release-", 120), unbroken("check", 100)
+	published, stopped := unbroken("published", 100), unbroken("stopped", 100)
+	w.destination(published)
+	w.commit("main", files{
+		published + "/a": "a", stopped + "/a": "a",
+		rulesPath: fmt.Sprintf("checks: {queue: [%s], pull_request: [ci]}\nslots: 4\nmax_batch: 1\n", check) + publishing("", published, stopped),
+	})
+	w.wantDestination(published, state.PublishCurrent)
+	w.wantDestination(stopped, state.PublishStopped)
 	w.gh.AddUser(author, sandbox.RoleWrite)
 	w.cut(branch)
 	flaked := false
@@ -64,7 +73,8 @@ func (w *world) crowd(check string) (pages map[string]string) {
 }
 
 // flawsScript lists axe-core's serious findings, all that reaches past the window's sides with
-// every menu open, a branch's name that is cut to a few letters, and all that came from another host.
+// every menu open, a link to a log that looks like text, a branch's name that is cut to a few
+// letters, and all that came from another host.
 const flawsScript = `(async () => {
 	for (const details of document.querySelectorAll("details")) details.open = true;
 	const {violations} = await axe.run({resultTypes: ["violations"]});
@@ -76,6 +86,8 @@ const flawsScript = `(async () => {
 	const outside = box => box.left < -1 || box.right > width + 1;
 	flaws.push(...[...document.querySelectorAll("body *")].filter(e => e.checkVisibility() && !contained(e) && outside(e.getBoundingClientRect()))
 		.slice(0, 3).map(e => "overflows: " + e.outerHTML.slice(0, 100)));
+	const plain = a => getComputedStyle(a).textDecorationLine === "none";
+	if ([...document.querySelectorAll("a[rel=nofollow]")].some(plain)) flaws.push("a link to a log is not underlined");
 	const branch = document.querySelector("#branches .clip");
 	if (branch && branch.clientWidth < Math.min(branch.scrollWidth, 150)) flaws.push("the branch menu hides the branch");
 	return flaws.concat(performance.getEntriesByType("resource").map(r => r.name).filter(name => !name.startsWith(location.origin)));
@@ -86,11 +98,9 @@ func TestEveryPageIsAccessibleAndFitsAPhone(t *testing.T) {
 	if err != nil {
 		testenv.Missing(t, "SUBMIT_QUEUE_TEST_NODE_MODULES does not hold axe-core")
 	}
-	check := unbroken("check", 100)
 	var door frontDoor
-	rules := fmt.Sprintf("checks: {queue: [%s], pull_request: [ci]}\nslots: 4\nmax_batch: 1\n", check)
-	w, b := newBrowsedWorld(t, &door, withOnlyRules(rules), withFaults()) // a pass may meet the rename
-	pages := w.crowd(check)
+	w, b := newBrowsedWorld(t, &door, withOrganization(basicRules+"repositories: [\"*\"]\n"), withFaults()) // a pass may meet the rename
+	pages := w.crowd()
 	b.signIn("admin", widgetsPage)
 	maps.Copy(pages, evaluate[map[string]string](b,
 		`Object.fromEntries([...document.querySelectorAll(".tabs > nav a")].map(a => [a.text.toLowerCase(), a.pathname]))`))
@@ -116,6 +126,15 @@ func TestEveryPageIsAccessibleAndFitsAPhone(t *testing.T) {
 		b.open(page)
 		inspect(name)
 	}
+
+	w.commit("main", files{rulesPath: unbroken("slots", 100) + ": many\n"})
+	w.setOrganization(unbroken("slots", 100) + ": many\n")
+	b.open(widgetsPage)
+	b.wantText("#banners", "submit-queue.yaml", "submit-queue-org.yaml")
+	b.click("#freeze summary")
+	b.press("\t \r")
+	b.wantText("#freeze output", "needs a reason")
+	inspect("refusal")
 
 	b.open(pages["frozen"])
 	b.click("#unfreeze button")

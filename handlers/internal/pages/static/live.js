@@ -22,8 +22,11 @@ let askedAt = 0; // when the fetch that is under way began
 let failure = ""; // why the last fetch brought no page
 let wanted = false;
 let refreshing = false;
+let wasSignedIn = false;
 
 function show(page) {
+  wasSignedIn ||= Boolean(document.body.dataset.login);
+  page.getElementById("signed-out")?.toggleAttribute("hidden", !wasSignedIn);
   patch(page);
   shownAt = Date.now();
   failure = "";
