@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/repofile"
 	"github.com/submit-queue/submit-queue/queue"
@@ -100,11 +102,22 @@ func (o Organization) passOn(to queue.RepoID) Inherited {
 	return in
 }
 
+// parsed remembers organizations' files by their text, which every pass, page and scrape of each of
+// their repositories would otherwise parse again.
+var parsed, _ = lru.New[string, config.Organization](64) // only a size below 1 fails
+
 // organization parses the inherited rules.
-func (r Repository) organization() (config.Organization, error) {
-	o, err := config.ParseOrganization(r.Ledger.Inherited.Text)
-	o.Private = r.Ledger.Inherited.Private && !r.Private
-	return o, err
+func (r Repository) organization() (o config.Organization, err error) {
+	inherited := r.Ledger.Inherited
+	o, known := parsed.Get(string(inherited.Text))
+	if !known {
+		if o, err = config.ParseOrganization(inherited.Text); err != nil {
+			return o, err
+		}
+		parsed.Add(string(inherited.Text), o)
+	}
+	o.Private = inherited.Private && !r.Private
+	return o, nil
 }
 
 // Inherit takes in the organization's rules as they are stored. Until those have been read, the last ones hold.

@@ -153,6 +153,23 @@ func TestALandingReadsTheOrganizationsRulesAgain(t *testing.T) {
 	w.wantMerged(p)
 }
 
+func TestACheckThatTheOrganizationAddsCostsAGreenCandidateItsLanding(t *testing.T) {
+	w := newWorld(t, withOrganization("checks: {queue: [ci], pull_request: []}"))
+	w.ci.pause()
+	p := w.open("a")
+	w.approve(p)
+	first := w.ci.await(1)
+	w.quiet()
+
+	defer w.gh.Tamper(dropping("push"))()
+	w.setOrganization("checks: {queue: [ci, audit], pull_request: []}")
+	w.ci.finish(first, verdicts{"ci": "success"})
+	w.wantOpen(p)
+
+	w.ci.finish(w.ci.await(2), verdicts{"ci": "success", "audit": "success"})
+	w.wantMerged(p)
+}
+
 func TestAPrivateOrganizationFileLeaksNothing(t *testing.T) {
 	w := newWorld(t, withoutRules())
 	const rules = basicRules + `# secret remark
