@@ -4,6 +4,7 @@ package landing
 
 import (
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/submit-queue/submit-queue/config"
@@ -33,6 +34,10 @@ func (l Landing) Begin(fx *state.Effects) (way config.Landing, ok bool) {
 	}
 	if refusal == nil {
 		l.Top.Checklist, _ = state.Prove(l.Branch, l.Top, fx.Now) // so that the receipts name what the gate went by
+		l.Top.Overrides = nil
+		for _, pr := range l.Branch.Members(l.Branch.Chain(l.Top).Members()) {
+			l.Top.Overrides = append(l.Top.Overrides, pr.Overrides...)
+		}
 		way, ok = candidate.Way(l.Branch, l.Top, fx.Now)
 	}
 	if !ok {
@@ -205,8 +210,9 @@ func (l Landing) receipts(interrupted string, fx *state.Effects) {
 			after = progress.Merged[i]
 		}
 		pr := b.Pull(step.PR)
+		overrides := slices.DeleteFunc(slices.Clone(l.Top.Overrides), func(o queue.Override) bool { return o.Head != step.Head })
 		receipt := &state.Receipt{
-			Head: step.Head, Approvals: pr.Approvals, Overrides: pr.Overrides, Method: step.Method, Way: progress.Way, Before: before, After: after,
+			Head: step.Head, Approvals: pr.Approvals, Overrides: overrides, Method: step.Method, Way: progress.Way, Before: before, After: after,
 			Candidate: l.Top.ID, Tested: l.Top.Commit, Checks: l.Top.Checks, Spared: l.Top.Checklist.Spared(),
 			Sentence:    candidate.Message(b, l.Top, pr).Sentence(),
 			Interrupted: interrupted, At: fx.Now,

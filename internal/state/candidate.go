@@ -38,6 +38,8 @@ type Candidate struct {
 	Pushed bool           `json:"pushed,omitempty"`
 	// Checklist says which checks it need not run. It is nil where the rules have all of them run.
 	Checklist *proof.Checklist `json:"checklist,omitempty"`
+	// Overrides are those that its landing began with, since a stop that comes too late may take them off the records.
+	Overrides []queue.Override `json:"overrides,omitempty"`
 	// Checks are the required checks as last read; one that has not reported is pending.
 	Checks []queue.Check `json:"checks,omitempty"`
 	Claims Claims        `json:"claims,omitzero"`

@@ -33,7 +33,7 @@ func (b *books) checkMerged(d *dossier) {
 func (b *books) wanted(d *dossier) bool {
 	now := part{pull: d, head: d.Head.SHA, branch: d.Base.Ref, order: len(b.chronicle.acts)}
 	approved := !slices.ContainsFunc(b.headBound(), func(label string) bool { return len(b.approvalsFor(now, label)) == 0 })
-	return approved && len(b.stops(now)) == 0
+	return approved && !b.unexcused(now) && len(b.stops(now)) == 0
 }
 
 func (b *books) lastCheck(head string) check {

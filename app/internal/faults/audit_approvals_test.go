@@ -47,9 +47,9 @@ func (b *books) leadsTo(base, branch string) bool {
 // approvalsFor gives the grants of a label for this head and branch, even if they were withdrawn since.
 func (b *books) approvalsFor(p part, label string) acts {
 	if b.byReviews {
-		return b.admissions(p, label)
+		return b.admissions(p, label).where(b.vouches)
 	}
-	return grants(p.pull.acts.before(p.order), label).forHead(p.head).where(func(a act) bool { return b.leadsTo(a.base, p.branch) })
+	return grants(p.pull.acts.before(p.order), label).forHead(p.head).where(func(a act) bool { return b.leadsTo(a.base, p.branch) && b.vouches(a) })
 }
 
 // lacks names an approval that a part was never given, or is empty.
@@ -59,8 +59,11 @@ func (b *books) lacks(p part) string {
 			return label
 		}
 	}
+	if b.unexcused(p) {
+		return "an admin's override of its own check"
+	}
 	past := p.pull.acts.before(p.order)
-	if b.needsReview && p.branch == "main" && len(past.of(reviewed)) == 0 {
+	if b.needsReview && p.branch == "main" && len(past.of(reviewed).where(b.vouches)) == 0 {
 		return "the review that the branch requires"
 	}
 	byOwners := grants(past, "approved")
@@ -68,7 +71,7 @@ func (b *books) lacks(p part) string {
 		byOwners = b.admissions(p, "lgtm")
 	}
 	for path := range b.diff(p.before, p.after) {
-		if b.hasOwners && !slices.ContainsFunc(byOwners, func(a act) bool { return a.who == ownerOf(path) && b.shown(a)[path] != edit{} }) {
+		if b.hasOwners && !slices.ContainsFunc(byOwners, func(a act) bool { return a.who == b.ownerOf(path) && b.shown(a)[path] != edit{} }) {
 			return "the owner's approval of " + path
 		}
 	}

@@ -212,6 +212,7 @@ func (b *books) checkLanding(m move) {
 			b.checkReviewers(m, p)
 		}
 		b.checkLandingWanted(m, p, green)
+		b.checkExcuses(p)
 		p.pull.landed = append(p.pull.landed, p)
 		b.saw("landed: %s, %s", p.method, map[bool]string{true: "through the API", false: "by fast-forward"}[m.Merge != 0])
 	}

@@ -73,7 +73,7 @@ func (b *books) admissions(p part, label string) acts {
 
 // checkReviewers holds a landing to a reviewer who still has write access.
 func (b *books) checkReviewers(m move, p part) {
-	reviews := b.admissions(p, "lgtm")
+	reviews := b.approvalsFor(p, "lgtm")
 	switch standing := reviews.where(func(a act) bool { return !strings.HasPrefix(a.who, guestPrefix) }); {
 	case len(reviews) > 0 && len(standing) == 0:
 		b.add(onlyApproved, p.pull.Number, "%s rests on a reviewer who had lost write access", m)

@@ -36,7 +36,7 @@ func (b *books) checkTested(m move) (green int) {
 // own, and to a run with nothing else that had yet to land.
 func (b *books) checkAlone(m move, green int) {
 	for _, p := range m.parts {
-		if len(p.pull.acts.before(green).of(labelled).saying("queue/alone")) == 0 {
+		if len(p.pull.acts.before(green).of(labelled).saying("queue/alone")) == 0 && !b.isRed(p) {
 			continue
 		}
 		b.saw("landed: alone")

@@ -33,6 +33,9 @@ func (b *books) stops(p part) (found []stop) {
 			standing("withdrawal", withdrawals(own.forHead(p.head), label), grants(own.forHead(p.head), label))
 		}
 	}
+	if b.isRed(p) {
+		standing("withdrawn override", own.forHead(p.head).commands(overrideCancel), overrides(own))
+	}
 	retargets := own.of(retargeted)
 	standing("retarget", retargets.where(func(a act) bool { return a.text == p.branch }), retargets.where(func(a act) bool { return a.base == p.branch }))
 

@@ -109,7 +109,7 @@ type books struct {
 	dossiers []*dossier
 	// hasOwners and needsReview are what the repository asks for beside the labels.
 	hasOwners, needsReview bool
-	byReviews              bool
+	byReviews, anyOwner    bool
 	// hasInputs says that its checks are those of inputRules, and reuses that a success may stand for a run.
 	hasInputs, reuses bool
 	// merges are the bot's moves through the merge API.
@@ -145,6 +145,7 @@ func (a *auditor) openBooks(repo string) *books {
 	}
 	rules := b.inheritedRules(repo) + b.Files(repo, "main")[rulesFile]
 	b.byReviews, b.hasInputs, b.reuses = strings.Contains(rules, reviewRules), strings.Contains(rules, inputRules), strings.Contains(rules, "reuse: true")
+	b.anyOwner = strings.Contains(rules, anyOwnerRules)
 	b.hasOwners = b.Blobs(repo, "main")["OWNERS"] != ""
 	b.needsReview = slices.ContainsFunc(list[struct{ Type string }](a.hub, "/repos/"+repo+"/rules/branches/main"),
 		func(r struct{ Type string }) bool { return r.Type == "pull_request" })

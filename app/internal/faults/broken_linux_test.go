@@ -75,7 +75,10 @@ func stageDefect(t *testing.T, binary string, d defect) (play func() *project) {
 	r := rand.New(rand.NewPCG(*seed, 0))
 	d.story.quality = cmp.Or(d.story.quality, "good")
 	return func() *project {
-		p := tr.found(charter{method: "merge", landing: cmp.Or(d.landing, "fast-forward"), protection: d.protection, inputs: d.reuse, reuse: d.reuse, asks: d.reuse})
+		p := tr.found(charter{
+			method: "merge", landing: cmp.Or(d.landing, "fast-forward"), protection: d.protection,
+			inputs: d.reuse, reuse: d.reuse, asks: d.reuse, owners: d.anyOwner, anyOwner: d.anyOwner,
+		})
 		p.run(scale{stories: 3, atOnce: 3}, r, func(*rand.Rand, charter) story { return d.story })
 		return p
 	}

@@ -15,6 +15,8 @@ type defect struct {
 	lateComments bool
 	// reuse gives the checks inputs, and lets a success stand for a run.
 	reuse bool
+	// anyOwner gives the repository an owner without write access.
+	anyOwner bool
 }
 
 var defects = []defect{
@@ -39,6 +41,21 @@ var defects = []defect{
 	{
 		name: "branches-stay", breaks: tidy,
 		file: "outbox/sweep.go", anchor: "if len(branches) == 0 {", code: "return nil",
+	},
+
+	// These break owners and overrides.
+	{
+		name: "strangers-own", breaks: onlyApproved, story: story{folder: "api/", intruder: squatter}, anyOwner: true,
+		file: "state/facts.go", anchor: "insider, read := f.Insiders[login]", code: "return true, nil",
+	},
+	{
+		name: "overrides-outlive-pushes", breaks: onlyApproved, story: story{red: true, quality: "bad", mended: true},
+		file: "state/absorb.go", anchor: "p.Dormant = p.Dormant &&",
+		code: "defer func(all []queue.Override) { for i := range all { all[i].Head = live.Head }; p.Overrides = all }(p.Overrides)",
+	},
+	{
+		name: "overrides-stay", breaks: stillWanted, story: story{red: true, regret: unoverride, moment: building},
+		file: "command/override.go", anchor: "pr.Supersede(state.TopicUnoverride, written)", code: "return",
 	},
 
 	// These break the proofs.

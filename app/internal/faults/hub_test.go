@@ -39,6 +39,8 @@ func newHub(t testing.TB) hub {
 	must(t, err)
 	t.Cleanup(func() { _ = gh.Close() })
 	gh.AddUser(keeper, sandbox.RoleWrite)
+	gh.AddUser(lodger, sandbox.RoleRead)
+	gh.AddUser(squatter, sandbox.RoleNone)
 	return hub{gh, t}
 }
 
@@ -114,13 +116,6 @@ var ownersFiles = files{
 	"api/OWNERS": "approvers:\n- " + keeper + "\n-\noptions:\n  no_parent_owners: true\n",
 }
 
-func ownerOf(file string) string {
-	if path.Dir(file) == "api" {
-		return keeper
-	}
-	return "reviewer"
-}
-
 func (h hub) commit(repo string, change sandbox.Change) string {
 	h.t.Helper()
 	sha, err := h.Commit(repo, change)
@@ -171,6 +166,8 @@ type pull struct {
 	// bumped says that its author is bumper. Pusher, if set, pushes in place of its author.
 	bumped bool
 	pusher string
+	// red says that its own CI fails on every head, whatever becomes of its candidates.
+	red bool
 }
 
 func isBad(file string) bool   { return strings.HasPrefix(path.Base(file), "bad-") }
@@ -217,7 +214,7 @@ func (p *pull) issue(rest string) string {
 
 func (p *pull) path() string { return fmt.Sprintf("/repos/%s/pulls/%d", p.repo, p.number) }
 
-// push commits on top of the head, unless the change has another parent. The head's own CI passes.
+// push commits on top of the head, unless the change has another parent. The head's own CI reports at once.
 func (p *pull) push(change sandbox.Change) {
 	repo := p.repo
 	if p.forked {
@@ -225,7 +222,7 @@ func (p *pull) push(change sandbox.Change) {
 	}
 	change.Author, change.Branch, change.Parent = cmp.Or(p.pusher, p.author()), p.branch, cmp.Or(change.Parent, p.head)
 	p.head = p.commit(repo, change)
-	p.report(p.repo, p.head, true)
+	p.report(p.repo, p.head, !p.red)
 }
 
 // retarget fails if the pull request is no longer open.
@@ -235,7 +232,7 @@ func (p *pull) retarget(base string) error {
 
 var (
 	requiredLabels = []string{"lgtm", "approved"}
-	approvers      = []string{"reviewer", keeper}
+	approvers      = []string{"reviewer", keeper, lodger}
 )
 
 func (p *pull) label(labels ...string) {

@@ -21,6 +21,7 @@ var (
 	logs          = flag.String("logs", "", "a folder for the evidence, instead of a temporary one that is kept only after a failure")
 	allByReviews  = flag.Bool("reviews", false, "have reviews admit in every repository, and not in one of five")
 	allWithInputs = flag.Bool("inputs", false, "give the checks inputs in every repository, and not in one of five")
+	allAnyOwner   = flag.Bool("owners", false, "give every repository an owner without write access, and not one of three")
 	stall         = flag.Duration("stall", 2*patience, "how long a repository may go without finishing a pull request")
 )
 

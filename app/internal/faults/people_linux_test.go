@@ -77,6 +77,7 @@ func (c *cast) perform() {
 
 // play goes on until the pull request is merged or closed, or ctx ends.
 func (c *cast) play() {
+	c.intrude()
 	c.begin()
 	if c.regret != "" && c.moment != soon {
 		c.cue = c.project.prompter.add(c.cueFor(c.moment))
@@ -180,7 +181,7 @@ func (c *cast) give(labels []string) {
 	if c.approval == "" {
 		c.label(labels...)
 	} else {
-		c.asked, labels = c.say(c.approval), requiredLabels
+		c.asked, labels = c.sayAs(c.approver(), c.approval), requiredLabels
 	}
 	c.given = append(c.given, labels...)
 }
@@ -211,7 +212,9 @@ func (c *cast) tend() (finished bool) {
 		return false
 	}
 	refused := len(t.repliesTo(c.asked).with("had no effect").where(asksAgain)) > 0
-	c.asked = 0
+	if c.asked = 0; refused {
+		c.forgetOverride()
+	}
 	live := c.read()
 	if live.State != "open" {
 		return true
@@ -239,6 +242,8 @@ func (c *cast) tend() (finished bool) {
 	case owner != "":
 		c.count("people: approvals by an owner who was asked")
 		c.asked, c.given = c.sayAs(owner, "/approve"), append(c.given, owner)
+	case c.lacksOverride(check):
+		c.override()
 	case strings.Contains(check, "approving review") && !c.reviewed && !c.project.byReviews:
 		c.review("APPROVE", "")
 		c.reviewed = true

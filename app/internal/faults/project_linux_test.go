@@ -20,6 +20,8 @@ type charter struct {
 	method, landing string
 	protection      protection
 	owners          bool
+	// anyOwner lets owners approve without write access.
+	anyOwner bool
 	// deletion is who deletes a branch once it has merged: "the bot", "GitHub", or nobody.
 	deletion string
 	// actions has CI report as GitHub Actions does, and not by a commit status.
@@ -66,6 +68,7 @@ func nthCharter(n int, r *rand.Rand) charter {
 	}
 	c.pattern, c.template = c.actions && r.IntN(2) == 0, r.IntN(2) == 0
 	c.drawInputs(n)
+	c.drawAnyOwner(n)
 	return c
 }
 
@@ -119,6 +122,9 @@ func (tr *trial) found(c charter) *project {
 	if c.publishes {
 		p.publish()
 	}
+	if c.anyOwner {
+		tr.letLodgerOwn(p.repo)
+	}
 	p.root = tr.commit(p.repo, sandbox.Change{Files: files{"hotfix": "none\n"}})
 	tr.commit(p.repo, sandbox.Change{Branch: release, Files: files{"version": "1\n"}})
 	tr.api("admin", "PATCH", "/repos/"+p.repo, map[string]bool{"delete_branch_on_merge": c.deletion == "GitHub"}, nil)
@@ -133,6 +139,7 @@ func (tr *trial) found(c charter) *project {
 		"whose branches are deleted by " + c.deletion: c.deletion != "",
 		"that publish a folder":                       c.publishes,
 		"with the organization's rules":               c.inherits,
+		"with an owner without write access":          c.anyOwner,
 		"with inputs":                                 c.inputs, "with inputs and reuse": c.reuse, "with inputs, whose CI asks": c.asks,
 	} {
 		if drawn {

@@ -149,6 +149,24 @@ func (p puppet) own(file string) {
 
 func (p puppet) approveAsOwner() { p.react(p.sayAs(keeper, "/approve")) }
 
+// lodge leaves the pull request with one file, in a repository where lodger owns the folder api.
+func (p puppet) lodge(file string) {
+	p.commit(p.repo, sandbox.Change{Files: ownersFiles})
+	p.letLodgerOwn(p.repo)
+	p.push(sandbox.Change{Parent: "main", Files: files{file: "1\n"}})
+}
+
+func (p puppet) approveAs(user string) { p.react(p.sayAs(user, "/lgtm\n/approve")) }
+
+// overrideAs has the head's own check fail, and someone approve and override it.
+func (p puppet) overrideAs(user string) {
+	p.report(p.repo, p.head, false)
+	p.approve()
+	p.react(p.sayAs(user, overrideCI))
+}
+
+const overridden = "Overridden on that head: `ci` by `admin`"
+
 func TestTheAuditorNamesTheRuleThatWasBroken(t *testing.T) {
 	for _, c := range []struct {
 		name string
@@ -192,6 +210,19 @@ func TestTheAuditorNamesTheRuleThatWasBroken(t *testing.T) {
 		{"a revert that is never made", func(p puppet) { p.overrun(); p.react(p.say("/revert")) }, []rule{obeyedOnce}},
 		{"no owner's approval", func(p puppet) { p.own("api/b"); p.overrun() }, []rule{onlyApproved}},
 		{"an owner's approval stretched", func(p puppet) { p.own("api/b"); p.approveAsOwner(); p.own("api/c"); p.overrun() }, []rule{onlyApproved}},
+		{"an owner without write access", func(p puppet) { p.lodge("api/b"); p.approveAs(lodger); p.land(p.green()) }, nil},
+		{"a stranger in OWNERS", func(p puppet) { p.lodge("api/b"); p.approveAs(squatter); p.green() }, []rule{onlyApproved}},
+		{"the lgtm of another file's owner", func(p puppet) { p.lodge("b"); p.approveAs(lodger); p.label("approved"); p.green() }, []rule{onlyApproved}},
+		{"an owner who needs write access", func(p puppet) { p.own("api/b"); p.approveAs(lodger); p.overrun() }, []rule{onlyApproved}},
+		{"an override", func(p puppet) { p.overrideAs("admin"); p.merge(p.green(), overridden) }, nil},
+		{"an override in no receipt", func(p puppet) { p.overrideAs("admin"); p.merge(p.green(), "") }, []rule{truthful}},
+		{"a writer's override", func(p puppet) { p.overrideAs("writer"); p.green() }, []rule{onlyApproved}},
+		{"an override of a candidate", func(p puppet) { p.overrideAs("admin"); p.merge(p.candidate(), overridden); p.sweep() }, []rule{onlyTested}},
+		{"a withdrawn override", func(p puppet) {
+			p.overrideAs("admin")
+			p.react(p.say(overrideCancel))
+			p.merge(p.green(), overridden)
+		}, []rule{stillWanted}},
 		{"a stop that is not told", func(p puppet) { p.overrun(p.dequeue, p.hear) }, []rule{toldTooLate}},
 		{"a stored dequeue", func(p puppet) { p.overrun(p.dequeue, p.hear, p.look); p.tell("It came too late") }, []rule{stillWanted}},
 		{"a stored freeze", func(p puppet) { p.overrun(p.freeze, p.hear, p.look) }, []rule{stillWanted}},

@@ -61,6 +61,8 @@ func (c *cast) act() (relent func()) {
 		return c.approveAgain
 	case withdrawal, dismissal, objection, hiddenPush, helpedBot:
 		return c.actOnAdmission()
+	case ownersCancel, unoverride:
+		return c.actAsInProw()
 	case lgtmCancel, approveCancel, dequeue:
 		c.asked = c.say(string(c.regret))
 		return func() { c.awaitAnswer(); c.approveAgain() }

@@ -112,7 +112,7 @@ func (c *cast) update(rebase bool) {
 		_ = c.Do("writer", "PUT", c.path()+"/update-branch", map[string]any{}, nil)
 	}
 	c.head = c.read().Head.SHA
-	c.report(c.repo, c.head, true)
+	c.report(c.repo, c.head, !c.story.red)
 }
 
 func (c *cast) hideChange() {
@@ -184,8 +184,10 @@ func (c *cast) supply(check string) bool {
 }
 
 func firstOwner(asked string) string {
-	if strings.HasPrefix(asked, "`"+keeper) {
-		return keeper
+	for _, owner := range approvers {
+		if strings.HasPrefix(asked, "`"+owner) {
+			return owner
+		}
 	}
 	return "reviewer"
 }

@@ -28,6 +28,11 @@ type story struct {
 	twist    twist
 	// bump makes it a bot's update of a dependency.
 	bump bool
+	// red has its own check fail, for an admin to override.
+	red bool
+	// byLodger has the approval come from an owner without write access. Intruder, if any, tries first.
+	byLodger bool
+	intruder string
 	// regret, if any, comes after the approval.
 	regret regret
 	moment moment
@@ -98,9 +103,9 @@ func loneStory(r *rand.Rand, c charter) story {
 		s.folder = anyFolder(r, s.quality)
 	}
 	if c.byReviews {
-		return withReviews(s, r, c)
+		s = withReviews(s, r, c)
 	}
-	return s
+	return withProw(s, r, c)
 }
 
 // stack puts one story on another, and takes out of each what a stack rules out.
@@ -136,7 +141,7 @@ func (p *project) stage(ctx context.Context, bottom story, name string, r *rand.
 	for s := &bottom; s != nil; s = s.above {
 		c := p.newCast(ctx, *s, r)
 		c.name = fmt.Sprintf("%s%c", name, 'a'+len(casts))
-		c.pull = &pull{hub: p.hub, repo: p.repo, branch: branchPrefix + c.name, head: from, forked: s.forked, bumped: s.bump}
+		c.pull = &pull{hub: p.hub, repo: p.repo, branch: branchPrefix + c.name, head: from, forked: s.forked, bumped: s.bump, red: s.red}
 		c.parent = parent
 		c.write()
 		c.propose(base)
