@@ -123,6 +123,12 @@ func parse(src Source) (tree *yamlfile.Node, isTOML bool, err error) {
 	if problem != nil {
 		return nil, false, *problem
 	}
+	switch start := strings.TrimSpace(text); {
+	case start == "":
+		return nil, false, errors.New("the file is empty; give import the other queue's configuration")
+	case strings.HasPrefix(start, "```"):
+		return nil, false, errors.New("the file starts with a Markdown fence; remove the lines of ``` around it")
+	}
 	if strings.EqualFold(path.Ext(src.Name), ".toml") || startsAsTOML.MatchString(text) {
 		tree, err = parseTOML(text)
 		return tree, true, err
@@ -133,6 +139,10 @@ func parse(src Source) (tree *yamlfile.Node, isTOML bool, err error) {
 	tree, problems := yamlfile.ParseLarge([]byte(text), MaxSize, maxKeys)
 	if len(problems) == 0 {
 		return tree, false, nil
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok && strings.EqualFold(path.Ext(src.Name), ".json") {
+		line := 1 + strings.Count(text[:syntax.Offset], "\n")
+		return nil, false, fmt.Errorf("line %d: this is not valid JSON (%w); export the ruleset again, and add no comments", line, syntax)
 	}
 	if slices.Contains([]string{".yaml", ".yml", ".json", ""}, strings.ToLower(path.Ext(src.Name))) {
 		return nil, false, problems[0]

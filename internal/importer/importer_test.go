@@ -181,7 +181,6 @@ func TestWildcards(t *testing.T) {
 
 func TestFilesThatCannotBeImported(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                      "no configuration that import knows",
 		"on: push\njobs: {}":                    "no configuration that import knows",
 		"[package]\nversion = '1'":              "no configuration that import knows",
 		"rules: {semi: off}":                    "no configuration that import knows",
@@ -199,6 +198,18 @@ func TestFilesThatCannotBeImported(t *testing.T) {
 	} {
 		if _, err := importText(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q gives %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestAFileThatIsNoConfigurationAsItStandsIsToldWhy(t *testing.T) {
+	for want, src := range map[string]Source{
+		"the file is empty":              {Name: "bors.toml", Data: []byte("\r\n")},
+		"Markdown fence":                 {Name: "bors.toml", Data: []byte("```toml\nstatus = [\"ci\"]\n```\n")},
+		"line 2: this is not valid JSON": {Name: "queue.json", Data: []byte("\n// exported\n{\n\"rules\": []\n}")},
+	} {
+		if _, err := Import(src); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, want %q", src.Data, err, want)
 		}
 	}
 }
