@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -86,19 +87,41 @@ func (c releaseNotesCmd) describe(ctx context.Context, merged []releasenotes.Ent
 		return err
 	}
 	name := repo.Repository().FullName()
-	descriptions, err := repo.Descriptions(ctx, numbers)
+	originals := originalsOf(merged)
+	wanted := slices.AppendSeq(slices.Clone(numbers), maps.Values(originals))
+	slices.Sort(wanted)
+	descriptions, err := repo.Descriptions(ctx, slices.Compact(wanted))
 	if err != nil {
 		return fmt.Errorf("read the pull requests of %s: %w", name, err)
 	}
 	for i, e := range merged {
 		if e.Silent {
-			merged[i] = e.Described(descriptions[e.Number])
+			e = e.Described(descriptions[e.Number])
 		}
+		if e.Silent {
+			e = e.Described(descriptions[originals[e.Number]])
+		}
+		merged[i] = e
 	}
-	if missing := len(numbers) - len(descriptions); missing > 0 {
-		fmt.Fprintf(warnings, "Numbers in merge messages that are no pull request of %s: %d.\n", name, missing)
+	missing := slices.DeleteFunc(numbers, func(n queue.Number) bool { _, found := descriptions[n]; return found })
+	if len(missing) > 0 {
+		fmt.Fprintf(warnings, "Numbers in merge messages that are no pull request of %s: %d.\n", name, len(missing))
 	}
 	return nil
+}
+
+// originalsOf gives the original of each silent cherry-pick, unless that is in the range to speak for itself.
+func originalsOf(merged []releasenotes.Entry) map[queue.Number]queue.Number {
+	inRange, originals := map[queue.Number]bool{}, map[queue.Number]queue.Number{}
+	for _, e := range merged {
+		inRange[e.Number] = true
+	}
+	for _, e := range merged {
+		if original := e.Original(); e.Silent && original != 0 && !inRange[original] {
+			originals[e.Number] = original
+		}
+	}
+	return originals
 }
 
 // merged returns the range's pull requests, oldest first. It reads more than first parents,

@@ -65,7 +65,7 @@ func TestReleaseNotesFromAClone(t *testing.T) {
 func TestReleaseNotesFromGitHub(t *testing.T) {
 	n := newNewcomer(t, sandbox.Options{})
 	n.push("main", "README", "hello")
-	for i, note := range []string{"Accepts gzip.", "NONE", "Edited since."} {
+	for i, note := range []string{"Accepts gzip.", "NONE", "Edited since.", "", "NONE"} {
 		branch := fmt.Sprint("topic-", i)
 		n.push(branch, branch, "done")
 		n.admin("POST", "/pulls", map[string]any{"title": "Fix", "head": branch, "base": "main", "body": "```release-note\r\n" + note + "\r\n```"})
@@ -90,4 +90,11 @@ func TestReleaseNotesFromGitHub(t *testing.T) {
 		t.Errorf("want one call for the repository and one for its pull requests, not %v", calls)
 	}
 	n.run("release-notes -C clone --github HEAD~4..HEAD acme/widgets", exitOK, notes, "no pull request of acme/widgets: 1.")
+
+	// A cherry-pick with no note takes its original's, unless it says that it needs none.
+	for _, message := range []string{"Fix (#1) (#5)", "Automated cherry pick of #3: Fix\n#2: Fix (#4)\n\n* a commit"} {
+		n.must(exec.Command("git", "-C", "clone", "-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--allow-empty", "-m", message).Run())
+	}
+	n.run("release-notes -C clone --github HEAD~2..HEAD", exitOK, "- Edited since. (#4)\n", "With a release note: 1.")
+	n.run("release-notes -C clone --github HEAD~5..HEAD", exitOK, notes, "With a release note: 2.")
 }

@@ -42,6 +42,13 @@ func FromMessage(commit queue.SHA, message string) (Entry, bool) {
 	message = queue.Defuse(message)
 	original := pickedFrom.ReplaceAllString(message, "")
 	subject, body, _ := strings.Cut(original, "\n")
+	// A title may have a line break in it, and then GitHub's number ends the first paragraph.
+	if !mergeSubject.MatchString(subject) && !squashSubject.MatchString(subject) {
+		paragraph, rest, _ := strings.Cut(original, "\n\n")
+		if joined := strings.Join(strings.Fields(paragraph), " "); squashSubject.MatchString(joined) {
+			subject, body = joined, rest
+		}
+	}
 	body = strings.TrimSpace(sentence.ReplaceAllString(strings.TrimSpace(body), ""))
 
 	var number, title string
@@ -63,6 +70,19 @@ func FromMessage(commit queue.SHA, message string) (Entry, bool) {
 	}
 	e := Entry{Number: queue.Number(n), Commit: commit, Title: strings.TrimSpace(title), Copied: original != message}
 	return e.Described(body), true
+}
+
+// backport matches a title that has kept its original's number, or that Kubernetes' script gave it.
+var backport = regexp.MustCompile(`\(#(\d{1,9})\)$|(?i:automated cherry.pick of) #(\d{1,9})\b`)
+
+// Original gives the pull request of which the title says that this is a cherry-pick, or 0.
+func (e Entry) Original() queue.Number {
+	match := backport.FindStringSubmatch(e.Title)
+	if match == nil {
+		return 0
+	}
+	n, _ := strconv.Atoi(match[1] + match[2]) // one is digits, and the other empty
+	return queue.Number(n)
 }
 
 // Described returns the entry with the note of a description.
