@@ -43,9 +43,13 @@ func (b *books) vouches(a act) bool {
 	return a.who != lodger || !b.byReviews && b.shown(a).touches(func(file string) bool { return b.ownerOf(file) == lodger })
 }
 
-// isRed reports whether the own check of a part's head had failed by its move.
+// isRed reports whether the own check of a part's head had failed by its move, and counts. One with
+// inputs counts only for a change to those.
 func (b *books) isRed(p part) bool {
-	return b.chronicle.acts.before(p.order).of(ended).forHead(p.head).last().text == "failure"
+	if b.chronicle.acts.before(p.order).of(ended).forHead(p.head).last().text != "failure" {
+		return false
+	}
+	return !b.hasInputs || p.before == "" || !b.sameInputs("ci", p.before, p.after)
 }
 
 func overrides(all acts) acts {
