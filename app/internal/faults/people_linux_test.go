@@ -268,7 +268,7 @@ func (c *cast) missing(live livePull, check string) []string {
 		return live.has(label) || label == "approved" && c.project.owners
 	})
 	fresh := slices.ContainsFunc(labels, func(label string) bool { return !c.gave(label) })
-	if fresh && strings.Contains(check, "It needs") || strings.Contains(check, "approve it again") || strings.Contains(check, "approve the new head") {
+	if fresh && strings.Contains(check, "It needs") || strings.Contains(check, "approve it again") || strings.Contains(check, "the new head needs one") {
 		return labels
 	}
 	return nil

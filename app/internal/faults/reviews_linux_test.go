@@ -170,9 +170,9 @@ func (c *cast) supply(check string) bool {
 	due := func(what string, ended bool) bool { return !c.gave(what) || ended && current }
 	_, owners, _ := strings.Cut(check, " Ask ")
 	switch {
-	case says("It needs an approving review") && due("reviewer", says("approve it again", "approve the new head", "can approve again")):
+	case says("It needs an approving review") && due("reviewer", says("approve it again", "the new head needs one", "can approve again")):
 		c.approveAs("reviewer")
-	case says("must ask for the queue") && due(aRequest, says("earlier request")):
+	case says("asking for the queue") && due(aRequest, says("earlier request")):
 		c.request("/queue")
 	case owners != "" && due(firstOwner(owners), true):
 		c.approveAs(firstOwner(owners))
