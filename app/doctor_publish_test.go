@@ -11,7 +11,7 @@ func TestDoctorSaysHowToGiveConsentAndAccess(t *testing.T) {
 	n.must(n.Do("admin", "GET", "/repos/acme/widgets", nil, &source))
 	topic := fmt.Sprint("published-from-", source.ID)
 	n.push("main", doctorRules, "checks: {queue: ci}\npublish: {path: lib, to: acme/lib}")
-	n.run("doctor acme/widgets", exitFailed, "FAIL  publish", "Create `acme/lib` as an empty repository")
+	n.run("doctor acme/widgets", exitFailed, "FAIL  publish", "can create `acme/lib` as an empty repository")
 
 	n.must(n.Do("admin", "POST", "/orgs/acme/repos", map[string]string{"name": "lib"}, nil))
 	n.run("doctor acme/widgets", exitFailed, "has not consented", "gh repo edit acme/lib --add-topic "+topic)

@@ -214,7 +214,7 @@ components:
       type: object
       required: [who, action, text]
       properties:
-        who: {type: string, enum: [anyone, author, author_or_writer, writer, reviewer, owner, code_owner, people, maintainer, admin, organization_owner, ci_user, operator]}
+        who: {type: string, enum: [anyone, author, author_or_writer, writer, reviewer, owner, code_owner, people, maintainer, admin, organization_owner, destination_admin, ci_user, operator]}
         people: {type: array, items: {type: string}, description: "Those meant, where particular people are."}
         action: {type: string, enum: [comment, label, unlabel, push, edit, close, review, dismiss, rerun, rules, settings]}
         command: {type: string, description: What to comment.}

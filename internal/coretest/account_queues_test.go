@@ -144,6 +144,32 @@ func delayed() []situation {
 			title: "Queued: being tested", health: message.HealthDelayed, says: "30 min was the guess", passes: finishRuns,
 		},
 		{
+			kind: "awaits_probe", title: "Queued: waiting for a run of the bare branch", health: message.HealthMoving,
+			passes: func(p pr) { finishRuns(p); p.wantCheck("Ejected"); pushAFix(p) },
+			reach: then(admitted, func(p pr) {
+				for i := 0; i < len(p.w.ci.runs); i++ { // each failure starts another run
+					if r := p.w.ci.runs[i]; r.files.has("a") {
+						p.w.ci.finish(r, queue.CheckFailed)
+						p.w.quiet()
+					}
+				}
+			}),
+		},
+		{
+			kind: "unverified", title: "Queued: the branch is being tested", health: message.HealthDelayed, passes: finishRuns,
+			reach: func(w *story) pr {
+				p := admitted(w)
+				w.server.queue("main").Untested = w.github.branches["main"].sha
+				w.resync()
+				return p
+			},
+		},
+		{
+			kind: "rate_limit", title: "Queued", health: message.HealthDelayed,
+			reach:  then(admitted, func(p pr) { p.w.server.stored.Ledger.Wait = &state.Wait{Worth: state.WorthCandidate} }),
+			passes: func(p pr) { p.w.server.repo.Ledger.NoteWait(new(state.Effects)) },
+		},
+		{
 			kind: "stalled", reach: then(admitted, func(p pr) { stop(p); p.w.wait(3 * time.Hour) }), title: "Queued", health: message.HealthStalled,
 			deeds: deeds{message.ActionSettings: func(p pr) { p.w.resumeCI(); restart(p) }},
 		},

@@ -59,7 +59,7 @@ func (c Case) runFault(b queue.Blocker) Reason {
 			mend(PartyAdmin, "move jobs that hang or wait for approval to another workflow"))
 	case queue.FaultWorkflows:
 		return because("the App may not change workflows", "it changes `.github/workflows`, and the App lacks the `workflows` write permission.",
-			mend(PartyOperator, "grant that in the App's settings, and have it accepted on the installation"))
+			c.thenRetry(canGrantWorkflows))
 	case queue.FaultRefused:
 		return because("GitHub refuses the App", "GitHub refused the App: "+Code(b.Detail)+".",
 			mend(PartyOperator, "run `submit-queue doctor`, which names the fix"))

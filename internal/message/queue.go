@@ -103,7 +103,7 @@ func ServerBanners(dryRun bool) []Reason {
 		return []Reason{}
 	}
 	return []Reason{because("this server is a dry run", "It shows what would be queued and why. It writes nothing to GitHub, tests nothing and merges nothing.",
-		can(PartyOperator, ActionSettings, "switch `SUBMIT_QUEUE_DRY_RUN` off")).of("dry_run", "")}
+		canEndDryRun).of("dry_run", "")}
 }
 
 func (s Scene) repositoryBanners(t *state.Trouble) []Reason {

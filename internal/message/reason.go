@@ -138,8 +138,6 @@ func (c Case) rerun(b queue.Blocker) Remedy {
 	return can(PartyCI, ActionRerun, "run it again there")
 }
 
-var canUpdate = can(PartyAuthor, ActionPush, "rebase it, or merge the branch into it")
-
 func changeLack(b queue.Blocker) Reason {
 	switch b.Kind {
 	case queue.BlockedConflict:
@@ -181,8 +179,6 @@ func ByAndWhy(people []queue.Login, why string) (text string) {
 	}
 	return text
 }
-
-var canReview = can(PartyReviewer, ActionReview, "approve it in a review")
 
 func ruleLack(b queue.Blocker) Reason {
 	switch b.Kind {

@@ -39,6 +39,7 @@ const (
 	PartyMaintainer     Party = "maintainer"
 	PartyAdmin          Party = "admin"
 	PartyOrganization   Party = "organization_owner"
+	PartyDestination    Party = "destination_admin" // of a repository that a folder is published to
 	PartyCI             Party = "ci_user"
 	PartyOperator       Party = "operator"
 )
@@ -54,6 +55,7 @@ var partyWords = map[Party]string{
 	PartyMaintainer:     "A maintainer or admin",
 	PartyAdmin:          "An admin",
 	PartyOrganization:   "An owner of the organization",
+	PartyDestination:    "An admin of the destination",
 	PartyCI:             "Someone with access to its CI",
 	PartyOperator:       "Whoever runs this server",
 }
@@ -74,6 +76,14 @@ const (
 	ActionRerun    Action = "rerun"
 	ActionRules    Action = "rules"    // an edit of the rules file or of OWNERS, on the branch
 	ActionSettings Action = "settings" // those of the repository, the App, the server or CI
+)
+
+// The remedies that several reasons share.
+var (
+	canUpdate         = can(PartyAuthor, ActionPush, "rebase it, or merge the branch into it")
+	canReview         = can(PartyReviewer, ActionReview, "approve it in a review")
+	canGrantWorkflows = can(PartyOperator, ActionSettings, "grant that in the App's settings, and have it accepted on the installation")
+	canEndDryRun      = can(PartyOperator, ActionSettings, "switch `SUBMIT_QUEUE_DRY_RUN` off")
 )
 
 // can gives a remedy. Deed is the rest of a sentence that starts with the party and "can".

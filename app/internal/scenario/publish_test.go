@@ -73,7 +73,7 @@ func TestPublishingNeedsConsentBeforeEachPush(t *testing.T) {
 	w.api("admin", "PATCH", "", map[string]bool{"private": true}, nil)
 	w.commit("main", files{rulesPath: basicRules + publishing(`branches: "*"`, "lib") + "- {path: far, to: outsider/far}"})
 	w.wantDestination("far", state.PublishStopped, "same owner")
-	w.wantDestination("lib", state.PublishStopped, "Create `acme/lib`")
+	w.wantDestination("lib", state.PublishStopped, "can create `acme/lib`")
 	lib := w.destination("lib")
 	w.wantDestination("lib", state.PublishStopped, "allow_public: true")
 	if err := w.gh.Do("writer", "PUT", "/repos/acme/lib/topics", map[string][]string{"names": {}}, nil); err == nil {
