@@ -83,14 +83,9 @@ func Unfreeze(q *state.Queue) Action {
 func (a Action) FromPage(q *state.Queue, shown state.FreezeMark) Action {
 	a.shown = shown
 	if q.FrozenUnseen(shown) {
-		a.futile = otherFreeze(q)
+		a.futile = message.RefusedOtherFreeze(q.Branch, q.Freeze)
 	}
 	return a
-}
-
-func otherFreeze(q *state.Queue) string {
-	return "is not in effect: " + message.Code(string(q.Branch)) + " has meanwhile been frozen" +
-		message.ByAndWhy([]queue.Login{q.Freeze.By}, q.Freeze.Reason) + ". That freeze holds until it runs out or someone ends it."
 }
 
 // Dequeue takes a pull request's approval off, or withdraws its request.

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -112,7 +113,7 @@ func (d Desk) Outcome(ctx context.Context, t Ticket) (Outcome, error) {
 	}
 	q := asked{verb: t.verb(), by: d.Login, at: delivered.Received}
 	if !delivered.Consumed {
-		return q.pending(), nil
+		return Outcome{Pending, message.ActionPending(q.verb.line(), q.verb == verbFreeze || q.verb == verbDequeue)}, nil
 	}
 	if d.PR == 0 {
 		return d.queueOutcome(ctx, q)
@@ -140,20 +141,11 @@ func (d Desk) queueOutcome(ctx context.Context, a asked) (Outcome, error) {
 	return a.onQueue(outline.Queues[i], obeyed), err
 }
 
-// asked is an action as it was stored. Its outcome is read off the records, which may have moved
-// on since, so each sentence must be true at any later time.
+// asked is an action as it was stored. Its outcome is read off the records, which may have moved on since.
 type asked struct {
 	verb verb
 	by   queue.Login
 	at   time.Time
-}
-
-func (a asked) pending() Outcome {
-	text := "Your " + message.Code(a.verb.line()) + " is stored, and the queue has yet to get to it. There is no need to ask again."
-	if a.verb == verbFreeze || a.verb == verbDequeue {
-		text += " No new landing overtakes it."
-	}
-	return Outcome{Pending, text}
 }
 
 func (a asked) refused(why string) Outcome {
@@ -162,23 +154,20 @@ func (a asked) refused(why string) Outcome {
 
 // onQueue is told whether history has the freeze, or its end, under the asker's name.
 func (a asked) onQueue(q *state.Queue, obeyed bool) Outcome {
-	branch, f := message.Code(string(q.Branch)), q.Freeze
-	switch {
-	case a.verb == verbUnfreeze && q.Frozen == nil:
-		return Outcome{Done, branch + " is no longer frozen."}
+	switch f := q.Freeze; {
 	case a.verb == verbUnfreeze && (obeyed || f == nil):
-		return Outcome{Done, "That freeze has ended, but another now holds " + branch + "."}
+		return Outcome{Done, message.YouUnfroze(q.Branch, q.Frozen != nil)}
 	case a.verb == verbFreeze && f != nil && f.By.Is(a.by):
 		if late := q.OvertookFreeze(state.Event{Received: a.at}, f.Until); len(late) > 0 {
 			return Outcome{TooLate, message.FreezeTooLate(late)}
 		}
-		return Outcome{Done, branch + " is frozen."}
+		return Outcome{Done, message.YouFroze(q.Branch, true)}
 	case obeyed:
-		return Outcome{Done, "You froze " + branch + ". That freeze has since ended or been replaced."}
+		return Outcome{Done, message.YouFroze(q.Branch, false)}
 	case f == nil:
-		return Outcome{TooLate, branch + " is not frozen: your freeze ran out or was ended before the queue got to it."}
+		return Outcome{TooLate, message.YourFreezeLapsed(q.Branch)}
 	default:
-		return a.refused(otherFreeze(q))
+		return a.refused(message.RefusedOtherFreeze(q.Branch, f))
 	}
 }
 
@@ -188,16 +177,13 @@ func (a asked) onPull(p *state.Pull, moments []state.Moment) Outcome {
 	})
 	rejoined := heard >= 0 && slices.ContainsFunc(moments[heard:], func(m state.Moment) bool { return m.Kind == state.MomentQueued })
 	switch {
-	case a.verb == verbDequeue && p.Outcome() == queue.PullMerged && !rejoined:
+	case a.verb == verbDequeue && p.Receipt != nil && !rejoined:
 		return Outcome{TooLate, message.Code(a.verb.line()) + " " + message.RefusedTooLate}
 	case heard < 0:
-		if futile := onPull(a.verb, p).futile; futile != "" {
-			return a.refused(futile)
-		}
-		return a.refused("had no effect: your rights, the rules or the pull request changed before the queue got to it. Try again.")
+		return a.refused(cmp.Or(onPull(a.verb, p).futile, message.RefusedChanged))
 	case a.verb == verbDequeue:
-		return Outcome{Done, "You took " + p.Number.String() + " out of the queue."}
+		return Outcome{Done, message.YouDequeued(p.Number)}
 	default:
-		return Outcome{Done, "You gave " + p.Number.String() + " another try."}
+		return Outcome{Done, message.YouRetried(p.Number)}
 	}
 }
