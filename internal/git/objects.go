@@ -174,15 +174,9 @@ func (o *Objects) LineAfter(ctx context.Context, start, tip queue.SHA) (line []q
 		return nil, ErrNotFastForward
 	}
 	// With --first-parent, git would not see that a merge descends from what it brought in.
-	out, err := o.run(ctx, command{args: []string{"rev-list", "--ancestry-path", "--parents", "^" + string(start), string(tip), "--"}})
+	firstParents, err := o.firstParents(ctx, "--ancestry-path", "^"+string(start), string(tip))
 	if err != nil {
 		return nil, err
-	}
-	firstParents := map[queue.SHA]queue.SHA{}
-	for row := range strings.Lines(out) {
-		if family := strings.Fields(row); len(family) > 1 {
-			firstParents[queue.SHA(family[0])] = queue.SHA(family[1])
-		}
 	}
 	for at := tip; firstParents[at] != ""; at = firstParents[at] {
 		line = append(line, at)
@@ -192,6 +186,25 @@ func (o *Objects) LineAfter(ctx context.Context, start, tip queue.SHA) (line []q
 	}
 	slices.Reverse(line)
 	return line, nil
+}
+
+// FirstParents gives every ancestor of tip, and tip itself, with its first parent. That of a root is "".
+func (o *Objects) FirstParents(ctx context.Context, tip queue.SHA) (map[queue.SHA]queue.SHA, error) {
+	if err := checkSHAs(tip); err != nil {
+		return nil, err
+	}
+	return o.firstParents(ctx, string(tip))
+}
+
+func (o *Objects) firstParents(ctx context.Context, revisions ...string) (map[queue.SHA]queue.SHA, error) {
+	out, err := o.run(ctx, command{args: slices.Concat([]string{"rev-list", "--parents"}, revisions, []string{"--"})})
+	parents := map[queue.SHA]queue.SHA{}
+	for row := range strings.Lines(out) {
+		commit, rest, _ := strings.Cut(strings.TrimSpace(row), " ")
+		parent, _, _ := strings.Cut(rest, " ")
+		parents[queue.SHA(commit)] = queue.SHA(parent)
+	}
+	return parents, err
 }
 
 // Write stores the pack's objects.

@@ -33,8 +33,9 @@ type survey struct {
 
 	// reading bounds the visits that read history, which takes a core and waits for no destination.
 	reading *semaphore.Weighted
-	linesMu sync.Mutex
-	lines   map[queue.SHA][]queue.SHA
+	// ancestries holds what [survey.ancestry] has read, by tip.
+	ancestries map[queue.SHA]map[queue.SHA]queue.SHA
+	mu         sync.Mutex
 }
 
 func (p *pass) takeSurvey(ctx context.Context) (*survey, error) {
@@ -45,7 +46,7 @@ func (p *pass) takeSurvey(ctx context.Context) (*survey, error) {
 	s := &survey{
 		at: time.Now(), log: p.Log.With("repository", repository.FullName()),
 		mirror:  p.Mirrors.Open(git.PublishingNameOf(repository.ID), git.RemoteOf(p.GitHub.Repo(repository.Repository))),
-		reading: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))), lines: map[queue.SHA][]queue.SHA{},
+		reading: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))), ancestries: map[queue.SHA]map[queue.SHA]queue.SHA{},
 	}
 	rules, _ := config.Parse(repository.Ledger.Rules.Text) // should this version refuse them, nothing is published
 	var refs git.Refs
@@ -94,18 +95,18 @@ func (s *survey) read(ctx context.Context, needs []queue.SHA, use func(*git.Obje
 	return s.mirror.Objects(ctx, needs, use)
 }
 
-// line is [git.Objects.Line], read once for all destinations.
-func (s *survey) line(ctx context.Context, o *git.Objects, tip queue.SHA) ([]queue.SHA, error) {
-	s.linesMu.Lock()
-	defer s.linesMu.Unlock()
-	if s.lines[tip] == nil {
-		line, err := o.Line(ctx, tip)
+// ancestry is [git.Objects.FirstParents], read once for all destinations.
+func (s *survey) ancestry(ctx context.Context, o *git.Objects, tip queue.SHA) (map[queue.SHA]queue.SHA, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ancestries[tip] == nil {
+		parents, err := o.FirstParents(ctx, tip)
 		if err != nil {
 			return nil, err
 		}
-		s.lines[tip] = line
+		s.ancestries[tip] = parents
 	}
-	return s.lines[tip], nil
+	return s.ancestries[tip], nil
 }
 
 // A goal is what one rule asks for.

@@ -17,6 +17,9 @@ type release struct {
 	// name is the one that it has in the destination.
 	name   string
 	folder queue.SHA
+	// place and copy, the object to push, are set once it is known to be on a published branch.
+	place split.Place
+	copy  queue.SHA
 }
 
 // publishTags adds the tags that the destination lacks. It never moves one.
@@ -28,7 +31,7 @@ func (v *visit) publishTags(ctx context.Context) error {
 	if needs == nil {
 		return nil
 	}
-	var copies map[string]queue.SHA
+	var ready []release
 	var kept []string
 	err := v.read(ctx, slices.AppendSeq(needs, maps.Values(v.tips)), func(o *git.Objects) error {
 		missing, present, err := v.releases(o)
@@ -36,7 +39,7 @@ func (v *visit) publishTags(ctx context.Context) error {
 			kept, err = v.outdated(o, present)
 		}
 		if err == nil {
-			copies, err = v.copyTags(ctx, o, missing)
+			ready, err = v.copyTags(ctx, o, missing)
 		}
 		return err
 	})
@@ -44,8 +47,8 @@ func (v *visit) publishTags(ctx context.Context) error {
 		return err
 	}
 	// One at a time, since GitHub starts no workflow for a push of more than three tags.
-	for _, name := range slices.Sorted(maps.Keys(copies)) {
-		if err := v.goOn(v.push(ctx, git.TagRef(name), copies[name])); err != nil {
+	for _, r := range ready {
+		if err := v.goOn(v.push(ctx, git.TagRef(r.name), r.place.Base, r.copy)); err != nil {
 			return err
 		}
 	}
@@ -89,45 +92,55 @@ func (v *visit) outdated(o *git.Objects, present []release) (names []string, err
 	return names, err
 }
 
-// copyTags gives the object to push for each tag that is on the first-parent line of a published branch.
-func (v *visit) copyTags(ctx context.Context, o *git.Objects, missing []release) (map[string]queue.SHA, error) {
-	copies := map[string]queue.SHA{}
+// copyTags prepares the tags whose commits a published branch has.
+func (v *visit) copyTags(ctx context.Context, o *git.Objects, missing []release) (ready []release, err error) {
 	var pack git.Pack
 	for _, branch := range v.branches {
 		if len(missing) == 0 || !v.current(branch) || v.refs.Branches[branch] == "" {
 			continue
 		}
-		line, err := v.line(ctx, o, v.tips[branch])
-		if err != nil {
+		var placed []release
+		if placed, missing, err = v.place(ctx, o, branch, missing); err != nil {
 			return nil, err
 		}
-		targets := make([]queue.SHA, len(missing))
-		for i, r := range missing {
-			targets[i] = r.Target
-		}
-		commits, err := v.filter.Match(ctx, o, line, targets, v.refs.Branches[branch])
-		if err != nil {
-			return nil, err
-		}
-		for _, r := range missing {
-			if commit := commits[r.Target]; commit != "" {
-				if copies[r.name], err = r.copyTo(o, &pack, commit); err != nil {
-					return nil, err
-				}
-			}
-		}
-		missing = slices.DeleteFunc(missing, func(r release) bool { return copies[r.name] != "" })
+		ready = append(ready, placed...)
 	}
-	return copies, o.Write(ctx, &pack)
+	for i := range ready {
+		if err := ready[i].addTo(o, &pack); err != nil {
+			return nil, err
+		}
+	}
+	return ready, o.Write(ctx, &pack)
 }
 
-// copyTo gives the object that tags a published commit: the commit itself, unless the tag is annotated.
-func (r release) copyTo(o *git.Objects, pack *git.Pack, commit queue.SHA) (object queue.SHA, err error) {
-	if r.Object == r.Target {
-		return commit, nil
+// place finds the places of the tags whose commits a branch has.
+func (v *visit) place(ctx context.Context, o *git.Objects, branch queue.Branch, all []release) (placed, others []release, err error) {
+	parents, err := v.ancestry(ctx, o, v.tips[branch])
+	var targets []queue.SHA
+	for _, r := range all {
+		if _, has := parents[r.Target]; has {
+			placed, targets = append(placed, r), append(targets, r.Target)
+		} else {
+			others = append(others, r)
+		}
 	}
-	err = o.Read(git.KindTag, []queue.SHA{r.Object}, func(_ int, original []byte) {
-		object = pack.Add(split.CopyTag(original, r.name, commit))
+	if placed == nil {
+		return nil, others, err
+	}
+	places, err := v.filter.Places(ctx, o, targets, parents, v.refs.Branches[branch])
+	for i, place := range places {
+		placed[i].place = place
+	}
+	return placed, others, err
+}
+
+// addTo makes the copy. That of a tag which is not annotated is just its commit.
+func (r *release) addTo(o *git.Objects, pack *git.Pack) error {
+	if r.Object == r.Target {
+		r.copy = r.place.Commit
+		return nil
+	}
+	return o.Read(git.KindTag, []queue.SHA{r.Object}, func(_ int, original []byte) {
+		r.copy = pack.Add(split.CopyTag(original, r.name, r.place.Commit))
 	})
-	return object, err
 }

@@ -142,14 +142,11 @@ func (v *visit) publishBranch(ctx context.Context, branch queue.Branch) error {
 		return explain(branch, err)
 	}
 	if v.dryRun && len(commits) > 0 {
-		return &state.PublishProblem{Kind: state.PublishDryRun, Ref: string(branch), Commit: commits[len(commits)-1]}
+		commits = commits[len(commits)-1:] // to tell where it would end
 	}
 	for some := range slices.Chunk(commits, commitsPerPush) {
 		tip := some[len(some)-1]
-		if err := v.mirror.FetchFiles(ctx, base, tip); err != nil {
-			return err
-		}
-		if err := v.push(ctx, git.BranchRef(branch), tip); err != nil {
+		if err := v.push(ctx, git.BranchRef(branch), base, tip); err != nil {
 			return err
 		}
 		base, v.refs.Branches[branch] = tip, tip
@@ -196,8 +193,15 @@ func explain(branch queue.Branch, err error) error {
 	return err
 }
 
-// push reads consent and visibility again, and sends one ref as its very next call.
-func (v *visit) push(ctx context.Context, ref git.Ref, object queue.SHA) error {
+// push sends one ref, whose history the destination has up to base. Consent and visibility are the last
+// things that it reads before.
+func (v *visit) push(ctx context.Context, ref git.Ref, base, object queue.SHA) error {
+	if v.dryRun {
+		return &state.PublishProblem{Kind: state.PublishDryRun, Ref: ref.Short(), Commit: object}
+	}
+	if err := v.mirror.FetchFiles(ctx, base, object); err != nil {
+		return err
+	}
 	source, err := ReadSource(ctx, v.source.app, v.source.Repository)
 	if err == nil {
 		_, err = source.Admit(ctx, v.rule)
@@ -212,8 +216,6 @@ func (v *visit) push(ctx context.Context, ref git.Ref, object queue.SHA) error {
 	case ok:
 		v.destination.TokenDenied(ctx)
 		return &state.PublishProblem{Kind: state.PublishRefused, Ref: ref.Short(), Detail: refused.Reason}
-	case errors.Is(err, github.ErrReadOnly):
-		return &state.PublishProblem{Kind: state.PublishDryRun, Ref: ref.Short(), Commit: object}
 	case err != nil:
 		return err
 	}

@@ -36,6 +36,14 @@ func TestAFolderIsPublishedWithItsBranchesAndTags(t *testing.T) {
 	w.git(`git tag -am "One" v1.1; git tag v1.2; git commit -qm Aside --allow-empty; git tag v1.3; git push -q origin --tags HEAD~:refs/heads/release-1`)
 	w.until("the tags and the branch are published", func() bool { return lib.tip("v0.1")+lib.tip("v0.2")+lib.tip("release-1") == fork+fork+fork })
 
+	// A tag on a commit that was merged in has that commit's files, and not the merge's.
+	w.git(`git checkout -qb bump; echo 4 >lib/v; git add .; git commit -qm 1.4; git tag -am Four v1.4; echo next >lib/v; git commit -qam Next
+		git checkout -q main; git merge -q --no-ff --no-edit bump; git push -q origin main v1.4`)
+	w.until("it is published", func() bool { return lib.tip("v0.4") != "" })
+	if w.gh.Files(lib.repo, "v0.4")["v"] != "4\n" || lib.tip("v0.4") != w.splitAtOnce("lib", "v1.4") {
+		t.Errorf("v0.4 has %v", w.gh.Files(lib.repo, "v0.4"))
+	}
+
 	// Neither a lost database nor a moved tag makes anything happen twice.
 	w.stop()
 	w.settings.Storage = storetest.Storage(t)
@@ -55,7 +63,7 @@ func TestAFolderIsPublishedWithItsBranchesAndTags(t *testing.T) {
 	if got := lib.git(`git fsck --strict; git for-each-ref --format='%(refname:short) %(objecttype) %(subject)' refs/tags`); !strings.HasPrefix(got, "v0.1 tag One\nv0.2 commit Merge") || strings.Contains(got, "v0.3") {
 		t.Errorf("the tags are:\n%s", got)
 	}
-	if pushes := lib.pushes(); len(pushes) != 7 {
+	if pushes := lib.pushes(); len(pushes) != 9 {
 		t.Errorf("the pushes were %+v", pushes)
 	}
 	var opened struct {

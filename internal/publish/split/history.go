@@ -92,13 +92,17 @@ func (f Filter) Fork(ctx context.Context, o *git.Objects, tip queue.SHA, histori
 	if err != nil {
 		return Point{}, err
 	}
-	points, err := f.locate(ctx, o, line, []queue.SHA{tip}, histories...)
-	return points[tip], err
+	published, err := f.published(ctx, o, histories...)
+	for _, commit := range slices.Backward(line) {
+		if published[commit] != "" {
+			return Point{commit, published[commit]}, nil
+		}
+	}
+	return Point{}, err
 }
 
-// locate gives, for some commits of a first-parent line, the newest point of the histories that is not
-// after each. It leaves out those that have none.
-func (f Filter) locate(ctx context.Context, o *git.Objects, line, commits []queue.SHA, histories ...queue.SHA) (map[queue.SHA]Point, error) {
+// published gives, for commits of the source, those of the histories that were made from them.
+func (f Filter) published(ctx context.Context, o *git.Objects, histories ...queue.SHA) (map[queue.SHA]queue.SHA, error) {
 	published := map[queue.SHA]queue.SHA{}
 	for _, tip := range slices.Backward(histories) { // so that the first has the last word
 		entries, err := f.history(ctx, o, tip)
@@ -110,17 +114,7 @@ func (f Filter) locate(ctx context.Context, o *git.Objects, line, commits []queu
 			published[e.Source] = e.Published
 		}
 	}
-	wanted, points := setOf(commits), map[queue.SHA]Point{}
-	var last Point
-	for _, commit := range line {
-		if published[commit] != "" {
-			last = Point{commit, published[commit]}
-		}
-		if wanted[commit] && last.Source != "" {
-			points[commit] = last
-		}
-	}
-	return points, nil
+	return published, nil
 }
 
 // history reads the entries of a published first-parent line, oldest first.

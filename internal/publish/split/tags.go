@@ -47,35 +47,34 @@ func commitsAmong(o *git.Objects, objects []queue.SHA) (commits []queue.SHA, err
 	return commits, err
 }
 
-// Match gives the published commit that stands for each of some commits: the newest in a history that is
-// not after it, if that was made from the same files. It leaves out those that are not on the line.
-func (f Filter) Match(ctx context.Context, o *git.Objects, line, commits []queue.SHA, history queue.SHA) (map[queue.SHA]queue.SHA, error) {
-	wanted := setOf(commits)
-	if !slices.ContainsFunc(line, func(commit queue.SHA) bool { return wanted[commit] }) {
-		return nil, nil
-	}
-	points, err := f.locate(ctx, o, line, commits, history)
+// A Place is where a tag goes.
+type Place struct {
+	// Commit stands for the tagged one. Base is the newest of its ancestors that the history has, if any.
+	Commit, Base queue.SHA
+}
+
+// Places does [Filter.Fork] and [Filter.Extend] for many commits, and reads the history only once. A commit
+// that was merged into the published line may need copies of its own. Parents are from [git.Objects.FirstParents].
+func (f Filter) Places(ctx context.Context, o *git.Objects, commits []queue.SHA, parents map[queue.SHA]queue.SHA, history queue.SHA) ([]Place, error) {
+	published, err := f.published(ctx, o, history)
 	if err != nil {
 		return nil, err
 	}
-	var both []queue.SHA
-	for commit, point := range points {
-		both = append(both, commit, point.Source)
-	}
-	folders, err := f.Folders(o, both)
-	matches := map[queue.SHA]queue.SHA{}
-	for commit, point := range points {
-		if folders[commit] == folders[point.Source] {
-			matches[commit] = point.Published
+	places := make([]Place, len(commits))
+	for i, at := range commits {
+		var line []queue.SHA
+		for ; at != "" && published[at] == ""; at = parents[at] {
+			line = append(line, at)
+		}
+		slices.Reverse(line)
+		copies, err := f.copyLine(ctx, o, Point{at, published[at]}, line)
+		if err != nil {
+			return nil, err
+		}
+		places[i] = Place{Commit: published[at], Base: published[at]}
+		if len(copies) > 0 {
+			places[i].Commit = copies[len(copies)-1]
 		}
 	}
-	return matches, err
-}
-
-func setOf(commits []queue.SHA) map[queue.SHA]bool {
-	set := make(map[queue.SHA]bool, len(commits))
-	for _, commit := range commits {
-		set[commit] = true
-	}
-	return set
+	return places, nil
 }
