@@ -54,7 +54,7 @@ var defects = []defect{
 		code: "defer func(all []queue.Override) { for i := range all { all[i].Head = live.Head }; p.Overrides = all }(p.Overrides)",
 	},
 	{
-		name: "overrides-stay", breaks: stillWanted, story: story{red: true, regret: unoverride, moment: building},
+		name: "overrides-stay", breaks: stillWanted, story: story{red: true, regret: unoverride, moment: vouching}, protection: requiredChecks,
 		file: "command/override.go", anchor: "pr.Supersede(state.TopicUnoverride, written)", code: "return",
 	},
 

@@ -27,8 +27,8 @@ func (c *charter) drawAnyOwner(n int) {
 func withProw(s story, r *rand.Rand, c charter) story {
 	// Protection would ask for the head's own check, except of a push.
 	excusable := c.protection == unprotected || c.protection == bypassedReviews || c.landing == "fast-forward"
-	if s.red = excusable && r.IntN(6) == 0; s.red && s.regret != "" && r.IntN(2) == 0 {
-		s.regret = unoverride
+	if s.red = excusable && r.IntN(6) == 0; s.red && s.prelude != "/hold" && r.IntN(3) == 0 {
+		s.regret, s.moment = unoverride, pick(r, landing, vouching, moving) // any sooner, there is no override yet
 	}
 	if !c.anyOwner || c.byReviews {
 		return s
