@@ -119,6 +119,8 @@ func delayed() []situation {
 	const frozen = "Queued: the branch is frozen"
 	stop := func(p pr) { p.w.server.running = false }
 	restart := func(p pr) { p.w.server.start() }
+	inDryRun := func(w *story) pr { w.server.dryRun = true; return admitted(w) }
+	endDryRun := deeds{message.ActionSettings: func(p pr) { p.w.server.dryRun = false }}
 	return []situation{
 		{kind: "frozen", reach: then(admitted, func(p pr) { p.say("admin", "/freeze the release") }), title: frozen, health: message.HealthFrozen},
 		{
@@ -174,9 +176,10 @@ func delayed() []situation {
 			deeds: deeds{message.ActionSettings: func(p pr) { p.w.resumeCI(); restart(p) }},
 		},
 		{
-			kind: "dry_run", reach: func(w *story) pr { w.server.dryRun = true; p := admitted(w); w.wait(time.Hour); return p },
-			title: "Queued\n", health: message.HealthPaused, deeds: deeds{message.ActionSettings: func(p pr) { p.w.server.dryRun = false }},
+			kind: "stalled", name: "by a dry run", reach: then(inDryRun, func(p pr) { p.w.wait(time.Hour) }),
+			title: "Queued\n", health: message.HealthStalled, says: "SUBMIT_QUEUE_DRY_RUN", deeds: endDryRun,
 		},
+		{kind: "dry_run", reach: inDryRun, title: "Queued\n", health: message.HealthPaused, deeds: endDryRun},
 		{
 			kind: "trouble", title: "Queued: calls to GitHub are failing", health: message.HealthTroubled,
 			reach: then(admitted, func(p pr) {

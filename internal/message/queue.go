@@ -131,11 +131,14 @@ var waiting = map[state.Worth]string{
 
 func (s Scene) stallBanners() []Reason {
 	w := stall.Of(s.Queue, s.Candidates, s.Rules)
-	if s.DryRun || !w.Stalled(s.Now) {
+	if !w.Stalled(s.Now) {
 		return nil
 	}
-	return []Reason{because("the queue has stalled", "Pull requests are ready, but "+w.Lack()+" since "+Clock(w.Since)+".",
-		can(PartyOperator, ActionSettings, "look in its log, which may say why")).of("stalled", "")}
+	remedy := can(PartyOperator, ActionSettings, "look in its log, which may say why")
+	if s.DryRun {
+		remedy = canEndDryRun
+	}
+	return []Reason{because("the queue has stalled", "Pull requests are ready, but "+w.Lack()+" since "+Clock(w.Since)+".", remedy).of("stalled", "")}
 }
 
 func (s Scene) obstacleBanners() (banners []Reason) {

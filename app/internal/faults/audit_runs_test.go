@@ -100,7 +100,7 @@ func (b *books) checkEjections(d *dossier) {
 		switch {
 		case look.head == "":
 			b.add(fairBlame, d.Number, "%.7s was ejected, which nobody had put forward", head)
-		case strings.Contains(ejection.text, "rebase") && b.mayNotReplay(d, look):
+		case (strings.Contains(ejection.text, "rebase") || strings.Contains(ejection.text, "already in the branch")) && b.mayNotReplay(d, look):
 		case !b.shown(look).touches(func(path string) bool { return isBad(path) || isFlaky(path) }):
 			b.add(fairBlame, d.Number, "%.7s is good, and was told %q", head, ejection.text)
 		case !b.failedBefore(d, ejection.order):
