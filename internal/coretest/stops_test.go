@@ -1,8 +1,10 @@
 package coretest
 
 import (
+	"slices"
 	"testing"
 
+	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
@@ -118,3 +120,26 @@ func TestAFreezeThatALandingOvertookIsToldSoEvenOnceItIsOver(t *testing.T) {
 		})
 	}
 }
+
+func TestAMergeIntoAnotherBaseIsOwnedUpToAfterACrash(t *testing.T) {
+	w := newStory(t, withRules("merge: {method: squash}"))
+	w.github.move("admin", "elsewhere", w.github.branches["main"])
+	p, crashed := w.open("a"), false
+	w.github.weather = func(write bool) error {
+		switch {
+		case write && p.Base == "main" && slices.ContainsFunc(w.server.stored.Candidates, isMerging):
+			p.retarget("elsewhere")
+		case !crashed && p.State == queue.PullMerged:
+			crashed = true
+			panic(crash{})
+		}
+		return w.fair(write)
+	}
+
+	w.approve(p)
+	w.restart()
+
+	p.wantComment("merged into `elsewhere`, where it was neither approved nor tested")
+}
+
+func isMerging(c *state.Candidate) bool { return c.Landing != nil && c.Landing.Asked != 0 }

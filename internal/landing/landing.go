@@ -173,7 +173,8 @@ func (l Landing) Strayed(tip queue.SHA, base queue.Branch, commit queue.SHA, fx 
 	pr := l.Branch.Pull(l.Branch.ToLand(l.Top)[0].PR)
 	cause := message.StoppedStrayed(pr.Number, base)
 	pr.Strayed = true
-	pr.CommentOnce(state.KeyTooLate, message.StrayedComment(l.Branch.Branch, base, commit))
+	pr.FirstHearing(state.KeyTooLate) // this comment says that too
+	pr.CommentOnce(state.KeyStrayed, message.StrayedComment(l.Branch.Branch, base, commit))
 	fx.Reread.Pulls = append(fx.Reread.Pulls, pr.Number)
 	if len(l.Top.Landing.Merged) == 0 { // otherwise Interrupt records it
 		fx.Record(state.Moment{Kind: state.MomentInterrupted, Queue: l.Branch.Branch, Subject: cause, Candidate: l.Top.ID, Commit: tip})

@@ -56,7 +56,7 @@ func worthOfWrites(pr *state.Pull) github.Worth {
 	worth := github.WorthIdle
 	for _, w := range pr.Outbox {
 		switch {
-		case w.Kind == state.WriteLabel && w.Text == queue.LabelHold, w.Key == state.KeyTooLate:
+		case w.Kind == state.WriteLabel && w.Text == queue.LabelHold, w.Key == state.KeyTooLate, w.Key == state.KeyStrayed:
 			return github.WorthLanding
 		case w.Kind == state.WriteRetarget, w.Kind == state.WriteMilestone:
 			worth = github.WorthCandidate

@@ -54,5 +54,9 @@ func (b *Branch) NoteFreeze(n queue.Number) {
 	}
 }
 
-// KeyTooLate is the key of the one comment that tells a pull request that a stop came too late.
-const KeyTooLate = "too-late"
+const (
+	// KeyTooLate is the key of the one comment that tells a pull request that a stop came too late.
+	KeyTooLate = "too-late"
+	// KeyStrayed is the key of the comment about a merge into another base, which no milder one replaces.
+	KeyStrayed = "strayed"
+)
