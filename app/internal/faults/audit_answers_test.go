@@ -99,13 +99,14 @@ func (b *books) checkCommands(d *dossier) {
 
 var hiddenKey = regexp.MustCompile(`<!-- submit-queue \S+ -->`)
 
-// checkComments goes by what a reader sees. Only replies to different comments may read alike.
+// checkComments goes by what a reader sees. Only replies to different comments may read alike, and
+// the ejections of a head that was let in again between them.
 func (b *books) checkComments(d *dossier) {
 	type saying struct {
 		text    string
 		replyTo int64
 	}
-	said := map[saying]bool{}
+	said := map[saying]int{}
 	for _, c := range d.thread {
 		if c.User.Login != b.BotLogin() {
 			continue
@@ -116,9 +117,12 @@ func (b *books) checkComments(d *dossier) {
 				s.replyTo = asked.ID
 			}
 		}
-		if said[s] {
+		allowed := 1
+		if head, _, ok := strings.Cut(s.text, " was ejected"); ok {
+			allowed = max(allowed, b.turns(d, head))
+		}
+		if said[s]++; said[s] > allowed {
 			b.add(saidOnce, d.Number, "it was told twice: %q", s.text)
 		}
-		said[s] = true
 	}
 }

@@ -107,15 +107,19 @@ func (b *books) checkEjections(d *dossier) {
 			b.add(fairBlame, d.Number, "%.7s was ejected before any run with it had failed", head)
 		}
 	}
-	own := d.acts.forHead(d.Head.SHA)
-	ejections := len(d.thread.with(d.Head.SHA + " was ejected"))
+	if turns, ejections := b.turns(d, d.Head.SHA), len(d.thread.with(d.Head.SHA+" was ejected")); ejections > turns {
+		b.add(obeyedOnce, d.Number, "it was let in %d times, and ejected %d times", turns, ejections)
+	}
+}
+
+// turns counts how often people let a head into the queue.
+func (b *books) turns(d *dossier, head string) int {
+	own := d.acts.forHead(head)
 	approvals := len(grants(own, "lgtm")) + len(grants(own, "approved")) - len(b.headBound()) + 1
 	if b.byReviews { // the first may date from an earlier head
 		approvals = 1 + len(own.of(reviewed)) + len(requests(own))
 	}
-	if turns := len(own.commands("/retry")) + approvals; ejections > max(turns, 0) {
-		b.add(obeyedOnce, d.Number, "it was let in %d times, and ejected %d times", turns, ejections)
-	}
+	return max(len(own.commands("/retry"))+approvals, 0)
 }
 
 // mayNotReplay reports whether a head has a merge among its commits, or a commit of another pull

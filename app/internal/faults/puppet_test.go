@@ -289,6 +289,14 @@ func TestTheAuditorNamesTheRuleThatWasBroken(t *testing.T) {
 		{"a command with no effect", func(p puppet) { p.react(p.say("/assign")) }, []rule{obeyedOnce}},
 		{"a merge on hold", func(p puppet) { p.hold(); p.approve(); p.land(p.green()) }, []rule{stillWanted}},
 		{"a repeated comment", func(p puppet) { p.tell("Hello"); p.tell("Hello") }, []rule{saidOnce}},
+		{"one ejection told twice", func(p puppet) {
+			p.spoil()
+			p.approve()
+			p.eject()
+			p.tell(p.head + " was ejected")
+			p.tell(p.head + " was ejected")
+			p.push(sandbox.Change{Files: files{"bad-2": "bad\n"}})
+		}, []rule{saidOnce}},
 		{"one comment under two keys", func(p puppet) { p.tell("Hello <!-- submit-queue a -->"); p.tell("Hello <!-- submit-queue b -->") }, []rule{saidOnce}},
 		{"a branch left behind", func(p puppet) { p.approve(); sha := p.candidate(); p.report(p.repo, sha, true); p.land(sha) }, []rule{tidy}},
 	} {
