@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -114,4 +115,25 @@ func TestAStackedPullRequestHasACheckOnEachHeadAndIsNotBlamedForItsParentsConfli
 	if check := top.wantCheck("stacked on "+bottom.String(), "`lgtm`"); strings.Contains(check.Output.Title, "rebase") {
 		t.Errorf("its check says %q", check.Output.Title)
 	}
+}
+
+func TestWhatIsSaidOnAChildWaitsUntilItsParentIsKnown(t *testing.T) {
+	w := newWorld(t)
+	w.quiet()
+	mend := w.failAlways(func(c sandbox.Call) bool { return strings.HasSuffix(c.Path, "/pulls/1") }, http.StatusBadGateway)
+	resume := w.gh.Tamper(func(sandbox.Delivery) sandbox.Fate { return sandbox.Fate{Drop: true} })
+	below := w.stackOf("a", "b")
+	if err := w.gh.Drain(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	resume()
+	child := w.propose(draft{files: files{"c": "1"}, base: below[1].branch})
+
+	child.say("reviewer", "/hold")
+	w.until("the bottom one is asked for", func() bool {
+		return slices.ContainsFunc(w.gh.Calls(), func(c sandbox.Call) bool { return c.App && strings.HasSuffix(c.Path, "/pulls/1") })
+	})
+	mend()
+
+	child.wantLabels("do-not-merge/hold")
 }

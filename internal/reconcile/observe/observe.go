@@ -102,6 +102,7 @@ func (o *Observer) Observe(ctx context.Context, reread state.Reread) error {
 
 	o.pulls.read(ctx, pulls)
 	o.pulls.route(shared)
+	pulls = o.pulls.findParents(shared, pulls)
 	o.branches.read(shared)
 	o.pulls.learn(ctx, pulls)
 	o.branches.readRuns(github.WithWorth(ctx, github.WorthLanding))

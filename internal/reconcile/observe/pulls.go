@@ -113,24 +113,6 @@ func (s pulls) reachable(ctx context.Context) error {
 	return err
 }
 
-// route gives each pull request its queue, once it is known which of the branches that others are
-// based on are there to stay.
-func (s pulls) route(ctx context.Context) {
-	s.read(ctx, stack.DoubtParents(s.repo))
-	stack.Route(s.repo)
-	for _, pr := range s.repo.Pulls {
-		if parent := s.repo.Pull(pr.Parent); pr.Live() && parent != nil && parent.LongLived == nil {
-			longLived, err := s.github.LongLived(ctx, parent.HeadBranch)
-			if !s.journal.Note(err) {
-				return
-			}
-			if parent.LongLived = &longLived; longLived {
-				stack.Route(s.repo)
-			}
-		}
-	}
-}
-
 // learn reads what else is stale about the pull requests, and then, in that light, hears what people
 // have said on them.
 func (s pulls) learn(ctx context.Context, all []*state.Pull) {
