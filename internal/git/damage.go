@@ -13,7 +13,7 @@ var (
 	fromRemote = regexp.MustCompile(`(?m)^(remote:|fatal: remote error:).*$|://\S+`)
 	// Only the mirror's own files can cause these.
 	surelyDamaged = regexp.MustCompile(`is corrupt|not a git repository|bad config|bad object refs/|` +
-		`object file .* is empty|packed-refs|cannot lock ref 'refs/fetched/|signal: bus error`)
+		`object file .* is empty|packed-refs|cannot lock ref 'refs/(?:fetched|beside)/|signal: bus error`)
 	// A transfer that breaks off leaves objects unreadable too, and is no reason to start again.
 	networkFault = regexp.MustCompile(`(?i)unable to access 'http|RPC failed|early EOF|unexpected disconnect|` +
 		`index-pack|could not read (Username|from remote)|authentication failed|from promisor remote`)

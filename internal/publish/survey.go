@@ -65,6 +65,13 @@ func (p *pass) takeSurvey(ctx context.Context) (*survey, error) {
 	return s, ctx.Err()
 }
 
+// stale reports whether a long pass should look again, though it has heard no news.
+func (s *survey) stale(period time.Duration) bool {
+	const afterFailure = 5 * time.Second
+	age := time.Since(s.at)
+	return age > period || s.err != nil && age > afterFailure
+}
+
 // rulesAt reads the rules at the default branch's tip, or gives the last good ones. The queue's copy may
 // be older than the tip, and a commit that ends a publication must not be published itself.
 func (s *survey) rulesAt(ctx context.Context, tip queue.SHA, last config.File) (config.File, error) {
@@ -77,10 +84,11 @@ func (s *survey) rulesAt(ctx context.Context, tip queue.SHA, last config.File) (
 			return last, fmt.Errorf("read the rules: %w", err)
 		}
 		if found {
-			if rules, problem := state.ParseRules(file); problem == nil {
-				return rules, nil
+			rules, problem := state.ParseRules(file)
+			if problem != nil {
+				rules = last
 			}
-			return last, nil
+			return rules, nil
 		}
 	}
 	return config.File{}, nil

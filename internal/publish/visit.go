@@ -151,8 +151,8 @@ func (v *visit) publishBranch(ctx context.Context, branch queue.Branch) error {
 		}
 		base, v.refs.Branches[branch] = tip, tip
 	}
-	others := slices.DeleteFunc(v.result.Branches, func(b state.PublishedBranch) bool { return b.Branch == branch })
-	v.result.Branches = append(others, v.standing(branch))
+	v.result.Branches = slices.DeleteFunc(v.result.Branches, func(b state.PublishedBranch) bool { return b.Branch == branch })
+	v.result.Branches = append(v.result.Branches, v.standing(branch))
 	return nil
 }
 

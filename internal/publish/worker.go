@@ -85,7 +85,7 @@ func (p *pass) observe(ctx context.Context) error {
 	for _, e := range slices.Backward(events) {
 		edits.Consumed, since = append(edits.Consumed, e.ID), e.Received
 	}
-	if len(events) > 0 || p.survey == nil || time.Since(p.survey.at) > p.Resync {
+	if len(events) > 0 || p.survey == nil || p.survey.stale(p.Resync) {
 		if p.survey, err = p.takeSurvey(ctx); err != nil {
 			return err
 		}

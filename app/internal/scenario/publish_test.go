@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -192,6 +193,24 @@ func TestADestinationThatHangsOrFailsDelaysNothingElse(t *testing.T) {
 	w.wantDestination("flaky", state.PublishCurrent)
 	if pushes := flaky.pushes(); len(pushes) != 1 {
 		t.Errorf("the pushes were %+v", pushes)
+	}
+}
+
+func TestALongHistoryIsPublishedInStepsUntilOneIsRefused(t *testing.T) {
+	w := newWorld(t, unstarted(), withRules(publishing("", "lib")))
+	lib := w.destination("lib")
+	for i := range 1000 {
+		w.commit("main", files{"lib/a": fmt.Sprint(i % 2)})
+	}
+	w.commit("main", files{"lib/.github/workflows/ci.yml": "on: push"})
+	permissions := sandbox.DefaultPermissions()
+	delete(permissions, "workflows")
+	w.gh.SetPermissions(permissions)
+	w.start()
+
+	w.wantDestination("lib", state.PublishStopped, "lacks the `workflows` write permission")
+	if published := len(lib.history("main")); published != 1000 {
+		t.Errorf("%d commits are published", published)
 	}
 }
 

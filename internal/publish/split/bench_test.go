@@ -72,7 +72,7 @@ func BenchmarkAgainstSubtree(b *testing.B) {
 		copies := r.extend(Point{}, tip)
 		ours += time.Since(start)
 		start = time.Now()
-		subtree := r.git("", "subtree", "split", "--quiet", "--prefix", r.Path, string(tip))
+		subtree := r.git("", "subtree", "split", "-q", "--prefix", r.Path, string(tip))
 		theirs += time.Since(start)
 		equal(b, r.git("", "rev-parse", string(last(copies))+"^{tree}"), r.git("", "rev-parse", subtree+"^{tree}"))
 	}

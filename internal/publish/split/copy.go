@@ -29,7 +29,7 @@ func (f Filter) copyCommit(source queue.SHA, original []byte, tree, parent queue
 	if parent != "" {
 		data = fmt.Appendf(data, "parent %s\n", parent)
 	}
-	data = append(appendHeaders(data, original, "author", "committer", "encoding"), '\n')
+	data = appendHeaders(data, original, "author", "committer", "encoding")
 
 	message := bytes.TrimRight(git.Message(original), blanks)
 	data = append(data, message...)
@@ -56,7 +56,7 @@ func (f Filter) sourceOf(published []byte) queue.SHA {
 // CopyTag gives an annotated tag another name and commit. It keeps the tagger, the date and the message.
 func CopyTag(original []byte, name string, commit queue.SHA) git.Object {
 	data := fmt.Appendf(nil, "object %s\ntype commit\ntag %s\n", commit, name)
-	data = append(appendHeaders(data, original, "tagger"), '\n')
+	data = appendHeaders(data, original, "tagger")
 	message := git.Message(original)
 	if found := signature.FindAllIndex(message, -1); found != nil {
 		message = message[:found[len(found)-1][0]]
@@ -64,11 +64,12 @@ func CopyTag(original []byte, name string, commit queue.SHA) git.Object {
 	return git.Object{Kind: git.KindTag, Data: append(data, message...)}
 }
 
+// appendHeaders copies some of an original's headers, and adds the blank line that ends them.
 func appendHeaders(data, original []byte, names ...string) []byte {
 	for _, name := range names {
 		if value := git.Header(original, name); value != "" {
 			data = fmt.Appendf(data, "%s %s\n", name, value)
 		}
 	}
-	return data
+	return append(data, '\n')
 }

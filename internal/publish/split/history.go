@@ -28,6 +28,8 @@ type entry struct {
 	tree, parent queue.SHA
 	// copied says that all but its tree is just as we copy its source. Ours says that its tree is right too.
 	copied, ours bool
+	// lost says that we do not have its source, so that neither can be told.
+	lost bool
 }
 
 // Onto finds the point from which to continue any history, whoever published it: its tip, and the newest
@@ -54,7 +56,8 @@ func (f Filter) Resume(ctx context.Context, o *git.Objects, tip queue.SHA) (Poin
 	if err != nil {
 		return Point{}, err
 	}
-	if len(entries) == 1 && entries[0].ours {
+	// [Filter.Extend] refuses a source that is lost, and says why.
+	if len(entries) == 1 && (entries[0].ours || entries[0].lost) {
 		return entries[0].Point, nil
 	}
 	if entries, err = f.history(ctx, o, tip); err != nil {
@@ -93,12 +96,15 @@ func (f Filter) Fork(ctx context.Context, o *git.Objects, tip queue.SHA, histori
 		return Point{}, err
 	}
 	published, err := f.published(ctx, o, histories...)
+	if err != nil {
+		return Point{}, err
+	}
 	for _, commit := range slices.Backward(line) {
 		if published[commit] != "" {
 			return Point{commit, published[commit]}, nil
 		}
 	}
-	return Point{}, err
+	return Point{}, nil
 }
 
 // published gives, for commits of the source, those of the histories that were made from them.
@@ -144,6 +150,7 @@ func (f Filter) entries(o *git.Objects, commits []queue.SHA) (entries []entry, e
 	var originals []queue.SHA
 	err = o.Find(sources, func(i int, original git.Object) {
 		e := &entries[i]
+		e.lost = original.Kind == ""
 		e.copied = original.Kind == git.KindCommit && f.copyCommit(e.Source, original.Data, e.tree, e.parent).SHA() == e.Published
 		if e.copied {
 			copies, originals = append(copies, e), append(originals, e.Source)

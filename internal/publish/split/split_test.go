@@ -149,6 +149,10 @@ func TestARewrittenSourceSaysHowFarToGoBack(t *testing.T) {
 
 	_, err := r.tryExtend(r.resume(last(copies)), r.commit("Another way", files{fileA: "other"}, line[4]))
 	equal(t, *as[*RewrittenError](t, err), RewrittenError{Source: last(changes), Back: copies[1]})
+	// A new mirror does not even have the commit that was lost.
+	orphan := r.commit("Gone\n\nSource-commit: "+strings.Repeat("1", 40), nil, last(copies))
+	_, err = r.tryExtend(r.resume(orphan), last(line))
+	equal(t, as[*RewrittenError](t, err).Back, last(copies))
 	_, err = r.tryExtend(r.resume(last(copies)), line[0])
 	equal(t, *as[*RewrittenError](t, err), RewrittenError{Source: last(changes)})
 }
