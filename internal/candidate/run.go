@@ -96,6 +96,9 @@ func End(b *state.Branch, c *state.Candidate, next queue.CandidateState, fx *sta
 		fx.Record(state.Moment{
 			Kind: state.MomentRun, Queue: b.Branch, Subject: string(next), Candidate: c.ID, Commit: c.Commit, Duration: c.CITime(),
 		})
+		if next == queue.CandidatePassed || next == queue.CandidatePartial {
+			b.NoteGreenRun(c.CITime())
+		}
 	}
 	if c.Purpose == queue.PurposeProbe && c.Parent == b.Untested && next != queue.CandidateVoid {
 		b.Untested = ""

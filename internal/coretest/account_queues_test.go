@@ -143,7 +143,7 @@ func delayed() []situation {
 		},
 		{
 			kind: "overdue", reach: then(admitted, func(p pr) { p.w.startRuns(); p.w.wait(time.Hour) }),
-			title: "Queued: being tested", health: message.HealthDelayed, says: "30 min was the guess", passes: finishRuns,
+			title: "Queued: its run is overdue", health: message.HealthDelayed, says: "Unless it ends, it times out at", passes: finishRuns,
 		},
 		{
 			kind: "awaits_probe", title: "Queued: waiting for a run of the bare branch", health: message.HealthMoving,
@@ -246,14 +246,32 @@ func TestAnEstimateSaysWhatItRestsOn(t *testing.T) {
 	w.wait(4 * time.Minute)
 	hung.wantDue("in about 6 min", false)
 	w.wantRun("running for 4 min, where 10 min is usual")
+	hung.wantCheck("Queued: being tested")
 
 	w.wait(16 * time.Minute)
+	hung.wantCheck("Queued: its run is overdue", "much longer than expected", "(https://ci.example/")
 	hung.wantDue("overdue", true)
 	w.wantRun("overdue: running for 20 min, where 10 min is usual")
+	if banner := w.scene().Banners()[0].Text; !strings.Contains(banner, "has run for 20 min, where 10 min is usual") {
+		t.Errorf("the banner says %q", banner)
+	}
 	w.open("d").admit().wantDue("in about 11 min (a guess)", true)
 
 	w.server.dryRun = true
 	hung.wantDue("paused", false)
+}
+
+func TestAPullRequestIsOverdueOnlyWhileNoRunOfItIsOnTime(t *testing.T) {
+	w := newStory(t)
+	w.pauseCI()
+	hung := w.open("a").admit()
+	w.startRuns()
+	w.wait(time.Hour)
+	hung.wantCheck("Queued: its run is overdue")
+
+	w.open("b").admit().wantCheck("Queued: being tested")
+
+	hung.wantCheck("Queued: being tested")
 }
 
 func TestOnlyAPullRequestInARunIsSaidToBeTested(t *testing.T) {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/message"
-	"github.com/submit-queue/submit-queue/internal/stall"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -219,11 +218,9 @@ func (p pr) reason(kind string) (message.Reason, bool) {
 // scene gathers the account of main, as internal/view does.
 func (w *story) scene() message.Scene {
 	s, q := w.server, w.server.queue("main")
-	latest := slices.Clone(s.moments)
-	slices.Reverse(latest)
 	return message.Scene{
 		Ledger: s.stored.Ledger, Queue: q, Rules: s.rules("main"), Candidates: s.stored.Candidates,
-		Ready: len(w.snapshot().Entries), Pace: stall.PaceOf(q, latest), Now: s.now(), DryRun: s.dryRun,
+		Ready: len(w.snapshot().Entries), Now: s.now(), DryRun: s.dryRun,
 	}
 }
 

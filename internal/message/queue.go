@@ -32,6 +32,7 @@ const (
 	KindFrozen       = "frozen"
 	KindBroken       = "broken"
 	KindTrouble      = "trouble"
+	kindOverdue      = "overdue"
 	kindInvalidRules = "invalid_rules"
 )
 
@@ -44,7 +45,6 @@ type Scene struct {
 	Candidates []*state.Candidate
 	// Ready counts the pull requests that have no blocker.
 	Ready int
-	Pace  stall.Pace
 	Now   time.Time
 
 	DryRun bool
@@ -156,19 +156,18 @@ func (s Scene) obstacleBanners() (banners []Reason) {
 
 // overdueBanners tells of the oldest run that is overdue.
 func (s Scene) overdueBanners() []Reason {
+	pace := s.Queue.Pace()
 	for _, c := range s.Candidates {
-		if c.Queue != s.Queue.Branch || c.Purpose == queue.PurposeTry || !s.Pace.Overdue(c, s.Now) {
-			continue
+		if c.Queue == s.Queue.Branch && c.Purpose != queue.PurposeTry && pace.Overdue(c, s.Now) {
+			return []Reason{overdueRun("a run is overdue", c.AsOverdue(), Length(s.Now.Sub(c.Started))+", where "+usually(pace), s.Rules)}
 		}
-		var log string
-		if i := slices.IndexFunc(c.Checks, func(check queue.Check) bool { return check.State == queue.CheckPending }); i >= 0 {
-			log = c.Checks[i].URL
-		}
-		cause := fmt.Sprintf("Candidate %d has run for %s, where %s. Unless it ends, it times out at %s.",
-			c.ID, Length(s.Now.Sub(c.Started)), usually(s.Pace), Clock(c.Started.Add(s.Rules.Checks.Timeout)))
-		return []Reason{because("a run is overdue", cause).of("overdue", log)}
 	}
 	return nil
+}
+
+func overdueRun(brief string, run state.OverdueRun, howLong string, rules config.Rules) Reason {
+	cause := fmt.Sprintf("Candidate %d has run for %s. Unless it ends, it times out at %s.", run.Candidate, howLong, Clock(run.Started.Add(rules.Checks.Timeout)))
+	return because(brief, cause).of(kindOverdue, run.URL)
 }
 
 // queueNotes tells what delays a whole queue, and lasts long enough to be written to its pull requests.

@@ -157,6 +157,9 @@ func (c Case) runNotes() (notes []Reason) {
 		r.Text = "Its last run was void, and it is being tried again. " + r.Text
 		notes = append(notes, r)
 	}
+	if p.Overdue != nil {
+		notes = append(notes, overdueRun("its run is overdue", *p.Overdue, "much longer than expected", c.Rules))
+	}
 	if p.AwaitsProbe {
 		notes = append(notes, Reason{
 			Kind: "awaits_probe", Brief: "waiting for a run of the bare branch",

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/submit-queue/submit-queue/internal/stall"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -42,21 +41,10 @@ type Outlook struct {
 
 // Outlooks gives the outlook of each entry of the queue, which the snapshot must be of.
 func (s Scene) Outlooks(snapshot queue.Snapshot) map[queue.Number]Outlook {
-	snapshot.RunLength = s.Pace.Usual
-	estimates, guess := queue.Estimate(snapshot), s.Pace.Guess || s.overdueBanners() != nil
-	overdue, onTime := map[queue.Number]bool{}, map[queue.Number]bool{}
-	for _, c := range s.Candidates {
-		if c.Queue != s.Queue.Branch || c.Purpose != queue.PurposeBatch || c.Dropped || !c.Alive() {
-			continue
-		}
-		holds := onTime
-		if s.Pace.Overdue(c, s.Now) {
-			holds = overdue
-		}
-		for _, n := range c.PRs {
-			holds[n] = true
-		}
-	}
+	pace := s.Queue.Pace()
+	snapshot.RunLength = pace.Usual
+	estimates, guess := queue.Estimate(snapshot), pace.Guess || s.overdueBanners() != nil
+	overdue := s.Queue.OverdueRuns(s.Candidates, s.Now)
 	halted := s.DryRun || s.Ledger.Trouble != nil && s.Ledger.Trouble.Lasting || s.stallBanners() != nil
 	outlooks := make(map[queue.Number]Outlook, len(snapshot.Entries))
 	for _, e := range snapshot.Entries {
@@ -64,7 +52,7 @@ func (s Scene) Outlooks(snapshot queue.Snapshot) map[queue.Number]Outlook {
 		switch blocked := slices.ContainsFunc(s.Queue.Obstacles, func(o state.Obstacle) bool { return slices.Contains(o.PRs, e.PR) }); {
 		case !estimated || halted || blocked:
 			outlooks[e.PR] = Outlook{Due: "paused"}
-		case overdue[e.PR] && !onTime[e.PR]:
+		case overdue[e.PR] != nil:
 			outlooks[e.PR] = Outlook{Estimate: at.Round(time.Second), Guess: true, Overdue: true, Due: "overdue"}
 		default:
 			outlooks[e.PR] = Outlook{Estimate: at.Round(time.Second), Guess: guess, Due: due(at.Sub(s.Now), guess)}
@@ -89,7 +77,7 @@ func due(left time.Duration, guess bool) string {
 	return text
 }
 
-func usually(pace stall.Pace) string {
+func usually(pace state.Pace) string {
 	if pace.Guess {
 		return Length(pace.Usual) + " was the guess"
 	}
@@ -111,16 +99,16 @@ func runOutcome(c *state.Candidate) string {
 
 // RunStanding says where a run stands that has lasted so long.
 func (s Scene) RunStanding(c *state.Candidate, elapsed time.Duration) string {
-	switch {
+	switch pace := s.Queue.Pace(); {
 	case c.State != queue.CandidateRunning:
 		return runOutcome(c) + " after " + Length(elapsed)
 	case !c.Pushed:
 		return "waiting to be pushed"
-	case s.Pace.Overdue(c, s.Now):
-		return "overdue: running for " + Length(elapsed) + ", where " + usually(s.Pace)
-	case s.Pace.Guess:
-		return "running for " + Length(elapsed) + " of about " + Length(s.Pace.Usual) + " (a guess)"
+	case pace.Overdue(c, s.Now):
+		return "overdue: running for " + Length(elapsed) + ", where " + usually(pace)
+	case pace.Guess:
+		return "running for " + Length(elapsed) + " of about " + Length(pace.Usual) + " (a guess)"
 	default:
-		return "running for " + Length(elapsed) + ", where " + usually(s.Pace)
+		return "running for " + Length(elapsed) + ", where " + usually(pace)
 	}
 }

@@ -45,6 +45,8 @@ type Pull struct {
 	Tested bool `json:"tested,omitempty"`
 	// AwaitsProbe says that it failed, and that its verdict waits for a run of the bare branch.
 	AwaitsProbe bool `json:"awaits_probe,omitempty"`
+	// Overdue is set while every run that could land it is overdue.
+	Overdue *OverdueRun `json:"overdue,omitempty"`
 
 	// Dormant says that it was open before we came, and that nobody has touched it since.
 	Dormant bool `json:"dormant,omitempty"`

@@ -158,6 +158,8 @@ type Queue struct {
 	// Progress is when the queue last started or ended a run, or ceased to be empty.
 	// It is zero while no pull request is ready.
 	Progress time.Time `json:"progress,omitzero"`
+	// GreenRuns are the lengths of its latest green runs, oldest first.
+	GreenRuns []time.Duration `json:"green_runs,omitempty"`
 
 	// The rest sums up its pull requests, as last assessed.
 	Obstacles []Obstacle `json:"obstacles,omitempty"`

@@ -63,6 +63,7 @@ func (b *Branch) Assess(fx *Effects) {
 		pr.admit(testing[pr.Number], fx.Now.Add(time.Duration(i-len(pulls))*time.Microsecond), fx)
 	}
 	b.summarize(pulls)
+	b.markOverdue(pulls, fx)
 	if !anyReady {
 		b.Progress = time.Time{}
 	} else if b.Progress.IsZero() || b.Frozen != nil && fx.Now.Sub(b.Progress) > time.Minute {

@@ -120,7 +120,9 @@ func (s *Source) Pull(ctx context.Context, p *state.Pull) (Pull, error) {
 		Lead: status.Lead, Notes: status.Notes, Banners: l.scene.BannersFor(p),
 		Timeline: events(newestFirst(moments)), Runs: []Run{}, Receipt: receiptOf(p.Receipt),
 	}
-	pull.Notes = slices.DeleteFunc(pull.Notes, func(r message.Reason) bool { return r.Kind == message.KindTrouble }) // a banner tells of it
+	pull.Notes = slices.DeleteFunc(pull.Notes, func(note message.Reason) bool { // a banner tells more of it
+		return slices.ContainsFunc(pull.Banners, func(banner message.Reason) bool { return banner.Kind == note.Kind })
+	})
 	for _, c := range newestFirst(candidates) {
 		pull.Runs = append(pull.Runs, l.run(c))
 	}

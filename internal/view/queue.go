@@ -151,9 +151,6 @@ func (s *Source) lineup(ctx context.Context, branch queue.Branch) (*lineup, erro
 	l.snapshot = live.Snapshot(l.record, s.Rules(branch), s.now)
 	l.scene = s.scene(branch)
 	l.scene.Ledger, l.scene.Queue, l.scene.Candidates, l.scene.Ready = live.Repository.Ledger, l.record, live.Candidates, len(l.snapshot.Entries)
-	if l.scene.Pace, err = s.pace(ctx, branch); err != nil {
-		return nil, err
-	}
 	l.outlooks = l.scene.Outlooks(l.snapshot)
 	l.rank()
 	return l, nil

@@ -10,7 +10,6 @@ import (
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/message"
-	"github.com/submit-queue/submit-queue/internal/stall"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/internal/store"
 	"github.com/submit-queue/submit-queue/queue"
@@ -32,8 +31,6 @@ type Source struct {
 	rules   config.File
 	role    queue.Role
 	now     time.Time
-	// paces holds those that have been read. Open reads them for the queues that have a run going.
-	paces map[queue.Branch]stall.Pace
 }
 
 // MissingError means that a repository has no such queue or pull request. Its text is for people.
@@ -48,15 +45,7 @@ func (r Reader) Open(ctx context.Context, repo queue.RepoID, role queue.Role) (*
 		return nil, err
 	}
 	rules, _ := outline.Repository.Rules() // in place of a file that is refused, the defaults are shown
-	s := &Source{reader: r, outline: outline, rules: rules, role: role, now: time.Now().UTC(), paces: map[queue.Branch]stall.Pace{}}
-	for _, c := range outline.Candidates {
-		if c.State == queue.CandidateRunning {
-			if _, err := s.pace(ctx, c.Queue); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return s, nil
+	return &Source{reader: r, outline: outline, rules: rules, role: role, now: time.Now().UTC()}, nil
 }
 
 // Repository is a repository as people know it.

@@ -111,7 +111,7 @@ func (l *lineup) run(c *state.Candidate) Run {
 		Checks: checksOfRun(c), Started: c.Started.UTC(), Elapsed: SecondsOf(cmp.Or(c.CITime(), c.Ended.Sub(c.Started))), Flaked: c.Flaked,
 	}
 	if c.State == queue.CandidateRunning {
-		pace := l.scene.Pace
+		pace := l.record.Pace()
 		run.Elapsed, run.Usual = SecondsOf(l.scene.Now.Sub(c.Started)), SecondsOf(pace.Usual)
 		run.Guess, run.Overdue = pace.Guess, pace.Overdue(c, l.scene.Now)
 	}

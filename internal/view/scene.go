@@ -1,12 +1,9 @@
 package view
 
 import (
-	"context"
 	"slices"
-	"time"
 
 	"github.com/submit-queue/submit-queue/internal/message"
-	"github.com/submit-queue/submit-queue/internal/stall"
 	"github.com/submit-queue/submit-queue/internal/state"
 	"github.com/submit-queue/submit-queue/queue"
 )
@@ -16,21 +13,9 @@ func (s *Source) scene(branch queue.Branch) message.Scene {
 	open := s.outline.Open[branch]
 	return message.Scene{
 		Ledger: s.outline.Repository.Ledger, Queue: s.QueueRecord(branch), Rules: s.Rules(branch), Candidates: s.outline.Candidates,
-		Ready: open[state.StageQueued] + open[state.StageTesting], Pace: s.paces[branch], Now: s.now,
+		Ready: open[state.StageQueued] + open[state.StageTesting], Now: s.now,
 		DryRun: s.reader.DryRun, Insider: s.role >= queue.RoleWrite,
 	}
-}
-
-func (s *Source) pace(ctx context.Context, branch queue.Branch) (stall.Pace, error) {
-	const sample = 50
-	if _, read := s.paces[branch]; !read {
-		runs, err := s.reader.Store.Latest(ctx, s.series(branch, state.MomentRun, time.Time{}), sample)
-		if err != nil {
-			return stall.Pace{}, err
-		}
-		s.paces[branch] = stall.PaceOf(s.QueueRecord(branch), runs)
-	}
-	return s.paces[branch], nil
 }
 
 // Banners tells what affects the whole server, whatever the repository.
