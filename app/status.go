@@ -28,7 +28,11 @@ func (c *statusCmd) Run(ctx context.Context, out streams) error {
 		return err
 	}
 	return c.show(out.Out, q, func(t terminal) {
-		t.line("%v %v is %v: %v queued, %v merged in 24 hours.", q.Repository.FullName(), q.Branch, q.Health, q.Depth, q.Merged)
+		depth := fmt.Sprint(q.Depth, " queued")
+		if caveat := q.Caveat(); caveat != "" {
+			depth += ", " + caveat
+		}
+		t.line("%v %v is %v: %v, %v merged in 24 hours.", q.Repository.FullName(), q.Branch, q.Health, depth, q.Merged)
 		t.reasons("!", q.Banners)
 		if len(q.Candidates) > 0 {
 			t.line("\nIn flight")

@@ -45,11 +45,13 @@ groups:
           summary: "Work on {{ $labels.repository }} has been failing for {{ $value | humanizeDuration }}."
 
       - alert: SubmitQueueSetUpFault
-        expr: max by (repository, branch) (submit_queue_faulted_pull_requests) > 0
+        expr: >-
+          max by (repository, branch) (submit_queue_blocked) == 1
+          or max by (repository, branch) (submit_queue_faulted_pull_requests) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "A set-up fault keeps pull requests from being tested for {{ $labels.branch }} of {{ $labels.repository }}."
+          summary: "A set-up fault keeps pull requests from merging into {{ $labels.branch }} of {{ $labels.repository }}."
 
       - alert: SubmitQueuePublishingBehind
         expr: >-

@@ -233,7 +233,7 @@ components:
         url: {type: string}
     Summary:
       type: object
-      required: [branch, state, depth, testing_count, not_ready_count, merged_last_day, merged_by_hour, median_wait_seconds]
+      required: [branch, state, depth, testing_count, not_ready_count, approved_not_ready_count, merged_last_day, merged_by_hour, median_wait_seconds]
       properties:
         branch: {type: string}
         state:
@@ -246,6 +246,7 @@ components:
         depth: {type: integer, description: "Queued pull requests, those being tested and those that wait in line for a conflicting one included."}
         testing_count: {type: integer}
         not_ready_count: {type: integer}
+        approved_not_ready_count: {type: integer, description: "Those of them that are approved, and kept out by something else, such as a conflict, a hold or an ejection."}
         merged_last_day: {type: integer}
         merged_by_hour: {$ref: "#/components/schemas/Numbers", description: "The last 24 hours, oldest first."}
         median_wait_seconds: {type: integer, description: Over the last 24 hours.}

@@ -21,6 +21,13 @@ func misconfigured() []situation {
 		w.github.commit("next", files{"b": "b"})
 		return w.propose(draft{files: files{"a": "a"}, base: "next"}).admit()
 	}
+	firstRulesInvalid := func(w *story) pr {
+		p := admitted(w)
+		setRules("")(p)
+		w.quiet()
+		setRules("slots: many")(p)
+		return p
+	}
 	serveNext := setRules(plainRules + "branches: [main, next]")
 	return []situation{
 		{
@@ -42,6 +49,7 @@ func misconfigured() []situation {
 		{kind: "no_rules", rules: "slots: many", reach: admitted, title: fault, health: blocked, deeds: mend},
 		{kind: "invalid_rules", name: "with nothing approved", rules: "slots: many", reach: opened, title: "Not queued", health: blocked, deeds: mend},
 		{kind: "invalid_rules", name: "after good ones", reach: then(admitted, setRules("slots: many")), title: "Queued", health: message.HealthMoving, deeds: mend},
+		{kind: "invalid_rules", name: "as the first", rules: "checks: {}", reach: firstRulesInvalid, title: fault, health: blocked, says: "by hand", never: "last good", deeds: mend},
 		{
 			kind: "no_checks", rules: "checks: {timeout: 1h}", reach: admitted, title: fault, health: blocked,
 			deeds: deeds{

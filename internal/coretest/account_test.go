@@ -115,6 +115,9 @@ func (s situation) wantTold(p pr, reason message.Reason) {
 	if allWell && strings.HasPrefix(reason.Brief, "set-up fault") && p.w.server.record(p.Number).Queue != "" {
 		t.Errorf("the queue is %s in spite of: %s", scene.Health(), reason.Text)
 	}
+	if q := scene.Queue; q.ObstaclesSince.IsZero() != (len(q.Obstacles) == 0) {
+		t.Errorf("the queue has had the obstacles %v since %v", q.Obstacles, q.ObstaclesSince)
+	}
 	if !allWell && len(scene.Banners()) == 0 {
 		t.Errorf("the queue is %s, and no banner says why", scene.Health())
 	}

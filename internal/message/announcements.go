@@ -66,6 +66,18 @@ func (a Announcer) Stalled(watch stall.Watch, now time.Time) string {
 // Unstalled announces the end of a stall.
 func (a Announcer) Unstalled() string { return a.say("is no longer stalled.") }
 
+// Blocked announces that faults of the set-up keep approved pull requests from merging.
+func (a Announcer) Blocked(obstacles []state.Obstacle) string {
+	var causes []string
+	for _, o := range obstacles {
+		causes = append(causes, cannotMerge(o.PRs)+": "+slackQuote(strings.ReplaceAll(Brief(o.Blocker), "`", ""))+".")
+	}
+	return a.say("is blocked. %s", strings.Join(causes, " "))
+}
+
+// Unblocked announces that no such fault is left.
+func (a Announcer) Unblocked() string { return a.say("is no longer blocked.") }
+
 func (a Announcer) queue() string {
 	return slackQuote(a.Branch) + " of " + slackQuote(a.Repo.FullName())
 }

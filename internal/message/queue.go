@@ -61,7 +61,7 @@ func (s Scene) Health() Health {
 		return HealthBroken
 	case q.Frozen != nil:
 		return HealthFrozen
-	case len(q.Obstacles) > 0, s.Ledger.Rules.Error != "" && !s.Ledger.Rules.Valid, s.Ledger.Inherited.NeverValid:
+	case q.Blocked(s.Ledger):
 		return HealthBlocked
 	case s.stallBanners() != nil:
 		return HealthStalled
@@ -148,10 +148,22 @@ func (s Scene) obstacleBanners() (banners []Reason) {
 			pr.Fault = &o.Blocker
 		}
 		r := Case{Rules: s.Rules, Protection: s.Queue.Protection, Pull: pr}.Explain(o.Blocker)
-		r.Text = numbers(o.PRs) + agree(len(o.PRs), " is", " are") + " approved, but cannot merge. " + r.Text
+		r.Text = cannotMerge(o.PRs) + ". " + r.Text
 		banners = append(banners, r)
 	}
 	return banners
+}
+
+func cannotMerge(prs []queue.Number) string {
+	return numbers(prs) + agree(len(prs), " is", " are") + " approved, but cannot merge"
+}
+
+// ApprovedNotReady goes beside a queue's state, so that idle or moving is not taken to mean that all is well.
+func ApprovedNotReady(count int) string {
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d approved but not ready", count)
 }
 
 // overdueBanners tells of the oldest run that is overdue.
@@ -223,7 +235,11 @@ func rulesNotes(ledger state.Ledger) []Reason {
 		return nil
 	}
 	text, mend := RulesFile+" on the default branch is invalid", can(PartyAdmin, ActionRules, "mend it and merge that by hand, and until then nothing can merge")
-	if ledger.Rules.Valid {
+	switch {
+	case !ledger.Rules.Valid:
+	case len(ledger.Rules.Text) == 0: // no check may be named yet, and then the queue cannot land the repair
+		text, mend = text+", so it is ignored", can(PartyAdmin, ActionRules, "mend it, and merge that by hand")
+	default:
 		text, mend = text+", so the last good rules hold", can(PartyWriter, ActionRules, "mend it in a pull request")
 	}
 	return []Reason{because("the rules file is invalid", text+": "+Code(ledger.Rules.Error)+".", mend).of(kindInvalidRules, "")}

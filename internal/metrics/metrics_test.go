@@ -22,7 +22,7 @@ var (
 	quiet   = slog.New(slog.DiscardHandler)
 )
 
-// busyStore holds a repository whose main has stalled, and whose release branch is frozen and broken.
+// busyStore holds a repository whose main has stalled, and whose release branch is frozen, broken and blocked.
 func busyStore(t *testing.T) *store.Store {
 	t.Helper()
 	s, err := store.Open(t.Context(), storetest.Storage(t), quiet)
@@ -36,10 +36,10 @@ func busyStore(t *testing.T) *store.Store {
 	}
 	long := time.Now().Add(-4 * time.Hour)
 	change := store.Edits{
-		Ledger: &state.Ledger{Rules: state.Rules{Text: []byte("slots: 3"), Error: "line 1"}, Trouble: &state.Trouble{Since: long}, Wait: &state.Wait{Since: long}},
+		Ledger: &state.Ledger{Rules: state.Rules{Text: []byte("slots: 3"), Valid: true, Error: "line 1"}, Trouble: &state.Trouble{Since: long}, Wait: &state.Wait{Since: long}},
 		Queues: []*state.Queue{
 			{Branch: "main", Progress: long},
-			{Branch: "release-1", Progress: long, Frozen: &queue.Freeze{}, Broken: &queue.Evidence{}},
+			{Branch: "release-1", Progress: long, Frozen: &queue.Freeze{}, Broken: &queue.Evidence{}, Obstacles: []state.Obstacle{{}}},
 		},
 		Publishing: &state.Publishing{Destinations: []*state.Destination{
 			{To: "acme/lib", Behind: long, Problems: []state.PublishProblem{{Kind: state.PublishNoConsent}}},
@@ -120,7 +120,7 @@ func TestAReplicaThatDidNoWorkKnowsTheQueues(t *testing.T) {
 		"oldest_wait_seconds{MAIN} 144", "runs_in_progress{MAIN} 1", "slots{MAIN} 3",
 		"no_progress_seconds{MAIN} 144", "stalled{MAIN} 1", "frozen{MAIN} 0", "broken{MAIN} 0",
 		"depth{RELEASE} 0", "no_progress_seconds{RELEASE} 0", "stalled{RELEASE} 0", "frozen{RELEASE} 1", "broken{RELEASE} 1",
-		"interrupted_landings_total{MAIN} 0",
+		"blocked{MAIN} 0", "blocked{RELEASE} 1", "interrupted_landings_total{MAIN} 0",
 	)
 	if strings.Contains(page, "acme/gone") {
 		t.Error("a repository that is not served has metrics")

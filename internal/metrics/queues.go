@@ -31,6 +31,7 @@ var (
 	slots      = newGauge("slots", "How many candidates the rules allow in CI at once.", perQueue()...)
 	noProgress = newGauge("no_progress_seconds", "For how long ready work has seen no run start or end.", perQueue()...)
 	stalled    = newGauge("stalled", "1 while ready work has gone without progress for longer than it can rightly take.", perQueue()...)
+	blocked    = newGauge("blocked", "1 while a fault of the set-up keeps approved pull requests from merging.", perQueue()...)
 	frozen     = newGauge("frozen", "1 while the branch is frozen.", perQueue()...)
 	broken     = newGauge("broken", "1 while the branch fails CI on its own.", perQueue()...)
 	faulted    = newGauge("faulted_pull_requests", "Pull requests that are suspended because their runs keep meeting a set-up fault.", perQueue()...)
@@ -48,7 +49,7 @@ type queues struct {
 
 // Describe implements prometheus.Collector.
 func (c queues) Describe(out chan<- *prometheus.Desc) {
-	describe(out, storeUp, trouble, waiting, rulesInvalid, depth, pulls, oldestWait, running, slots, noProgress, stalled, frozen, broken, faulted)
+	describe(out, storeUp, trouble, waiting, rulesInvalid, depth, pulls, oldestWait, running, slots, noProgress, stalled, blocked, frozen, broken, faulted)
 	describe(out, publishLag, publishFailing)
 }
 
@@ -131,6 +132,7 @@ func collectQueue(out chan<- prometheus.Metric, live state.Records, q *state.Que
 	out <- slots.at(float64(rules.Slots), repository, branch)
 	out <- noProgress.since(watch.Since, repository, branch)
 	out <- stalled.when(watch.Stalled(time.Now()), repository, branch)
+	out <- blocked.when(q.Blocked(live.Repository.Ledger), repository, branch)
 	out <- frozen.when(q.Frozen != nil, repository, branch)
 	out <- broken.when(q.Broken != nil, repository, branch)
 	out <- faulted.at(suspended, repository, branch)

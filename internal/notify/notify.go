@@ -1,5 +1,5 @@
 // Package notify announces to Slack-compatible webhooks what people must not miss: a broken branch,
-// a stall, an interrupted landing, a freeze and, where a team asks, an ejection.
+// a stall, a blocked queue, an interrupted landing, a freeze and, where a team asks, an ejection.
 //
 // It works in a lane of its own, so it never delays a queue, and only one replica at a time
 // speaks for a repository. It reads what to say from the store, and notes there how far it has got.
@@ -29,6 +29,8 @@ const (
 	freshFor = time.Hour
 	// mostAtOnce bounds a backlog: of more, only the latest are announced.
 	mostAtOnce = 50
+	// blockedFor keeps quiet about a fault that the next run, or the admin who caused it, soon mends.
+	blockedFor = 5 * time.Minute
 )
 
 // Options are what a Notifier works with.
@@ -112,12 +114,14 @@ func (n *Notifier) Repository(ctx context.Context, lease *store.Lease) (wake tim
 	for _, q := range live.Queues {
 		own := rules.For(string(q.Branch))
 		watch, now := stall.Of(q, live.Candidates, own), time.Now()
-		if watch.Deadline.After(now) && (wake.IsZero() || watch.Deadline.Before(wake)) {
-			wake = watch.Deadline
+		for _, due := range []time.Time{watch.Deadline, q.ObstaclesSince.Add(blockedFor)} {
+			if due.After(now) && (wake.IsZero() || due.Before(wake)) {
+				wake = due
+			}
 		}
 		for _, to := range n.listeners(live.Repository, own.Notify) {
 			s := subject{message.Announcer{Repo: live.Repository, Branch: q.Branch, PublicURL: n.PublicURL}, to}
-			err = errors.Join(err, n.announceStall(ctx, lease, s, watch, now), n.announceMoments(ctx, lease, s))
+			err = errors.Join(err, n.announceStall(ctx, lease, s, watch, now), n.announceBlocked(ctx, lease, s, q, now), n.announceMoments(ctx, lease, s))
 		}
 	}
 	return wake, err
@@ -180,6 +184,23 @@ func (n *Notifier) announceStall(ctx context.Context, lease *store.Lease, s subj
 		return n.announce(ctx, lease, s.to, s.Stalled(watch, now), checkpoint, watch.Since)
 	case !told.IsZero():
 		return n.announce(ctx, lease, s.to, s.Unstalled(), checkpoint, time.Time{})
+	default:
+		return nil
+	}
+}
+
+// announceBlocked announces that a queue has had obstacles for a while, or has none left.
+func (n *Notifier) announceBlocked(ctx context.Context, lease *store.Lease, s subject, q *state.Queue, now time.Time) error {
+	checkpoint := s.checkpoint("blocked")
+	told, err := n.Store.Checkpoint(ctx, checkpoint)
+	if err != nil {
+		return err
+	}
+	switch blocked := !q.ObstaclesSince.IsZero(); {
+	case blocked && told.IsZero() && now.Sub(q.ObstaclesSince) >= blockedFor:
+		return n.announce(ctx, lease, s.to, s.Blocked(q.Obstacles), checkpoint, q.ObstaclesSince)
+	case !blocked && !told.IsZero():
+		return n.announce(ctx, lease, s.to, s.Unblocked(), checkpoint, time.Time{})
 	default:
 		return nil
 	}

@@ -182,6 +182,25 @@ func TestAStallAndItsEndAreAnnouncedOnce(t *testing.T) {
 	c.want(t, "The last error was `push candidates: &lt;timeout&gt;`")
 }
 
+func TestAQueueThatStaysBlockedIsAnnouncedOnce(t *testing.T) {
+	t.Parallel()
+	c := newChat(t)
+	r := startReplica(t, storetest.Storage(t), c, 0)
+	blocked := state.Queue{ObstaclesSince: time.Now(), Obstacles: []state.Obstacle{
+		{Blocker: queue.Blocker{Kind: queue.FaultNotStarted, Names: []string{"<!here>"}}, PRs: []queue.Number{3, 4}},
+	}}
+	r.record(t, blocked, state.Moment{Kind: state.MomentRepaired})
+	c.want(t, "is repaired")
+
+	blocked.ObstaclesSince = time.Now().Add(-blockedFor)
+	r.record(t, blocked)
+	c.want(t, "are approved, but cannot merge: `set-up fault: &lt;!here&gt; never started`.")
+	r.record(t, blocked, state.Moment{Kind: state.MomentUnfrozen})
+	c.want(t, "was unfrozen")
+	r.record(t, state.Queue{})
+	c.want(t, "is no longer blocked")
+}
+
 func TestARestartSendsWhatWasStillOwed(t *testing.T) {
 	t.Parallel()
 	storage, c := storetest.Storage(t), newChat(t, http.StatusBadGateway)

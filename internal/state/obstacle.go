@@ -23,14 +23,22 @@ var ofSetUp = []queue.BlockerKind{
 	queue.FaultBarred, queue.FaultBypass, queue.FaultUpToDate, queue.FaultSignatures, queue.FaultMethod, queue.FaultNativeStack,
 }
 
+// ofApproval are the blockers of a pull request that lacks an approval, or a request.
+var ofApproval = []queue.BlockerKind{
+	queue.BlockedMissingLabel, queue.BlockedUnverified, queue.BlockedSelfApproval, queue.BlockedUncovered,
+	queue.BlockedUnreviewed, queue.BlockedUnowned, queue.BlockedUnrequested, queue.BlockedNotAutomatic,
+}
+
 // summarize keeps in the queue's record what its account needs to know of the assessed pull requests,
 // so that an overview of many queues loads none.
-func (b *Branch) summarize(pulls []*Pull) {
-	b.Obstacles, b.BehindRivals, b.OwnRunLength = nil, 0, 0
+func (b *Branch) summarize(pulls []*Pull, now time.Time) {
+	b.Obstacles, b.BehindRivals, b.ApprovedNotReady, b.OwnRunLength = nil, 0, 0, 0
 	var lengths []time.Duration
 	for _, pr := range pulls {
 		if pr.BehindRival() {
 			b.BehindRivals++
+		} else if pr.approvedButNotReady() {
+			b.ApprovedNotReady++
 		}
 		if length := pr.ownRunLength(); pr.Ready() && length > 0 && length <= b.Rules.Checks.Timeout {
 			lengths = append(lengths, length)
@@ -49,6 +57,21 @@ func (b *Branch) summarize(pulls []*Pull) {
 	if slices.Sort(lengths); len(lengths) > 0 {
 		b.OwnRunLength = lengths[len(lengths)/2]
 	}
+	if len(b.Obstacles) == 0 {
+		b.ObstaclesSince = time.Time{}
+	} else if b.ObstaclesSince.IsZero() {
+		b.ObstaclesSince = now
+	}
+}
+
+// Blocked reports whether a fault of the set-up keeps approved pull requests from merging, or would keep any.
+func (q *Queue) Blocked(ledger Ledger) bool {
+	return len(q.Obstacles) > 0 || ledger.Rules.Error != "" && !ledger.Rules.Valid || ledger.Inherited.NeverValid
+}
+
+func (p *Pull) approvedButNotReady() bool {
+	unapproved := func(b queue.Blocker) bool { return slices.Contains(ofApproval, b.Kind) }
+	return p.Followed() && len(p.Blockers) > 0 && !slices.ContainsFunc(p.Blockers, unapproved)
 }
 
 func (b *Branch) obstacleOf(pr *Pull) (_ queue.Blocker, found bool) {

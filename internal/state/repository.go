@@ -163,6 +163,10 @@ type Queue struct {
 
 	// The rest sums up its pull requests, as last assessed.
 	Obstacles []Obstacle `json:"obstacles,omitempty"`
+	// ObstaclesSince is when it last went from no obstacle to some, and is zero while it has none.
+	ObstaclesSince time.Time `json:"obstacles_since,omitzero"`
+	// ApprovedNotReady counts those that are approved, and out of the queue for another reason.
+	ApprovedNotReady int `json:"approved_not_ready,omitempty"`
 	// BehindRivals counts those that wait in line for a pull request that they conflict with.
 	BehindRivals int `json:"behind_rivals,omitempty"`
 	// OwnRunLength is the median length of the queued ones' own runs, or zero.

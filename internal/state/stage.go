@@ -62,7 +62,7 @@ func (b *Branch) Assess(fx *Effects) {
 		anyReady = true
 		pr.admit(testing[pr.Number], fx.Now.Add(time.Duration(i-len(pulls))*time.Microsecond), fx)
 	}
-	b.summarize(pulls)
+	b.summarize(pulls, fx.Now)
 	b.markOverdue(pulls, fx)
 	if !anyReady {
 		b.Progress = time.Time{}
@@ -81,7 +81,7 @@ func (b *Branch) assessUnknown(pulls []*Pull, fx *Effects) {
 			pr.Block([]queue.Blocker{{Kind: queue.BlockedUnread}}, fx)
 		}
 	}
-	b.summarize(pulls)
+	b.summarize(pulls, fx.Now)
 }
 
 func (b *Branch) verdicts(conditions queue.Gate) map[queue.Number]queue.Verdict {

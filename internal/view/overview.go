@@ -17,11 +17,16 @@ type Summary struct {
 	Depth    int `json:"depth"`
 	Testing  int `json:"testing_count"`
 	NotReady int `json:"not_ready_count"`
+	// Approved counts those among NotReady that lack no approval.
+	Approved int `json:"approved_not_ready_count"`
 	// The rest is about the last 24 hours. MergedByHour has the oldest first.
 	Merged       int     `json:"merged_last_day"`
 	MergedByHour []int   `json:"merged_by_hour"`
 	MedianWait   Seconds `json:"median_wait_seconds"`
 }
+
+// Caveat is what must be said beside the state, or "".
+func (s Summary) Caveat() string { return message.ApprovedNotReady(s.Approved) }
 
 // Summary sums up one queue.
 func (s *Source) Summary(ctx context.Context, branch queue.Branch) (Summary, error) {
@@ -40,6 +45,7 @@ func (s *Source) summary(ctx context.Context, scene message.Scene, open map[stat
 		Depth:    scene.Ready + q.BehindRivals,
 		Testing:  open[state.StageTesting],
 		NotReady: open[state.StageWaiting] + open[state.StageEjected] - q.BehindRivals,
+		Approved: q.ApprovedNotReady,
 	}
 	sum.MedianWait, _ = percentiles(merges)
 	for _, hour := range bin(merges, since, time.Hour, hours) {

@@ -48,6 +48,24 @@ func TestEveryReaderIsToldOfAQueueThatCannotMerge(t *testing.T) {
 	public.wantHealth(message.HealthIdle)
 }
 
+func TestAnIdleQueueOwnsUpToApprovedPullRequestsThatAreNotReady(t *testing.T) {
+	w := newWorld(t)
+	public, held, unapproved := w.visitor(""), w.open("a"), w.open("b")
+	unapproved.say("reviewer", "/hold\n/lgtm")
+	unapproved.wantCheck("on hold")
+	public.wantHealth(message.HealthIdle)
+
+	held.say("reviewer", "/hold\n/queue")
+
+	w.until("one is approved but not ready", func() bool { q := public.queue(""); return q.Approved == 1 && q.NotReady == 2 })
+	for _, page := range []string{"/", widgetsPage, widgetsPage + "/badge.svg"} {
+		public.shows(page, "1 approved but not ready")
+	}
+	held.say("reviewer", "/unhold")
+	w.wantMerged(held)
+	public.wantHealth(message.HealthIdle)
+}
+
 func TestAQueueIsTroubledBeforeAPassThatHangsHasEnded(t *testing.T) {
 	w := newWorld(t, withFaults(), withResync())
 	w.ci.pause()

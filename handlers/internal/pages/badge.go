@@ -17,9 +17,12 @@ var badgeColours = map[message.Health]string{
 
 // Badge draws a queue's health for a README. It holds nothing that a user wrote.
 func Badge(s view.Summary) []byte {
-	text := string(s.Health)
-	if s.Health == message.HealthMoving {
+	text, colour := string(s.Health), badgeColours[s.Health]
+	switch {
+	case s.Health == message.HealthMoving:
 		text = fmt.Sprintf("%d queued", s.Depth)
+	case s.Health == message.HealthIdle && s.Approved > 0:
+		text, colour = s.Caveat(), grey
 	}
 	// textLength makes whatever font the reader has fit these widths.
 	const label, letter, padding = 86, 6.3, 12
@@ -29,5 +32,5 @@ func Badge(s view.Summary) []byte {
 <rect width="%[1]d" height="20" rx="4" fill="%[3]s"/><path d="M4 0H%[4]dV20H4a4 4 0 0 1-4-4V4a4 4 0 0 1 4-4" fill="#3a404c"/>
 <g fill="#fff" font-family="Verdana,DejaVu Sans,sans-serif" font-size="11"><text x="6" y="14" textLength="74">submit queue</text><text x="%[5]d" y="14" textLength="%[6]d">%[2]s</text></g>
 </svg>
-`, label+length+padding, text, badgeColours[s.Health], label, label+padding/2, length)
+`, label+length+padding, text, colour, label, label+padding/2, length)
 }
