@@ -67,7 +67,7 @@ func (o Organization) Under(repository string, own File) File {
 			layers = append(layers, layer)
 		}
 	}
-	own.settings, own.overrides = nil, append(layers, own.layers()...)
+	own.settings, own.overrides = nil, slices.Concat(layers, own.layers())
 	if own.branches == nil {
 		own.branches = o.file.branches
 	}

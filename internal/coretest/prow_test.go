@@ -159,14 +159,13 @@ func TestAnOwnersReviewApprovesFilesButCountsAsNoReview(t *testing.T) {
 	w.wantMerged(p)
 }
 
-const (
-	prow      queue.Login = "prow[bot]"
-	tideAlone             = `
+const prow queue.Login = "prow[bot]"
+
+const tideAlone = `
 labels: {required: [lgtm, approved, cla], sticky: [approved, cla]}
 owners: {enabled: false}
 commands: {bots: ["prow[bot]"], disabled: [lgtm, approve, queue]}
 `
-)
 
 func TestStickyLabelsOutliveAPushButNotTheirRemoval(t *testing.T) {
 	w := prowStory(t, tideAlone)

@@ -95,14 +95,18 @@ func (d Desk) Take(ctx context.Context, a Action) (Ticket, error) {
 	if err != nil {
 		return "", fmt.Errorf("store /%s: %w", a.verb, err)
 	}
+	d.await(ctx, id)
+	return ticket, nil
+}
+
+// await gives the queue a moment to take in an event. That is stored, so a failure to read it only ends the wait.
+func (d Desk) await(ctx context.Context, id state.EventID) {
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		time.Sleep(pollEvery)
-		// It is stored, so a failure to read it only ends the wait.
 		if done, err := d.Store.Consumed(ctx, id); done || err != nil {
-			break
+			return
 		}
 	}
-	return ticket, nil
 }
 
 // Outcome says what has become of a ticket by now. It is zero for one that this desk did not give.
