@@ -116,7 +116,13 @@ func (b *books) checkPicks(source *dossier) {
 			}
 			continue
 		}
-		landed := source.landed[len(source.landed)-1]
+		// Commits that came too late for one landing make another, which an earlier pick cannot hold.
+		landed := source.landed[0]
+		for _, later := range source.landed[1:] {
+			if len(made) == 0 || later.order < made[0].acts[0].order {
+				landed = later
+			}
+		}
 		want, base := b.diff(landed.before, landed.after), release
 		if kind == "revert" {
 			want, base = want.reversed(), landed.branch
