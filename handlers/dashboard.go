@@ -43,7 +43,7 @@ func (v *visit) frame(title string, branch queue.Branch, body any) pages.Page {
 		Publishes: v.source.Publishes(),
 	}
 	if at := v.grant.LastConfirmed; !at.IsZero() {
-		page.Access = new(unconfirmed("This page goes by its answer of " + message.Clock(at) + ", for up to an hour. The buttons need a new answer."))
+		page.Access = new(message.AccessUnconfirmed(at))
 	}
 	return page
 }

@@ -527,6 +527,7 @@ components:
         branch: {type: string}
         required_labels: {type: array, items: {type: string}}
         required_checks: {type: array, items: {type: string}}
+        keeps_approval: {type: boolean, description: An approval outlives an update that changes nothing.}
         by_reviews:
           type: object
           description: Present where reviews admit. A pull request needs its reviews, and a request by /queue, one of the labels or auto-merge.

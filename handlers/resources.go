@@ -78,14 +78,9 @@ func (s *site) overview(c *call) (view.Overview, error) {
 	}
 	overview, err := s.reader.Overview(c.r.Context(), list.Repositories, page)
 	if list.Unsure {
-		overview.Banners = append(overview.Banners, unconfirmed("A private repository is listed only if your access to it was confirmed within the last hour."))
+		overview.Banners = append(overview.Banners, message.ListUnconfirmed())
 	}
 	return overview, err
-}
-
-// unconfirmed is the banner of a page that is shown although GitHub has not said that it may be.
-func unconfirmed(text string) message.Reason {
-	return message.Reason{Kind: "access_unconfirmed", Brief: "GitHub is not saying what you may see", Text: text}
 }
 
 func (s *site) overviewEvents(c *call) error {
@@ -184,9 +179,7 @@ func (v *visit) history() (view.History, error) {
 		for name := range strings.SplitSeq(asked, ",") {
 			kind := state.MomentKind(name)
 			if !slices.Contains(known, kind) {
-				half := len(view.Notable)
-				return view.History{}, problem.New(http.StatusBadRequest, "%s is no kind of event. The kinds are %s, and also %s.",
-					message.Code(name), message.Codes(known[:half]), message.Codes(known[half:]))
+				return view.History{}, problem.New(http.StatusBadRequest, "%s is not a kind of event. The kinds are %s.", message.Code(name), message.EveryCode(known))
 			}
 			if !slices.Contains(kinds, kind) {
 				kinds = append(kinds, kind)

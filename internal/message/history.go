@@ -65,12 +65,24 @@ func Departure(subject string) string {
 	return cmp.Or(departures[subject], Brief(queue.Blocker{Kind: queue.BlockerKind(subject)}))
 }
 
+func approval(m state.Moment) string {
+	who, head := Code(string(m.Actor)), Code(m.Commit.Short())
+	switch m.Subject {
+	case queue.ApprovalByReview:
+		return who + " approved " + head + " in a review."
+	case queue.ApprovalByRequest:
+		return who + " asked to queue " + head + ", which needs no review."
+	default:
+		return who + " gave " + Code(m.Subject) + " to " + head + "."
+	}
+}
+
 // Moment words one line of history.
 func Moment(m state.Moment) string {
 	took, subject, actor := Length(m.Duration), Code(m.Subject), []queue.Login{m.Actor}
 	switch m.Kind {
 	case state.MomentApproved:
-		return fmt.Sprintf("%s gave %s to %s.", Codes(actor), subject, Code(m.Commit.Short()))
+		return approval(m)
 	case state.MomentLapsed:
 		return cmp.Or(pastLapses[queue.Lapse(m.Subject)], "An approval was withdrawn.")
 	case state.MomentCommand:

@@ -23,6 +23,15 @@ func Codes[T ~string](texts []T) string {
 	return list(texts, func(t T) string { return Code(string(t)) })
 }
 
+// EveryCode lists all the choices that there are, where Codes would stop at a few.
+func EveryCode[T ~string](choices []T) string {
+	words := make([]string, len(choices))
+	for i, choice := range choices {
+		words[i] = Code(string(choice))
+	}
+	return joined(words)
+}
+
 func numbers(prs []queue.Number) string { return list(prs, queue.Number.String) }
 
 func list[T any](items []T, word func(T) string) string {
@@ -33,6 +42,10 @@ func list[T any](items []T, word func(T) string) string {
 	if more := len(items) - maxListed; more > 0 {
 		words = append(words, fmt.Sprintf("%d more", more))
 	}
+	return joined(words)
+}
+
+func joined(words []string) string {
 	if len(words) < 2 {
 		return strings.Join(words, "")
 	}

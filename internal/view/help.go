@@ -15,6 +15,8 @@ type Help struct {
 	Checks []string `json:"required_checks"`
 	// Reviews is set where reviews admit.
 	Reviews *Reviews `json:"by_reviews,omitempty"`
+	// KeepsApproval says that an approval outlives an update that changes nothing.
+	KeepsApproval bool `json:"keeps_approval"`
 	// Rules is a rules file that spells out every default.
 	Rules    string    `json:"rules"`
 	Commands []Command `json:"commands"`
@@ -46,6 +48,7 @@ func (s *Source) Help(branch queue.Branch, commands []Command) (Help, error) {
 		return ""
 	})
 	help := Help{Repository: s.Repository(), Branch: branch, Labels: gate.Required(), Checks: []string{}, Rules: string(rules), Commands: commands}
+	help.KeepsApproval = gate.Rules.Admission.KeepsApproval()
 	if admission, plain := gate.Rules.Admission, new(queue.Record); admission.ByReviews() {
 		help.Reviews = &Reviews{Needed: gate.ReviewsNeeded(plain), Labels: append([]string{}, admission.Labels...), AutoMerge: gate.TakesAutoMerge(plain)}
 	}

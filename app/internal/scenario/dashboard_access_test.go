@@ -157,7 +157,7 @@ func TestPagesOutlastAnOutageForThoseWhoseAccessWasConfirmed(t *testing.T) {
 			w.makePrivate()
 			known, unknown := w.visitor("reviewer"), w.visitor("writer")
 			known.shows(widgetsPage)
-			const doubt = "GitHub is not saying what you may see"
+			const doubt = "GitHub is not answering"
 
 			end := w.gh.Intercept(func(c sandbox.Call) sandbox.Fault {
 				if c.Who == "reviewer" || c.Who == "writer" {
@@ -167,6 +167,9 @@ func TestPagesOutlastAnOutageForThoseWhoseAccessWasConfirmed(t *testing.T) {
 			})
 			w.until("the page admits its doubt", func() bool { return strings.Contains(known.shows(widgetsPage, "Add a"), doubt) })
 			known.shows("/", "widgets", doubt)
+			if !fault.Hang {
+				known.want(http.StatusBadGateway, "POST "+widgetsAPI+"/pulls/1/dequeue", "", "Nothing was changed")
+			}
 			if strings.Contains(unknown.shows("/", doubt), "widgets") {
 				t.Error("the repository is shown to someone whose access was never confirmed")
 			}

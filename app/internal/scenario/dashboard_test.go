@@ -174,6 +174,14 @@ func TestUsersTextStaysText(t *testing.T) {
 	}
 }
 
+func TestHelpSaysWhetherAnApprovalOutlivesAnUpdate(t *testing.T) {
+	w := newWorld(t, withRules("overrides: [{branches: [release-1], admission: {keep_approval: true}}]"))
+	w.open("a").wantCheck("Not queued")
+	public := w.visitor("")
+	public.shows(widgetsPage+"/help", "A push needs a new approval.")
+	public.shows(widgetsPage+"/help?branch=release-1", "A push needs a new approval, unless")
+}
+
 func TestABadRequestNamesItsFault(t *testing.T) {
 	w := newWorld(t)
 	public := w.visitor("")
@@ -181,7 +189,7 @@ func TestABadRequestNamesItsFault(t *testing.T) {
 	public.want(http.StatusNotFound, "GET "+widgetsAPI+"/pulls/7", "", "no record of #7")
 	public.want(http.StatusBadRequest, "GET "+widgetsAPI+"/queue?per_page=0", "", "from 1 to 1000")
 	public.want(http.StatusBadRequest, "GET "+widgetsPage+"/insight?days=x", "", "<code>days</code>")
-	public.want(http.StatusBadRequest, "GET "+widgetsAPI+"/history?kind=merge", "", "`merged`", "`run`")
+	public.want(http.StatusBadRequest, "GET "+widgetsAPI+"/history?kind=merge", "", "`merged`", "`repaired`", "`interrupted`", "`overridden`", "`run`")
 	public.want(http.StatusNotFound, "GET /api/v1/queues", "", `{"message"`)
 	public.want(http.StatusMethodNotAllowed, "GET "+widgetsAPI+"/freeze", "", "takes POST")
 	public.want(http.StatusNotFound, "GET /auth/sign-in", "", "SUBMIT_QUEUE_PUBLIC_URL")

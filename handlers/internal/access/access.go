@@ -30,6 +30,7 @@ const (
 var (
 	errBadToken = problem.New(http.StatusUnauthorized, "GitHub rejects the token: it is wrong, expired or revoked. Sign in again, or use another token.")
 	errNoAnswer = problem.New(http.StatusBadGateway, "GitHub did not answer when asked who you are and what you may see. Try again in a moment.")
+	errNoRights = problem.New(http.StatusBadGateway, "Nothing was changed, since GitHub did not answer when asked to confirm your rights. Try again once it does.")
 )
 
 // Guard decides who may see which repository. It is safe for concurrent use.
@@ -211,10 +212,18 @@ func (g *Guard) Person(ctx context.Context, grant Grant) (queue.Login, queue.Rol
 		return "", queue.RoleNone, problem.New(http.StatusForbidden, "The token is not a person's, and an action is recorded under a person's name. Use a personal access token.")
 	}
 	if err != nil {
-		return "", queue.RoleNone, explain(err)
+		return "", queue.RoleNone, explainInaction(err)
 	}
 	role, err := user.Role(asking, grant.Repository)
-	return login, role, explain(err)
+	return login, role, explainInaction(err)
+}
+
+// explainInaction is explain for someone who asked for an action, and must know that it was not stored.
+func explainInaction(err error) error {
+	if err = explain(err); errors.Is(err, errNoAnswer) {
+		return errNoRights
+	}
+	return err
 }
 
 func refusedWith(err error, status int) bool {

@@ -17,6 +17,8 @@ const (
 	maxRoleAge  = time.Minute
 	outageGrace = time.Hour
 	rolesKept   = 20_000
+	// askAgainAfter bounds how long a page says that GitHub is not answering once it is.
+	askAgainAfter = 15 * time.Second
 	// Where a page can be shown without GitHub's answer, it waits less for one.
 	shortPatience = 2 * time.Second
 	longPatience  = 15 * time.Second
@@ -37,6 +39,12 @@ type knownRole struct {
 
 func (k knownRole) unconfirmed() bool { return k.asked.After(k.answered) }
 
+// fresh reports whether GitHub was asked so lately that it need not be again.
+func (k knownRole) fresh(now time.Time, resync time.Duration) bool {
+	age := now.Sub(k.asked)
+	return age < min(resync, maxRoleAge) && (!k.unconfirmed() || age < askAgainAfter)
+}
+
 // outlastsOutage reports whether the role holds at a time at which GitHub does not answer. A refusal
 // never does: it would tell a private repository from an unknown one.
 func (k knownRole) outlastsOutage(now time.Time) bool {
@@ -49,7 +57,7 @@ func (g *Guard) role(ctx context.Context, v Viewer, repo queue.Repository) (know
 	}
 	key := roleKey{sha256.Sum256([]byte(v.token)), repo.ID, strings.ToLower(repo.FullName())}
 	known, _ := g.roles.Get(key)
-	if time.Since(known.asked) < min(g.settings.Resync, maxRoleAge) {
+	if known.fresh(time.Now(), g.settings.Resync) {
 		return known, nil
 	}
 	remembered, patience := known.outlastsOutage(time.Now()), longPatience

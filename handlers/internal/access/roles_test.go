@@ -17,3 +17,14 @@ func TestOnlyARecentYesOutlastsAnOutage(t *testing.T) {
 		t.Error("a remembered refusal would tell a private repository from an unknown one")
 	}
 }
+
+func TestAQuestionThatGotNoAnswerIsAskedAgainSooner(t *testing.T) {
+	asked := time.Now()
+	answered, unanswered := knownRole{asked: asked, answered: asked}, knownRole{asked: asked, answered: asked.Add(-time.Minute)}
+	if !unanswered.fresh(asked.Add(time.Second), time.Minute) {
+		t.Error("every page waits for GitHub in an outage")
+	}
+	if later := asked.Add(askAgainAfter); !answered.fresh(later, time.Minute) || unanswered.fresh(later, time.Minute) {
+		t.Error("an answer must last longer than the lack of one")
+	}
+}
