@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/submit-queue/submit-queue/queue"
@@ -49,14 +50,14 @@ func (m *Mirror) Refs(ctx context.Context) (Refs, error) {
 }
 
 // FetchFiles fetches the files of the commits after base up to tip, so that they can be sent to another
-// remote. An empty base stands for the whole history.
-func (m *Mirror) FetchFiles(ctx context.Context, base, tip queue.SHA) error {
+// remote. An empty base stands for the whole history, and no folders for the whole tree.
+func (m *Mirror) FetchFiles(ctx context.Context, base, tip queue.SHA, folders ...string) error {
 	commits, args := []queue.SHA{tip}, []string{"rev-list", "--objects", "--no-object-names", "--missing=print", string(tip)}
 	if base != "" {
 		commits, args = append(commits, base), append(args, "^"+string(base))
 	}
 	return m.do(ctx, commits, func() error {
-		out, err := m.offline(ctx, command{args: append(args, "--")})
+		out, err := m.offline(ctx, command{args: slices.Concat(args, []string{"--"}, folders)})
 		if err != nil {
 			return err
 		}

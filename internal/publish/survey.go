@@ -33,6 +33,8 @@ type survey struct {
 
 	// reading bounds the visits that read history, which takes a core and waits for no destination.
 	reading *semaphore.Weighted
+	// prefetches holds a *sync.Once for each move of a branch.
+	prefetches sync.Map
 	// ancestries holds what [survey.ancestry] has read, by tip.
 	ancestries map[queue.SHA]map[queue.SHA]queue.SHA
 	mu         sync.Mutex
@@ -101,6 +103,18 @@ func (s *survey) read(ctx context.Context, needs []queue.SHA, use func(*git.Obje
 	}
 	defer s.reading.Release(1)
 	return s.mirror.Objects(ctx, needs, use)
+}
+
+// prefetch fetches the files that a move of a branch brings to all destinations, in one request.
+func (s *survey) prefetch(ctx context.Context, from, to queue.SHA) {
+	once, _ := s.prefetches.LoadOrStore(from+to, new(sync.Once))
+	once.(*sync.Once).Do(func() {
+		var folders []string
+		for _, g := range s.goals {
+			folders = append(folders, g.rule.Path)
+		}
+		_ = s.mirror.FetchFiles(ctx, from, to, folders...) // each push fetches what it still lacks
+	})
 }
 
 // ancestry is [git.Objects.FirstParents], read once for all destinations.

@@ -144,6 +144,10 @@ func (v *visit) publishBranch(ctx context.Context, branch queue.Branch) error {
 	if v.dryRun && len(commits) > 0 {
 		commits = commits[len(commits)-1:] // to tell where it would end
 	}
+	isBranch := func(b state.PublishedBranch) bool { return b.Branch == branch }
+	if last := slices.IndexFunc(v.result.Branches, isBranch); last >= 0 && len(commits) > 0 {
+		v.prefetch(ctx, v.result.Branches[last].Source, v.tips[branch])
+	}
 	for some := range slices.Chunk(commits, commitsPerPush) {
 		tip := some[len(some)-1]
 		if err := v.push(ctx, git.BranchRef(branch), base, tip); err != nil {
@@ -151,7 +155,7 @@ func (v *visit) publishBranch(ctx context.Context, branch queue.Branch) error {
 		}
 		base, v.refs.Branches[branch] = tip, tip
 	}
-	v.result.Branches = slices.DeleteFunc(v.result.Branches, func(b state.PublishedBranch) bool { return b.Branch == branch })
+	v.result.Branches = slices.DeleteFunc(v.result.Branches, isBranch)
 	v.result.Branches = append(v.result.Branches, v.standing(branch))
 	return nil
 }
