@@ -1,6 +1,10 @@
 package importer
 
-import "github.com/submit-queue/submit-queue/internal/yamlfile"
+import (
+	"slices"
+
+	"github.com/submit-queue/submit-queue/internal/yamlfile"
+)
 
 func readBulldozer(root *value, d *draft) error {
 	if root.has("remote") {
@@ -18,12 +22,9 @@ func readBulldozer(root *value, d *draft) error {
 	} else {
 		d.byReviews(d.top, 0, labels.texts(), labels)
 	}
-	if branches := trigger.get("branches"); len(trigger.entries()) == 1 && len(branches.texts()) > 0 {
-		d.serve(branches.texts(), branches)
-	}
+	readBulldozerBranches(trigger, d)
 	trigger.get("auto_merge").skip()
 	trigger.dropKeys("/queue, a label or the auto-merge button asks for the queue", "comments", "comment_substrings", "pr_body_substrings")
-	trigger.dropKeys(whyUnasked, "branches", "branch_patterns")
 	if trigger.empty() {
 		d.note("Bulldozer merged every pull request that was ready. Here " + whyUnasked + ".")
 	}
@@ -53,6 +54,28 @@ func readBulldozer(root *value, d *draft) error {
 	merge.get("merge_method").drop("a label such as queue/merge-method-squash chooses one pull request's method")
 	readBulldozerSquash(merge.get("options").get("squash"), d.top)
 	return nil
+}
+
+// readBulldozerBranches gives only the trigger's branches a queue, unless another signal merged into any.
+func readBulldozerBranches(trigger *value, d *draft) {
+	names, expressions := trigger.get("branches"), trigger.get("branch_patterns")
+	anywhere := slices.ContainsFunc(trigger.entries(), func(signal *value) bool {
+		return signal != names && signal != expressions && !signal.empty()
+	})
+	if !anywhere {
+		branches := names.texts()
+		for _, expression := range expressions.items() {
+			patterns := wildcards("^"+expression.text()+"$", "**")
+			if patterns == nil {
+				expression.lose("no pattern for branches matches just what this does; list them in branches")
+			}
+			branches = append(branches, patterns...)
+		}
+		if branches != nil {
+			d.serve(branches, trigger)
+		}
+	}
+	trigger.dropKeys(whyUnasked, "branches", "branch_patterns")
 }
 
 func readBulldozerSquash(squash *value, s settings) {

@@ -80,6 +80,7 @@ func TestWhatRestrictedMergingIsReportedWithItsLine(t *testing.T) {
 		"version = 1\nmerge.blocking_labels = ['automerge']",
 		"merge:\n  ignore: {branches: [main]}",
 		"merge:\n  ignore: {new_key: [x]}",
+		"merge:\n  trigger: {branch_patterns: ['v\\d+']}",
 		"merge: {ignore: {labels: [a]},\n  blacklist: {labels: [b]}}",
 		"tide: {queries: [{orgs: [acme], labels: [lgtm],\n  missinglabel: [x]}]}",
 		"tide: {queries: [{orgs: [acme], labels: [lgtm],\n  reviewApprovedRequired: true}]}",
@@ -129,6 +130,37 @@ func TestABotSkipsReviewsOnlyIfAllElseThatItNeededHolds(t *testing.T) {
 		result := mustImport(t, mergifyRule(conditions)+"- {conditions: [check-success=ci, '#approved-reviews-by>=1'], actions: {merge: {}}}")
 		if got := strings.Contains(result.Rules, "automatic"); got != want || result.Looser() {
 			t.Errorf("%s gives:\n%s%+v", conditions, result.Rules, result.Losses)
+		}
+	}
+}
+
+func TestABotSkipsNoReviewOnABranchThatItsRuleLeftOut(t *testing.T) {
+	for _, condition := range []string{"base!=release-1", "-base~=^release-", "-base*=*-1"} {
+		result := mustImport(t, mergifyRule("'author=renovate[bot]', '"+condition+"'")+"- {conditions: ['#approved-reviews-by>=2'], actions: {merge: {}}}")
+		file, err := config.Parse([]byte(result.Rules))
+		if err != nil || len(result.Losses) > 0 {
+			t.Fatal(err, result.Losses)
+		}
+		for branch, want := range map[string]int{"main": 1, "release-1": 0} {
+			if got := file.For(branch).Admission; len(got.Automatic) != want || got.Reviews != 2 {
+				t.Errorf("with %s, %s should have %d automatic requests and 2 reviews:\n%s", condition, branch, want, result.Rules)
+			}
+		}
+	}
+}
+
+func TestABulldozerTriggerOfBranchesAloneGivesNoOtherAQueue(t *testing.T) {
+	for trigger, onMain := range map[string]bool{
+		"branches: [team/a]":                          false,
+		"branch_patterns: [team/.*]":                  false,
+		"branches: [dev], branch_patterns: [team/.*]": false,
+		"branches: [team/a], labels: []":              false,
+		"branches: [team/a], labels: [go]":            true,
+	} {
+		result := mustImport(t, "merge: {trigger: {"+trigger+"}}")
+		file, err := config.Parse([]byte(result.Rules))
+		if err != nil || result.Looser() || file.Serves("main", "main") != onMain || !onMain && !file.Serves("team/a", "main") {
+			t.Errorf("%s gives %v:\n%s%+v", trigger, err, result.Rules, result.Losses)
 		}
 	}
 }

@@ -127,8 +127,12 @@ func (d *draft) choose(ways []way, admit admission) error {
 	eligible := func(w way) bool { return w.authors == nil || !forEverybody }
 	branches := []string{""}
 	for _, w := range ways {
-		for _, branch := range slices.Concat(w.only, w.except) {
-			if eligible(w) && !slices.Contains(branches, branch) && len(branches) <= maxOverrides {
+		named := w.except // a bot's way opens no branch, but one that it leaves out must not get it from the top level
+		if eligible(w) {
+			named = slices.Concat(w.only, w.except)
+		}
+		for _, branch := range named {
+			if !slices.Contains(branches, branch) && len(branches) <= maxOverrides {
 				branches = append(branches, branch)
 			}
 		}
