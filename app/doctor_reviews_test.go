@@ -26,13 +26,14 @@ func TestDoctorNamesWhatWouldFightReviews(t *testing.T) {
 
 	n.admin("DELETE", "/branches/main/protection", nil)
 	n.push("main", ".mergify.yml", "")
+	n.push("main", ".mergify/config.yaml", "")
 	n.push("main", ".github/workflows/bump.yml", "on: pull_request\njobs: {bump: {steps: [run: gh pr merge --auto]}}")
 	other, _ := n.AddApp("other")
 	protect([]map[string]any{{"context": "Submit Queue", "app_id": other}}, map[string]any{
 		"required_approving_review_count": 1, "dismiss_stale_reviews": true, "require_last_push_approval": true,
 	})
 	n.run(command, exitFailed, "only from App", `Turn off "Dismiss stale`, "most recent reviewable push", "for 0 reviews, but main requires 1",
-		".mergify.yml configures", "bump.yml merges")
+		".mergify.yml configures", ".mergify/config.yaml configures", "bump.yml merges")
 
 	protect([]map[string]any{{"context": "Submit Queue"}}, map[string]any{"required_approving_review_count": 0, "require_code_owner_reviews": true})
 	n.run(command, exitOK, `Turn on "Dismiss stale`, "CODEOWNERS")

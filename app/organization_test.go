@@ -106,6 +106,15 @@ func TestDoctorExaminesAnOrganization(t *testing.T) {
 	n.run("doctor --json acme/web", exitUsage, "--org")
 }
 
+func TestDoctorFindsAnOrganizationsRulesInTheWrongFolder(t *testing.T) {
+	n := newPatient(t, "")
+	n.create(".github", "submit-queue-org.yaml", "slots: 1\n")
+	n.requireOnMain("acme/.github", "ci")
+	for _, command := range []string{"doctor --org acme", "doctor acme/widgets"} {
+		n.run(command, exitFailed, "at the root of acme/.github is not read", "Move it to "+organizationRules)
+	}
+}
+
 func TestDoctorLeavesTheServerAQuarterOfTheAllowance(t *testing.T) {
 	n := newPatient(t, "")
 	for i := range 12 {

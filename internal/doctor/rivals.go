@@ -2,15 +2,18 @@ package doctor
 
 import (
 	"context"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/submit-queue/submit-queue/internal/wildcard"
 )
 
-// rivalFiles configure other bots that merge, from the root or from .github.
-var rivalFiles = []string{".mergify.yml", "mergify.yml", ".kodiak.toml", ".bulldozer.yml", "bors.toml", "auto-merge.yml"}
+// rivalFiles configure other bots that merge.
+var rivalFiles = []string{
+	".mergify.yml", ".mergify.yaml", ".mergify/config.yml", ".mergify/config.yaml", ".github/mergify.yml", ".github/mergify.yaml",
+	".kodiak.toml", ".github/.kodiak.toml", ".bulldozer.yml", ".github/.bulldozer.yml", "bors.toml", ".github/bors.toml",
+	".github/auto-merge.yml",
+}
 
 // rivalChecks are the checks by which other queues show themselves. Tide has no file in the repository.
 var rivalChecks = []struct{ pattern, queue string }{
@@ -33,13 +36,13 @@ func rivalBehind(check string) string {
 
 // checkRivals finds what else may merge into the branch.
 func (e *exam) checkRivals(ctx context.Context) error {
-	for _, folder := range []string{"", ".github"} {
+	for _, folder := range []string{"", ".github", ".mergify"} {
 		files, err := e.repo.Files(ctx, folder, string(e.tip))
 		if err != nil {
 			return err
 		}
 		for _, file := range files {
-			if slices.Contains(rivalFiles, strings.ToLower(path.Base(file))) {
+			if slices.Contains(rivalFiles, strings.ToLower(file)) {
 				e.add(Warn, "Take its rules for merging out, or uninstall it.", "%s configures another bot that may merge past the queue", file)
 			}
 		}

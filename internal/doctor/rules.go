@@ -3,6 +3,8 @@ package doctor
 import (
 	"context"
 	"errors"
+	"path"
+	"slices"
 
 	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/github"
@@ -34,14 +36,28 @@ func (e *exam) checkOrganization(ctx context.Context) error {
 	}
 	e.source = e.app.Repo(repository)
 	file, err := e.fetchRules(ctx, e.source, config.OrganizationPaths)
-	if file == nil {
+	if err != nil {
 		return err
+	} else if file == nil {
+		return e.checkMisplaced(ctx)
 	}
 	if e.organization, err = config.ParseOrganization(file.Text); err != nil {
 		return e.stop(mendFix, "%s in %s is not valid:\n%v", file.Path, repository.FullName(), err)
 	}
 	e.pass("%s in %s is valid", file.Path, repository.FullName())
 	return nil
+}
+
+// checkMisplaced looks at the root of .github, which is how the file's path is easily read.
+func (e *exam) checkMisplaced(ctx context.Context) error {
+	source := e.source.Repository()
+	files, err := e.source.Files(ctx, "", string(source.DefaultBranch))
+	for _, right := range config.OrganizationPaths {
+		if wrong := path.Base(right); slices.Contains(files, wrong) {
+			e.add(Fail, "Move it to "+right+" in that repository.", "%s at the root of %s is not read, so its rules do not hold", wrong, source.FullName())
+		}
+	}
+	return err
 }
 
 // checkSource makes sure that not every writer of .github can set the rules of all repositories.
