@@ -81,7 +81,7 @@ func TestWhichRepositoriesAreListed(t *testing.T) {
 func TestAnOrganizationsMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"repositories: [acme/api]":                         "line 1: an item of repositories must be a repository's name without its owner",
-		"repositories:":                                    "line 1: repositories has no value",
+		"repositories:":                                    "line 1: repositories has no value; list some, or write [] for none",
 		"repositories: a, b":                               "write a list",
 		`repositories: ["!old"]`:                           `put "*" before it`,
 		"repositories: [\"*\", !old]":                      "line 1",
@@ -98,6 +98,9 @@ func TestAnOrganizationsMistakesAreNamed(t *testing.T) {
 		if _, err := ParseOrganization([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)
 		}
+	}
+	if _, err := ParseOrganization([]byte("zzz: 1")); err == nil || strings.Contains(err.Error(), "publish") {
+		t.Errorf("an unknown key gives %v, want only keys that the file takes", err)
 	}
 	if _, err := Parse([]byte("repositories: [a]")); err == nil || !strings.Contains(err.Error(), OrganizationPaths[0]) {
 		t.Errorf("a repository's file gives %v", err)

@@ -85,6 +85,9 @@ func (p *parser) file(root value) (f File, repositories []string) {
 		switch {
 		case field.Key == "branches":
 			f.branches = p.branches(v)
+		case field.Key == "repositories" && p.organization && v.Kind == yamlfile.Null:
+			// The usual advice, to remove the key, could give every repository a queue.
+			p.problem(v.line, `repositories has no value; list some, or write [] for none or ["*"] for all`)
 		case field.Key == "repositories" && p.organization:
 			repositories = p.repositories(v)
 		case field.Key == "overrides":
@@ -136,6 +139,7 @@ func (p *parser) settings(section string, field yamlfile.Field, others ...string
 		return nil
 	}
 	if known := keysIn(section); !slices.Contains(known, field.Key) {
+		known = slices.DeleteFunc(known, func(key string) bool { return key == "publish" && p.organization })
 		p.unknownKey(field, append(others, known...), placesOf(field.Key))
 		return nil
 	}
