@@ -81,12 +81,14 @@ var prowCommands = []string{
 	"lgtm", "approve", "queue", "hold", "retest", "assign", "cc", "milestone", "override", "cherry-pick", "release-note-none", "help",
 }
 
+const noteBots = "Labels count only from people with write access, and from bots that commands.bots lists. List Prow's App there, or give its robot user write access."
+
 // replacePlugins does the work of the plugins that approve, or leaves it to them.
 func replacePlugins(from *value, d *draft) {
 	if d.source.KeepPlugins {
 		d.top.set("owners.enabled", "false", from)
 		d.top.set("commands.disabled", list(prowCommands), from)
-		d.note("Labels count only from people with write access, and from bots that commands.bots lists. List Prow's App there, or give its robot user write access.")
+		d.note(noteBots)
 		return
 	}
 	d.top.set("owners.need_write", "false", from)
@@ -186,6 +188,7 @@ func admitAsTide(d *draft, s settings, w way, _ []way) []way {
 	if !d.source.KeepPlugins && slices.ContainsFunc(required, func(label string) bool { return !slices.Contains(defaults.Labels.Required, label) }) {
 		s.set("commands.disabled", "[queue]", w.from)
 		d.note("/queue is switched off, since it would put on every required label, such as a CLA's.")
+		d.note(noteBots)
 	}
 	if w.reviews > 0 {
 		w.from.get("reviewApprovedRequired").lose("with labels, only the branch's protection can ask for a review too")
