@@ -108,6 +108,7 @@ func TestDoctorExaminesAnOrganization(t *testing.T) {
 
 func TestDoctorFindsAnOrganizationsRulesInTheWrongFolder(t *testing.T) {
 	n := newPatient(t, "")
+	n.run("doctor --org acme", exitOK, "reaches no acme/.github", "keeps its last rules")
 	n.create(".github", "submit-queue-org.yaml", "slots: 1\n")
 	n.requireOnMain("acme/.github", "ci")
 	for _, command := range []string{"doctor --org acme", "doctor acme/widgets"} {

@@ -63,7 +63,7 @@ func (e *exam) checkMisplaced(ctx context.Context) error {
 // checkSource makes sure that not every writer of .github can set the rules of all repositories.
 func (e *exam) checkSource(ctx context.Context) error {
 	if e.source == nil {
-		e.pass("the App reaches no %s/%s, so each repository has only its own rules", e.Owner, config.OrganizationRepository)
+		e.pass("the App reaches no %s/%s, so only each repository's own rules are examined; a server that once reached it keeps its last rules", e.Owner, config.OrganizationRepository)
 		return nil
 	}
 	source := e.source.Repository()
