@@ -16,10 +16,11 @@ import (
 const blanks = " \t\r\n"
 
 var (
-	// onlyTrailers matches a paragraph of trailers.
-	onlyTrailers = regexp.MustCompile(`\A(?:[A-Za-z0-9-]+: .*(?:\n|\z))+\z`)
-	signature    = regexp.MustCompile(`(?m)^-----BEGIN (?:PGP SIGNATURE|PGP MESSAGE|SSH SIGNATURE|SIGNED MESSAGE)-----`)
-	commitID     = regexp.MustCompile(`\A[0-9a-f]{40}\z`)
+	// endsInTrailers matches a last paragraph of trailers. As for git, one may be folded, and the line that
+	// a cherry-pick adds is one.
+	endsInTrailers = regexp.MustCompile(`\n[ \t\r]*(?:\n(?:[A-Za-z0-9-]+: |\(cherry picked from commit ).*(?:\n[ \t]+\S.*)*)+\z`)
+	signature      = regexp.MustCompile(`(?m)^-----BEGIN (?:PGP SIGNATURE|PGP MESSAGE|SSH SIGNATURE|SIGNED MESSAGE)-----`)
+	commitID       = regexp.MustCompile(`\A[0-9a-f]{40}\z`)
 )
 
 // copyCommit gives a source's commit another tree and parent, and the trailer that names it. A signature
@@ -33,8 +34,8 @@ func (f Filter) copyCommit(source queue.SHA, original []byte, tree, parent queue
 
 	message := bytes.TrimRight(git.Message(original), blanks)
 	data = append(data, message...)
-	switch last := bytes.LastIndex(message, []byte("\n\n")); {
-	case last >= 0 && onlyTrailers.Match(message[last+2:]):
+	switch {
+	case endsInTrailers.Match(message):
 		data = append(data, '\n') // a new paragraph would hide Co-authored-by and the like from GitHub
 	case len(message) > 0:
 		data = append(data, "\n\n"...)

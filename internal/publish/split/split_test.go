@@ -101,6 +101,23 @@ func TestACopyKeepsItsOriginalsBytes(t *testing.T) {
 	}
 }
 
+func TestACopyKeepsItsOriginalsTrailers(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t)
+	const helper = "Co-authored-by: B <b@example.com>"
+	for _, message := range []string{
+		"A\r\n\r\nBody\r\n\r\n" + helper + "\r\nC: d\r\n",
+		"A\n \n" + helper,
+		"A\n\n" + helper + "\n(cherry picked from commit " + emptyTree + ")\n",
+		"A\n\nNote: this\n  is folded\n" + helper + "\n",
+	} {
+		original := r.commit(message, files{fileA: "a"})
+		copied := last(r.extend(Point{}, original))
+		got := r.git("", "log", "--format=%(trailers:key=Co-authored-by,key=Source-commit,unfold)", string(copied))
+		equal(t, got, helper+"\nSource-commit: "+string(original))
+	}
+}
+
 func TestATagKeepsAllButItsSignature(t *testing.T) {
 	const rest = "tagger Ada <ada@example.com> 1 +0100\n\nRelease 1.2\n"
 	original := "object 1\ntype commit\ntag v1.2\n" + rest + "-----BEGIN PGP SIGNATURE-----\n\nabc\n-----END PGP SIGNATURE-----\n"
