@@ -161,8 +161,8 @@ func (f Filter) entries(o *git.Objects, commits []queue.SHA) (entries []entry, e
 	}
 	folders, err := o.Folders(originals, f.Path)
 	for i, folder := range folders {
-		// With no folder at the path, it had been removed, or was published under the name that it had then.
-		copies[i].ours = folder == copies[i].tree || folder == ""
+		// If either side has no files, the folder had been removed, or was published under another path.
+		copies[i].ours = folder == copies[i].tree || folder == "" || copies[i].tree == noFiles.SHA()
 	}
 	return entries, err
 }

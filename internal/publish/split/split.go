@@ -18,6 +18,9 @@ import (
 // batchSize is how many commits are read at a time.
 const batchSize = 2000
 
+// noFiles is the tree that stands for a folder which was removed.
+var noFiles = git.Object{Kind: git.KindTree}
+
 // Filter says what to split off.
 type Filter struct {
 	// Path is the folder, as naming.Folder gives it.
@@ -76,10 +79,9 @@ func (f Filter) copyLine(ctx context.Context, o *git.Objects, from Point, line [
 		return nil, nil
 	}
 	c := copier{Filter: f, objects: o, parent: from.Published}
-	// What counts as a change goes by the source, since another tool may have altered what it published.
 	if from.Source != "" {
 		var err error
-		if c.folder, err = f.Folder(o, from.Source); err != nil {
+		if c.folder, err = f.folderAt(o, from); err != nil {
 			return nil, err
 		}
 	}
@@ -93,6 +95,18 @@ func (f Filter) copyLine(ctx context.Context, o *git.Objects, from Point, line [
 		}
 	}
 	return c.copies, o.Write(ctx, &c.pack)
+}
+
+// folderAt gives the tree that the next change is told from. That is the source's, since another tool may
+// have altered what it published. But a folder that moved before its path was changed has been published
+// as removed, and must come back.
+func (f Filter) folderAt(o *git.Objects, at Point) (queue.SHA, error) {
+	var tree queue.SHA
+	err := o.Read(git.KindCommit, []queue.SHA{at.Published}, func(_ int, data []byte) { tree = queue.SHA(git.Header(data, "tree")) })
+	if err != nil || tree == noFiles.SHA() {
+		return "", err
+	}
+	return f.Folder(o, at.Source)
 }
 
 // Folder gives the folder's tree in a commit, or "" if it has none.
@@ -139,7 +153,7 @@ func (c *copier) treeOf(folder queue.SHA) queue.SHA {
 		return folder
 	}
 	if c.emptyTree == "" {
-		c.emptyTree = c.pack.Add(git.Object{Kind: git.KindTree})
+		c.emptyTree = c.pack.Add(noFiles)
 	}
 	return c.emptyTree
 }

@@ -153,9 +153,14 @@ func TestAFolderThatMovedGoesOn(t *testing.T) {
 	before := r.commit("Start", files{fileA: "a"})
 	published := last(r.extend(Point{}, before))
 	moved := r.commit("Move", files{fileA: gone, "client/a.go": "a"}, before)
+	emptied := last(r.extend(Point{}, moved))
+	late := r.commit("Change the path too", files{"rules": "client"}, moved)
 
 	r.Path = "client"
 	r.wantCopies(r.extend(r.resume(published), moved), moved)
+	back := r.extend(r.resume(emptied), late)
+	r.wantCopies(back, late)
+	equal(t, r.resume(last(back)), Point{late, last(back)})
 }
 
 func TestARewrittenSourceSaysHowFarToGoBack(t *testing.T) {
