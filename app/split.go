@@ -96,6 +96,8 @@ func (c splitCmd) explain(err error) error {
 	switch {
 	case errors.Is(err, split.ErrNoTrailer):
 		return fmt.Errorf("no commit of %s ends in the trailer %s; name the key that it was published with in --trailer", c.Onto, c.Trailer)
+	case errors.Is(err, split.ErrUnpublished):
+		return fmt.Errorf("%s is a commit of the source, with the files outside the folder; give --onto a commit of the published repository", c.Onto)
 	case ok && rewritten.Back != "":
 		return fmt.Errorf("%s was published from %s, which is not in the history of %s; to start where the two part, use --onto %s",
 			c.Onto, rewritten.Source, c.Revision, rewritten.Back)

@@ -20,6 +20,7 @@ func TestSplitInAClone(t *testing.T) {
 	}
 	sh(`git init -q -b main clone; cd clone; mkdir lib
 		for n in 1 2; do echo $n >lib/a; git add .; git -c user.name=A -c user.email=a@example.com commit -qm "Change $n"; git tag v$n; done
+		git branch typed $(git -c user.name=A -c user.email=a@example.com commit-tree -p main -m Typed -m "Source-commit: $(git rev-parse v1)" main:)
 		git clone -q --no-local --depth=1 . ../shallow`)
 	split := func(args, says string) string {
 		t.Helper()
@@ -35,6 +36,7 @@ func TestSplitInAClone(t *testing.T) {
 		{args: "split -C clone --path lib --onto " + whole + " main", stdout: whole, stderr: "lib: 0."},
 		{args: "split -C clone --path lib --onto " + whole + " v1", code: exitFailed, stderr: "use --onto " + first},
 		{args: "split -C clone --path lib --trailer Other --onto " + whole + " main", code: exitFailed, stderr: "ends in the trailer Other"},
+		{args: "split -C clone --path lib --onto typed main", code: exitFailed, stderr: "typed is a commit of the source"},
 		{args: "split -C clone --path lib/a main", code: exitFailed, stderr: `never had a folder "lib/a"`},
 		{args: "split -C clone --path lib v3", code: exitFailed, stderr: `"v3" names no commit`},
 		{args: "split -C clone --path lib ^main", code: exitFailed, stderr: "names no commit"},

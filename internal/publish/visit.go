@@ -191,6 +191,9 @@ func explain(branch queue.Branch, err error) error {
 	if rewritten, ok := errors.AsType[*split.RewrittenError](err); ok {
 		return &state.PublishProblem{Kind: state.PublishRewritten, Ref: string(branch), Commit: rewritten.Back}
 	}
+	if errors.Is(err, split.ErrUnpublished) {
+		return &state.PublishProblem{Kind: state.PublishDiverged, Ref: string(branch)}
+	}
 	if errors.Is(err, split.ErrNoTrailer) {
 		return &state.PublishProblem{Kind: state.PublishUnrelated, Ref: string(branch)}
 	}

@@ -1,6 +1,7 @@
 package split
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,6 +12,9 @@ import (
 
 // ErrNoTrailer means that no commit of a history says where it was published from.
 var ErrNoTrailer = errors.New("no commit ends in the trailer")
+
+// ErrUnpublished means that a history is the source's own, in which someone has typed the trailer.
+var ErrUnpublished = errors.New("the history holds the commit that its trailer names")
 
 // DivergedError means that a history which we published ends in commits that we did not.
 type DivergedError struct {
@@ -33,20 +37,25 @@ type entry struct {
 }
 
 // Onto finds the point from which to continue any history, whoever published it: its tip, and the newest
-// trailer. It may return [ErrNoTrailer].
+// trailer. It may return [ErrNoTrailer] or [ErrUnpublished].
 func (f Filter) Onto(ctx context.Context, o *git.Objects, tip queue.SHA) (Point, error) {
 	entries, err := f.history(ctx, o, tip)
 	if err != nil {
 		return Point{}, err
 	}
-	return onto(entries, tip)
+	return onto(ctx, o, entries, tip)
 }
 
-func onto(entries []entry, tip queue.SHA) (Point, error) {
+func onto(ctx context.Context, o *git.Objects, entries []entry, tip queue.SHA) (Point, error) {
 	if len(entries) == 0 {
 		return Point{}, ErrNoTrailer
 	}
-	return Point{Source: entries[len(entries)-1].Source, Published: tip}, nil
+	source := entries[len(entries)-1].Source
+	_, err := o.LineAfter(ctx, source, tip)
+	if errors.Is(err, git.ErrNotFastForward) {
+		return Point{Source: source, Published: tip}, nil
+	}
+	return Point{}, cmp.Or(err, ErrUnpublished)
 }
 
 // Resume is [Filter.Onto] for a history that nobody has vouched for. One that is all another tool's is
@@ -66,7 +75,7 @@ func (f Filter) Resume(ctx context.Context, o *git.Objects, tip queue.SHA) (Poin
 	believed, foreign := believe(entries)
 	switch {
 	case foreign:
-		return onto(believed, tip)
+		return onto(ctx, o, believed, tip)
 	case len(believed) == 0:
 		return Point{}, &DivergedError{}
 	default:
