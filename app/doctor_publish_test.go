@@ -2,6 +2,7 @@ package app
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -17,7 +18,11 @@ func TestDoctorSaysHowToGiveConsentAndAccess(t *testing.T) {
 	n.run("doctor acme/widgets", exitFailed, "has not consented", "gh repo edit acme/lib --add-topic "+topic)
 
 	n.must(n.Do("admin", "PUT", "/repos/acme/lib/topics", map[string][]string{"names": {topic}}, nil))
-	n.run("doctor acme/widgets", exitOK, "acme/lib consents to lib")
+	n.run("doctor acme/widgets", exitOK, "acme/lib consents to lib", "main has no folder lib")
+	n.push("main", "lib/inner/a", "1")
+	if out := n.run("doctor acme/widgets", exitOK); strings.Contains(out, "no folder") {
+		t.Errorf("it misses the folder:\n%s", out)
+	}
 
 	n.SelectRepositories("acme", "acme/widgets")
 	n.run("doctor acme/widgets", exitFailed, "add it to the App's installation")

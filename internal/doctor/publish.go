@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 
+	"github.com/submit-queue/submit-queue/config"
 	"github.com/submit-queue/submit-queue/internal/message"
 	"github.com/submit-queue/submit-queue/internal/publish"
 	"github.com/submit-queue/submit-queue/internal/state"
+	"github.com/submit-queue/submit-queue/queue"
 )
 
 // checkPublishing asks of each destination what the server asks before a push.
@@ -28,6 +30,21 @@ func (e *exam) checkPublishing(ctx context.Context) error {
 		} else {
 			e.add(OK, "", "%s consents to %s, and the App can reach it", rule.To, rule.Path)
 		}
+		if err := e.checkFolder(ctx, rule, source.DefaultBranch); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// checkFolder only warns, since the folder may be yet to come.
+func (e *exam) checkFolder(ctx context.Context, rule config.Publication, defaultBranch queue.Branch) error {
+	if !rule.Lists(string(e.branch()), string(defaultBranch)) {
+		return nil
+	}
+	has, err := e.repo.HasFolder(ctx, e.tip, rule.Path)
+	if err == nil && !has {
+		e.add(Warn, message.NoFolderToPublish(e.branch(), rule.Path).Text, "%s has no folder %s", e.branch(), rule.Path)
+	}
+	return err
 }

@@ -151,6 +151,15 @@ func (r *Repo) Files(ctx context.Context, folder, ref string) ([]string, error) 
 	return paths, err
 }
 
+// HasFolder reports whether a commit has a folder.
+func (r *Repo) HasFolder(ctx context.Context, commit queue.SHA, folder string) (bool, error) {
+	_, err := get[[]contentJSON](ctx, r.client, r.contentsPath(folder, string(commit)))
+	if wrongShape(err) || errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // HasFile reports whether a commit has one of some files, which are in one folder. A link counts.
 func (r *Repo) HasFile(ctx context.Context, commit queue.SHA, paths []string) (bool, error) {
 	entries, err := get[[]contentJSON](ctx, r.client, r.contentsPath(path.Dir(paths[0]), string(commit)))

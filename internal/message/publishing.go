@@ -2,9 +2,11 @@ package message
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/submit-queue/submit-queue/internal/publish/naming"
 	"github.com/submit-queue/submit-queue/internal/state"
+	"github.com/submit-queue/submit-queue/queue"
 )
 
 // NotPublished words what keeps something from reaching a destination.
@@ -63,7 +65,7 @@ func refProblem(d *state.Destination, p state.PublishProblem) Reason {
 		return because(ref+" has diverged", "It has commits that were not published from "+Code(d.Path)+
 			", and no push is ever forced. What is wanted of them must first be brought into the source.", goBack(d, p))
 	case state.PublishRewritten:
-		return because("the source's "+ref+" was rewritten", "It no longer has the commit that was last published, and no push is ever forced.",
+		return because("the source's "+ref+" was rewritten", "It no longer has "+Code(p.Detail)+", which was published last, and no push is ever forced.",
 			can(PartyAdmin, ActionPush, "put that commit back"), goBack(d, p))
 	case state.PublishRefused:
 		return because("GitHub refuses "+ref, "The push was refused: "+Code(p.Detail)+".", can(PartyDestination, ActionSettings, "let the App bypass that, if it is a rule there"))
@@ -93,11 +95,28 @@ func goBack(d *state.Destination, p state.PublishProblem) Remedy {
 		fmt.Sprintf("replace it: run `submit-queue split` on the source's %s with %s, and force-push the commit that it prints to that branch of %s", Code(p.Ref), flags, Code(d.To)))
 }
 
-// NothingToPublish explains a destination that is up to date and has got nothing.
-func NothingToPublish(d *state.Destination) Reason {
+// NothingToPublish explains a destination that is up to date only for want of a branch or of the folder.
+func NothingToPublish(d *state.Destination) (reasons []Reason) {
 	if len(d.Branches) == 0 {
-		return because("no branch is listed", "No branch of the source fits its entry.", canEditEntry("correct its `branches`")).of("no_branch", "")
+		return []Reason{because("no branch is listed", "No branch of the source fits its entry.", canEditEntry("correct its `branches`")).of("no_branch", "")}
 	}
-	return because("there is no such folder yet", "No listed branch has had a folder "+Code(d.Path)+". A path is from the repository's root, and its letter case matters.",
-		canEditEntry("correct its `path`")).of("no_folder", "")
+	if !slices.ContainsFunc(d.Branches, func(b state.PublishedBranch) bool { return b.Published != "" }) {
+		return []Reason{noFolder("there is no such folder yet", "No listed branch has had a folder "+Code(d.Path)+".")}
+	}
+	for _, b := range d.Branches {
+		if b.NoFolder && b.Published != "" {
+			reasons = append(reasons, NoFolderToPublish(b.Branch, d.Path))
+		}
+	}
+	return reasons
+}
+
+// NoFolderToPublish explains a listed branch whose tip lacks the folder.
+func NoFolderToPublish(branch queue.Branch, path string) Reason {
+	name := Code(string(branch))
+	return noFolder(name+" has no such folder", "Nothing is published from "+name+" until it has a folder "+Code(path)+".")
+}
+
+func noFolder(brief, cause string) Reason {
+	return because(brief, cause+" A path is from the repository's root, and its letter case matters.", canEditEntry("correct its `path`")).of("no_folder", "")
 }

@@ -123,24 +123,22 @@ func (v *visit) histories() (tips []queue.SHA) {
 	return tips
 }
 
-// standing pairs a branch's tips as they are now.
-func (v *visit) standing(branch queue.Branch) state.PublishedBranch {
-	return state.PublishedBranch{Branch: branch, Source: v.tips[branch], Published: v.refs.Branches[branch]}
-}
-
 // current reports whether the destination's branch is known to stand for the source's.
 func (v *visit) current(branch queue.Branch) bool {
-	return slices.Contains(v.result.Branches, v.standing(branch))
+	return slices.ContainsFunc(v.result.Branches, func(b state.PublishedBranch) bool {
+		return b.Branch == branch && b.Source == v.tips[branch] && b.Published == v.refs.Branches[branch]
+	})
 }
 
 func (v *visit) publishBranch(ctx context.Context, branch queue.Branch) error {
 	if v.current(branch) {
 		return nil
 	}
-	base, commits, err := v.plan(ctx, branch)
+	p, err := v.plan(ctx, branch)
 	if err != nil {
 		return explain(branch, err)
 	}
+	base, commits := p.base, p.commits
 	if v.dryRun && len(commits) > 0 {
 		commits = commits[len(commits)-1:] // to tell where it would end
 	}
@@ -156,12 +154,22 @@ func (v *visit) publishBranch(ctx context.Context, branch queue.Branch) error {
 		base, v.refs.Branches[branch] = tip, tip
 	}
 	v.result.Branches = slices.DeleteFunc(v.result.Branches, isBranch)
-	v.result.Branches = append(v.result.Branches, v.standing(branch))
+	v.result.Branches = append(v.result.Branches, state.PublishedBranch{
+		Branch: branch, Source: v.tips[branch], Published: v.refs.Branches[branch], NoFolder: p.folder == "",
+	})
 	return nil
 }
 
-// plan gives the commits that the destination's branch must pass through, and the one that it has before them.
-func (v *visit) plan(ctx context.Context, branch queue.Branch) (base queue.SHA, commits []queue.SHA, err error) {
+// A plan says how a branch of the destination gets up to date.
+type plan struct {
+	// commits are those that it must pass through, and base is the one that it has before them.
+	base    queue.SHA
+	commits []queue.SHA
+	// folder is the tree that the source's tip has at the path, if any.
+	folder queue.SHA
+}
+
+func (v *visit) plan(ctx context.Context, branch queue.Branch) (p plan, err error) {
 	tip, published := v.tips[branch], v.refs.Branches[branch]
 	err = v.read(ctx, []queue.SHA{tip}, func(o *git.Objects) (err error) {
 		var from split.Point
@@ -173,14 +181,17 @@ func (v *visit) plan(ctx context.Context, branch queue.Branch) (base queue.SHA, 
 		if err != nil {
 			return err
 		}
-		base = from.Published
-		commits, err = v.filter.Extend(ctx, o, from, tip)
+		p.base = from.Published
+		if p.commits, err = v.filter.Extend(ctx, o, from, tip); err != nil {
+			return err
+		}
+		p.folder, err = v.filter.Folder(o, tip)
 		return err
 	})
-	if len(commits) == 0 && base != published { // a new branch, with nothing of its own yet
-		commits = []queue.SHA{base}
+	if len(p.commits) == 0 && p.base != published { // a new branch, with nothing of its own yet
+		p.commits = []queue.SHA{p.base}
 	}
-	return base, commits, err
+	return p, err
 }
 
 // explain turns what keeps a history from being continued into a problem.
@@ -189,7 +200,7 @@ func explain(branch queue.Branch, err error) error {
 		return &state.PublishProblem{Kind: state.PublishDiverged, Ref: string(branch), Commit: diverged.Back}
 	}
 	if rewritten, ok := errors.AsType[*split.RewrittenError](err); ok {
-		return &state.PublishProblem{Kind: state.PublishRewritten, Ref: string(branch), Commit: rewritten.Back}
+		return &state.PublishProblem{Kind: state.PublishRewritten, Ref: string(branch), Commit: rewritten.Back, Detail: string(rewritten.Source)}
 	}
 	if errors.Is(err, split.ErrUnpublished) {
 		return &state.PublishProblem{Kind: state.PublishDiverged, Ref: string(branch)}

@@ -49,6 +49,8 @@ type PublishedBranch struct {
 	Branch    queue.Branch `json:"branch"`
 	Source    queue.SHA    `json:"source"`
 	Published queue.SHA    `json:"published,omitempty"`
+	// NoFolder says that the source's tip lacks the folder.
+	NoFolder bool `json:"no_folder,omitempty"`
 }
 
 // PublishProblemKind says why something is not published.
@@ -82,7 +84,7 @@ type PublishProblem struct {
 	Ref string `json:"ref,omitempty"`
 	// Commit is the one to which the destination's branch must go back, or that a dry run would push.
 	Commit queue.SHA `json:"commit,omitempty"`
-	// Detail is a topic, or the words of GitHub or git.
+	// Detail is a topic, the commit that the source has lost, or the words of GitHub or git.
 	Detail string `json:"detail,omitempty"`
 }
 

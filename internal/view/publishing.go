@@ -65,7 +65,7 @@ func (s *Source) destination(d *state.Destination) Destination {
 	}
 	for _, b := range d.Branches {
 		if b.Published != "" {
-			shown.Branches = append(shown.Branches, PublishedBranch(b))
+			shown.Branches = append(shown.Branches, PublishedBranch{b.Branch, b.Source, b.Published})
 		}
 	}
 	slices.SortFunc(shown.Branches, func(a, b PublishedBranch) int { return cmp.Compare(a.Branch, b.Branch) })
@@ -75,8 +75,8 @@ func (s *Source) destination(d *state.Destination) Destination {
 		}
 		shown.Reasons = append(shown.Reasons, message.NotPublished(d, problem))
 	}
-	if shown.State == state.PublishCurrent && len(shown.Branches) == 0 {
-		shown.Reasons = append(shown.Reasons, message.NothingToPublish(d))
+	if shown.State == state.PublishCurrent {
+		shown.Reasons = append(shown.Reasons, message.NothingToPublish(d)...)
 	}
 	return shown
 }

@@ -146,14 +146,18 @@ func TestAHistoryThatCannotBeContinuedStopsUntilItsRemedy(t *testing.T) {
 	reset()
 	w.wantPublished("lib", "main")
 
+	lost := w.tip("main")
 	_, err = w.gh.Commit(w.repo, sandbox.Change{Parent: kept, Files: files{"lib/a": "amended"}})
 	w.ok(err)
-	w.wantDestination("lib", state.PublishStopped, "was rewritten", "force-push `"+good)
+	w.wantDestination("lib", state.PublishStopped, "was rewritten", "no longer has `"+lost, "force-push `"+good)
 	reset()
 	w.wantPublished("lib", "main")
 	if pushes := lib.pushes(); len(pushes) != 3 {
 		t.Errorf("the pushes were %+v", pushes)
 	}
+
+	w.commit("main", files{rulesPath: basicRules + "publish: {path: lbi, to: acme/lib}"})
+	w.wantDestination("lbi", state.PublishCurrent, "`main` has no such folder")
 }
 
 func TestADestinationThatHangsOrFailsDelaysNothingElse(t *testing.T) {
