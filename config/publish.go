@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -89,7 +90,7 @@ func (p *parser) publication(v value) Publication {
 			}))
 		case "to":
 			entry.To = p.textThat(inner, "a repository's full name, such as acme/client", func(text string) bool {
-				return fullName.MatchString(text) && !strings.HasSuffix(text, ".git")
+				return fullName.MatchString(text) && !strings.HasSuffix(text, ".git") && path.Clean(text) == text
 			})
 		case "branches":
 			entry.Branches = p.branches(inner)
@@ -123,7 +124,7 @@ func (p *parser) textThat(v value, what string, passes func(string) bool) string
 
 func (p *parser) tags(v value) map[string][]string {
 	isPattern := func(text string) bool {
-		return text != "" && tagPattern.MatchString(text) && !strings.HasPrefix(text, "refs/tags/")
+		return text != "" && tagPattern.MatchString(text) && !strings.Contains(text, "..") && !strings.HasPrefix(text, "refs/tags/")
 	}
 	fields := p.fields(v, "v1.*: v0.*")
 	if len(fields) > maxItems {

@@ -38,6 +38,8 @@ func TestAPublicationsMistakesAreNamed(t *testing.T) {
 		"publish: {path: a, to: a}":                "to must be a repository's full name",
 		"publish: {path: a, to: acme/a.git}":       "to must be a repository's full name",
 		entry + "- {path: b, to: ACME/a}":          `line 4: publish names "ACME/a" twice`,
+		"publish: {path: a, to: acme/..}":          "to must be a repository's full name",
+		entry + "  tags: {v1.*: v0..*}":            "must be a tag's name",
 		entry + "  branch: main":                   `line 4: unknown key "branch"; did you mean "branches"?`,
 		entry + "  branches: []":                   "names no branch",
 		entry + "  trailer: 'Key:'":                "trailer must be a key",
