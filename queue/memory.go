@@ -3,6 +3,8 @@ package queue
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/submit-queue/submit-queue/queue/internal/rates"
@@ -80,11 +82,11 @@ type memoryState struct {
 	// Noted lists the finished candidates that have been learned from and are still kept.
 	Noted []CandidateID `json:"noted,omitempty"`
 	// Failures are the failed runs that are not explained yet, in the order noted.
-	Failures []failedRun `json:"failures,omitempty"`
+	Failures failureLog `json:"failures,omitempty"`
 	// Passes are the green runs of pull requests that are still queued.
 	Passes []passedRun `json:"passes,omitempty"`
 	// Moves are the latest tips of the branch, oldest first.
-	Moves []tipMove `json:"moves,omitempty"`
+	Moves tipLog `json:"moves,omitempty"`
 	// Greens are when the latest green runs began, in order. No outage spans one.
 	Greens []instant `json:"greens,omitempty"`
 	Health tipHealth `json:"health,omitzero"`
@@ -170,4 +172,28 @@ type tipHealth struct {
 	// Batched and Alone list the heads that have failed to repair this broken tip.
 	Batched []Member `json:"batched,omitempty"`
 	Alone   []Member `json:"alone,omitempty"`
+}
+
+// appendBounded returns a new slice of at most limit items that ends with item.
+func appendBounded[S ~[]T, T any](items S, item T, limit int) S {
+	return append(slices.Clip(items[max(0, len(items)+1-limit):]), item)
+}
+
+// deleteShared is [slices.DeleteFunc] for a slice that must not be written to.
+func deleteShared[S ~[]T, T any](items S, unwanted func(T) bool) S {
+	if !slices.ContainsFunc(items, unwanted) {
+		return items
+	}
+	if items = slices.DeleteFunc(slices.Clone(items), unwanted); len(items) == 0 {
+		return nil
+	}
+	return items
+}
+
+// withKey returns a new map that has one more key.
+func withKey[K comparable, V any](shared map[K]V, key K, value V) map[K]V {
+	own := make(map[K]V, len(shared)+1)
+	maps.Copy(own, shared)
+	own[key] = value
+	return own
 }

@@ -14,38 +14,50 @@ type planBoard struct {
 	runs  map[*planNode]*schedule.Run
 }
 
-// newBoard puts the queue in the scheduler's terms. If base is set, new runs stand on it.
-func (p *planner) newBoard(base *planNode) *planBoard {
-	learned := &p.memory.Rates
+// boardMaker puts the queue in the terms of the scheduler of whole runs.
+type boardMaker struct {
+	planView
+	memory          memoryState
+	standby         standby
+	slots, maxBatch int
+}
+
+func (p *planner) newBoardMaker(s standby) *boardMaker {
+	return &boardMaker{planView: p.view, memory: p.memory, standby: s, slots: p.snapshot.Slots, maxBatch: p.snapshot.MaxBatch}
+}
+
+// newBoard makes a board of the candidates as they stand. If base is set, new runs stand on it.
+func (bm *boardMaker) newBoard(base *planNode, yielding []*planNode) *planBoard {
+	learned := &bm.memory.Rates
 	b := &planBoard{
 		nodes: map[*schedule.Run]*planNode{},
 		runs:  map[*planNode]*schedule.Run{},
 		Board: schedule.Board{
-			PRs:        p.boardPRs(),
-			Slots:      p.Slots,
-			MaxBatch:   p.MaxBatch,
+			PRs:        bm.boardPRs(),
+			Slots:      bm.slots,
+			MaxBatch:   bm.maxBatch,
 			Flake:      learned.Flakiness(),
 			Arrivals:   learned.ArrivalsPerRun(),
-			Crowding:   p.crowding(),
-			Conviction: p.conviction(wholeRun),
+			Crowding:   bm.crowding(),
+			Conviction: bm.memory.conviction(wholeRun),
 		},
 	}
-	for _, n := range p.byTurn() {
+	for _, n := range bm.tree.byTurn(yielding) {
 		if n.Purpose != PurposeBatch || n.dropped || n.State == CandidateLanded {
 			continue
 		}
-		elapsed := max(0, p.memory.Clock.sub(instantOf(n.Started)))
+		elapsed := max(0, bm.memory.Clock.sub(instantOf(n.Started)))
 		r := &schedule.Run{
 			Parent:   b.runs[n.parent],
-			Batch:    p.places(n.Batch),
-			PRs:      p.places(n.members),
+			Batch:    bm.queue.places(n.Batch),
+			PRs:      bm.queue.places(n.members),
 			Seed:     uint64(n.ID),
-			Left:     max(0.1, 1-p.runLengths(elapsed)),
+			Left:     max(0.1, 1-bm.memory.runLengths(elapsed)),
 			Survival: learned.Survival(elapsed),
 			Running:  n.running(),
 			Passed:   n.live() && n.State == CandidatePassed,
-			Stale:    !n.current || n.doomed() || !n.live() && slices.ContainsFunc(n.members, p.alone),
-			Pinned:   n == base || p.besideProbe(n),
+			Stale:    !n.current || n.doomed() || !n.live() && slices.ContainsFunc(n.members, bm.queue.alone),
+			Pinned:   n == base || bm.standby.besideProbe(n, bm.tree.probe()),
 		}
 		b.runs[n], b.nodes[r] = r, n
 		if n == base {
@@ -58,94 +70,56 @@ func (p *planner) newBoard(base *planNode) *planBoard {
 	return b
 }
 
-func (p *planner) boardPRs() []schedule.PR {
-	model := p.model(wholeRun, 0)
-	prs := make([]schedule.PR, len(p.queue))
-	nextAlone := p.nextAlone()
+func (bm *boardMaker) boardPRs() []schedule.PR {
+	model := bm.memory.model(bm.planView, wholeRun, 0)
+	prs := make([]schedule.PR, len(bm.queue.entries))
+	nextAlone := bm.queue.nextAlone(bm.tree, bm.standby)
 	for i, sound := range model.Sample() {
-		e := p.queue[i]
+		e := bm.queue.entries[i]
 		prs[i] = schedule.PR{
-			Weight: p.weight(e),
+			Weight: bm.queue.weight(e, bm.memory.runLengths(bm.memory.Clock.sub(instantOf(e.Since)))),
 			Prior:  model.PRs[i].Prior,
 			Sound:  sound,
-			Barred: p.barred(e) || e.Alone || i > nextAlone,
+			Barred: bm.standby.barred(e) || e.Alone || i > nextAlone,
 		}
 	}
-	for _, pass := range p.memory.Passes {
-		for _, i := range p.places(pass.Members) {
+	for _, pass := range bm.memory.Passes {
+		for _, i := range bm.queue.places(pass.Members) {
 			prs[i].Cleared = prs[i].Cleared || pass.Scope == wholeRun
 		}
 	}
-	for _, f := range p.memory.Failures {
-		for _, i := range p.places(f.Suspects) {
+	for _, f := range bm.memory.Failures {
+		for _, i := range bm.queue.places(f.Suspects) {
 			prs[i].Record = schedule.Extend(prs[i].Record, uint64(f.Candidate))
 		}
 	}
 	// More failures than the memory holds would be forgotten and then repeated, so those at hand are
 	// cleared up first.
-	if p.crowding() > schedule.Crowded {
-		for i, e := range p.queue {
-			prs[i].Barred = prs[i].Barred || prs[i].Record == 0 && !prs[i].Cleared && p.priority(e) < PriorityHigh
+	if bm.crowding() > schedule.Crowded {
+		for i, e := range bm.queue.entries {
+			prs[i].Barred = prs[i].Barred || prs[i].Record == 0 && !prs[i].Cleared && bm.queue.priority(e) < PriorityHigh
 		}
 	}
 	return prs
 }
 
-// sidelined reports whether an entry waits for a verdict, and so gets no ordinary run.
-func (p *planner) sidelined(e Entry) bool {
-	return p.awaiting[e.PR] || slices.Contains(p.adjourned, e.Member)
-}
-
 // crowding is the share of the memory that is taken by failures which further runs could explain.
-func (p *planner) crowding() float64 {
-	open := deleteShared(p.memory.Failures, func(f failedRun) bool {
-		return slices.ContainsFunc(f.Suspects, func(m Member) bool { return p.awaiting[m.PR] })
+func (bm *boardMaker) crowding() float64 {
+	open := deleteShared(bm.memory.Failures, func(f failedRun) bool {
+		return slices.ContainsFunc(f.Suspects, func(m Member) bool { return bm.standby.awaits(m.PR) })
 	})
 	return float64(len(open)) / belief.MostFailures
 }
 
 // byTurn returns the candidates in the order in which they get their chance to land.
-func (p *planner) byTurn() []*planNode {
+func (t planTree) byTurn(yielding []*planNode) []*planNode {
 	var first, later []*planNode
-	for _, n := range p.nodes {
-		if n.yielding || n.parent != nil && slices.Contains(later, n.parent) {
+	for _, n := range t {
+		if slices.Contains(yielding, n) || n.parent != nil && slices.Contains(later, n.parent) {
 			later = append(later, n)
 		} else {
 			first = append(first, n)
 		}
 	}
 	return append(first, later...)
-}
-
-// besideProbe reports whether a candidate is the run of an accused head that a probe will vouch for.
-func (p *planner) besideProbe(n *planNode) bool {
-	probe := p.probe()
-	return probe != nil && n.ID > probe.ID && len(n.members) == 1 && p.awaiting[n.members[0].PR]
-}
-
-func (p *planner) startBatches(b *planBoard) {
-	started := map[*schedule.Run]CandidateID{}
-	for r, n := range b.nodes {
-		started[r] = n.ID
-	}
-	for _, r := range b.Fill(p.free(), uint64(p.nextID())) {
-		batch := p.membersAt(r.Batch)
-		if n := p.cancelledTwin(started[r.Parent], batch); n != nil {
-			n.dropped, started[r] = false, n.ID
-			continue
-		}
-		started[r] = p.start(PurposeBatch, started[r.Parent], batch...)
-	}
-}
-
-// cancelledTwin returns a run that this decision would cancel only to start it again, or nil.
-func (p *planner) cancelledTwin(parent CandidateID, batch []Member) *planNode {
-	for _, n := range p.nodes {
-		sameParent := n.parent == nil && parent == 0 || n.parent != nil && n.parent.ID == parent
-		if n.dropped && n.State == CandidateRunning && n.Purpose == PurposeBatch && n.current && !n.doomed() &&
-			sameParent && slices.Equal(n.Batch, batch) {
-			return n
-		}
-	}
-	return nil
 }

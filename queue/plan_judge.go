@@ -3,55 +3,87 @@ package queue
 import (
 	"cmp"
 	"slices"
-
-	"github.com/submit-queue/submit-queue/queue/internal/belief"
-	"github.com/submit-queue/submit-queue/queue/internal/schedule"
+	"time"
 )
 
-// judge ejects the heads that the evidence convicts, readmits one that a broken branch excuses, and
-// finds out whether the tip needs a probe.
-func (p *planner) judge() {
-	h := &p.memory.Health
-	if h.Broken != nil {
-		p.readmit()
-	}
-	for more := h.Broken == nil; more; {
-		more = p.ejectOne()
-	}
-	p.wantsProbe = p.wantsProbe || p.Unverified && !h.Verified || p.confirmationDue() ||
-		h.Broken != nil && (len(p.queue) > 0 || h.Setbacks == 0) ||
-		h.Broken == nil && !p.Frozen && (p.verdictNear() || p.outageLikely())
+// judge weighs the evidence against the heads and against the tip. It changes nothing.
+type judge struct {
+	planView
+	memory             memoryState
+	now                instant
+	frozen, unverified bool
 }
 
-// verdictNear reports whether an untested tip is about to delay an ejection.
-func (p *planner) verdictNear() bool {
-	return slices.ContainsFunc(p.memory.Failures, func(f failedRun) bool {
-		return p.tipGreen(f.Scope) == 0 && len(f.Suspects) == 1 && len(p.failuresOf(f.Suspects[0], f.Scope)) >= 2 &&
-			!p.landingLikely(f.Scope)
-	})
+func (p *planner) newJudge() *judge {
+	s := &p.snapshot
+	return &judge{planView: p.view, memory: p.memory, now: instantOf(s.Now), frozen: s.Frozen, unverified: s.Unverified}
 }
 
-// ejectOne ejects the first head that can be convicted. If there is none, it leaves awaiting with
-// those that lack only a green run on the tip.
-func (p *planner) ejectOne() bool {
-	p.awaiting, p.adjourned, p.wantsProbe = nil, nil, false
-	for _, c := range p.charges() {
-		m := p.queue[c.place].Member
-		switch {
-		case !p.vouched(m, c.scope):
-			p.awaitProbe(m)
+// hearing is the outcome of going through the charges once.
+type hearing struct {
+	// culprit is the first head that can be convicted, or nil. The charges after its own are not heard.
+	culprit *culprit
+	standby standby
+	// wantsProbe says that only a probe will end the wait of some head.
+	wantsProbe bool
+	wake       time.Time
+}
+
+// culprit is a head to eject.
+type culprit struct {
+	Ejection
+	// since is when it joined the queue.
+	since instant
+	// failures are all that convict it, in order of candidate.
+	failures failureLog
+}
+
+// standby holds the heads that wait for a verdict, in the order of the queue.
+type standby struct {
+	// awaiting lack only a green run on the tip, and stay out of new runs until a probe is green.
+	awaiting []Number
+	// adjourned wait for the result of another run.
+	adjourned []Member
+}
+
+func (s standby) awaits(pr Number) bool { return slices.Contains(s.awaiting, pr) }
+
+// sidelined reports whether an entry waits for a verdict, and so gets no ordinary run.
+func (s standby) sidelined(e Entry) bool {
+	return s.awaits(e.PR) || slices.Contains(s.adjourned, e.Member)
+}
+
+// barred reports whether an entry is to be kept out of ordinary batches.
+func (s standby) barred(e Entry) bool { return e.Priority >= PriorityCritical || s.sidelined(e) }
+
+// besideProbe reports whether a candidate is the run of an accused head that the probe, if any, will vouch for.
+func (s standby) besideProbe(n, probe *planNode) bool {
+	return probe != nil && n.ID > probe.ID && len(n.members) == 1 && s.awaits(n.members[0].PR)
+}
+
+// hear goes through the charges until one convicts.
+func (j *judge) hear() (h hearing) {
+	for _, c := range j.charges() {
+		e := j.queue.entries[c.place]
+		if !j.vouched(e.Member, c.scope) {
+			if !h.standby.awaits(e.PR) {
+				h.standby.awaiting = append(h.standby.awaiting, e.PR)
+			}
 			// A landing would give the tip a green run for nothing.
-			p.wantsProbe = p.wantsProbe || p.critical(m) || !p.Frozen && !p.landingLikely(c.scope)
-		case p.lastFailureAlone(m, c.scope) < p.memory.Health.Barrier || !p.guilty(c, true):
-			// It has to fail once more.
-		case p.witnessDue(m, c.scope):
-			p.adjourned = append(p.adjourned, m)
-		default:
-			p.eject(p.queue[c.place], c.scope)
-			return true
+			h.wantsProbe = h.wantsProbe || j.queue.critical(e.Member) || !j.frozen && !j.landingLikely(c.scope)
+			continue
 		}
+		if j.memory.Failures.lastAlone(e.Member, c.scope) < j.memory.Health.Barrier || !j.guilty(c, true) {
+			continue // it has to fail once more
+		}
+		deadline, due := j.witnessDue(e.Member, c.scope)
+		if !due {
+			h.culprit = j.convict(e, c.scope)
+			break
+		}
+		h.standby.adjourned, h.wake = append(h.standby.adjourned, e.Member), sooner(h.wake, deadline.time())
 	}
-	return false
+	return h
 }
 
 // A charge says that the entry in a place breaks a scope.
@@ -62,14 +94,14 @@ type charge struct {
 
 // charges returns those that are true if the branch and CI are sound. Each head has failed at least
 // twice in the scope, and once with nothing else to blame.
-func (p *planner) charges() []charge {
+func (j *judge) charges() []charge {
 	var charges []charge
-	for _, f := range p.memory.Failures {
-		if len(f.Suspects) != 1 || f.Candidate != p.lastFailureAlone(f.Suspects[0], f.Scope) {
+	for _, f := range j.memory.Failures {
+		if len(f.Suspects) != 1 || f.Candidate != j.memory.Failures.lastAlone(f.Suspects[0], f.Scope) {
 			continue
 		}
-		place, _ := p.find(f.Suspects[0])
-		if c := (charge{place, f.Scope}); len(p.failuresOf(f.Suspects[0], f.Scope)) >= 2 && p.guilty(c, false) {
+		place, _ := j.queue.find(f.Suspects[0])
+		if c := (charge{place, f.Scope}); len(j.memory.Failures.of(f.Suspects[0], f.Scope)) >= 2 && j.guilty(c, false) {
 			charges = append(charges, c)
 		}
 	}
@@ -77,124 +109,39 @@ func (p *planner) charges() []charge {
 	return charges
 }
 
-// failuresIn returns the failures that bear on a scope. The result must not be written to.
-func (p *planner) failuresIn(s scope) []failedRun {
-	return deleteShared(p.memory.Failures, func(f failedRun) bool { return !f.Scope.meets(s) })
-}
-
-// failuresOf returns a head's failures in a scope, one for each run.
-func (p *planner) failuresOf(m Member, s scope) []failedRun {
-	var failures []failedRun
-	for _, f := range p.memory.Failures {
-		if f.suspects(m) && f.Scope.meets(s) && !slices.ContainsFunc(failures, func(o failedRun) bool { return o.Candidate == f.Candidate }) {
-			failures = append(failures, f)
-		}
-	}
-	return failures
-}
-
-// lastFailureAlone returns the latest run that failed in a scope with no other suspect, or 0.
-func (p *planner) lastFailureAlone(m Member, s scope) (last CandidateID) {
-	for _, f := range p.memory.Failures {
-		if len(f.Suspects) == 1 && f.Suspects[0] == m && f.Scope.meets(s) {
-			last = max(last, f.Candidate)
-		}
-	}
-	return last
-}
-
-// conviction is the odds at which a head is ejected. They rise with the rates of breakage and of
-// flakes, so that the share of good pull requests that are ejected does not.
-func (p *planner) conviction(s scope) float64 {
-	const least = 9
-	learned := p.ratesOf(s)
-	return max(least, learned.Breakage(0)/schedule.Doubt*(1+schedule.FlakyDoubt*learned.Flakiness()))
-}
-
 // guilty reports whether the odds of a charge suffice, with or without the chance of an outage.
-func (p *planner) guilty(c charge, outages bool) bool {
+func (j *judge) guilty(c charge, outages bool) bool {
 	const caution = 0.5 // a verdict allows for CI being flakier than it has seemed so far
-	model := p.model(c.scope, caution)
+	model := j.memory.model(j.planView, c.scope, caution)
 	if outages {
-		p.allowForOutages(model, p.queue[c.place].Member, c.scope)
+		j.allowForOutages(model, j.queue.entries[c.place].Member, c.scope)
 	}
-	return model.Exceeds(c.place, p.conviction(c.scope))
+	return model.Exceeds(c.place, j.memory.conviction(c.scope))
 }
 
-// model puts the evidence about a scope in the terms of a belief, taking flakes to be so many standard
-// errors likelier than they have been. Its failures match the memory's one for one.
-func (p *planner) model(s scope, caution float64) belief.Model {
-	learned := &p.memory.Rates
-	model := belief.Model{PRs: make([]belief.PR, len(p.queue))}
-	// The culprits that are not caught yet count too, or a bad spell would be noticed late.
-	breakage := learned.Breakage(schedule.Uncaught * float64(len(unrelated(p.memory.Failures))))
-	for i, e := range p.queue {
-		model.PRs[i] = belief.PR{Prior: breakage, Seed: uint64(e.PR) << 32}
-		if s != wholeRun { // a bad one may as well break any other check that it touches
-			model.PRs[i].Prior /= float64(max(1, len(p.touches(e.PR))))
-		}
-	}
-	for _, pass := range p.memory.Passes {
-		if !pass.covers(s) {
-			continue
-		}
-		for _, i := range p.places(pass.Members) {
-			model.PRs[i].Prior = breakage * schedule.ClashShare
-		}
-	}
-	for _, f := range p.memory.Failures {
-		own := p.ratesOf(f.Scope)
-		failure := belief.Failure{Flake: min(0.9, (own.Flakiness()+caution*own.Uncertainty())*own.Lenience(f.Failure.Name))}
-		if f.Scope.meets(s) {
-			failure.PRs = p.places(f.Suspects)
-		}
-		model.Failures = append(model.Failures, failure)
-	}
-	return model
-}
-
-func (p *planner) eject(e Entry, s scope) {
+// convict gathers the evidence against an entry.
+func (j *judge) convict(e Entry, s scope) *culprit {
 	const mostRuns = 10
-	m := e.Member
-	failures := p.failuresOf(m, s)
+	failures := j.memory.Failures.of(e.Member, s)
 	slices.SortFunc(failures, func(a, b failedRun) int { return cmp.Compare(a.Candidate, b.Candidate) })
-	ejection := Ejection{Member: m, Clash: p.clash(m, s, failures)}
+	ejection := Ejection{Member: e.Member, Clash: j.clash(e.Member, s, failures)}
 	for _, f := range failures[max(0, len(failures)-mostRuns):] {
 		ejection.Runs = append(ejection.Runs, f.Evidence)
 	}
-	p.decision.Eject = append(p.decision.Eject, ejection)
-	p.memory.Rates.Eject(failures[len(failures)-1].check())
-	p.noteEjection(e, failures)
-
-	// Should the head come back, it starts afresh.
-	p.spendPasses(func(pass passedRun) bool { return slices.Contains(pass.Members, m) })
-	passes := slices.Clone(p.memory.Passes)
-	for i := range passes {
-		passes[i].Members = deleteShared(passes[i].Members, func(o Member) bool { return o == m })
-	}
-	p.memory.Passes = passes
-	if p.byCheck() {
-		p.memory.Ejected = append(slices.Clip(p.memory.Ejected), m)
-		p.memory.Touches = withKey(p.memory.Touches, m.PR, p.touches(m.PR))
-	}
-	p.memory.Failures = deleteShared(p.memory.Failures, func(f failedRun) bool { return f.suspects(m) })
-	p.rank(deleteShared(p.queue, func(o Entry) bool { return o.Member == m }))
-	p.news = true
-	p.dropUseless()
-	p.forget()
+	return &culprit{Ejection: ejection, since: instantOf(e.Since), failures: failures}
 }
 
 // clash returns the one pull request that was in all the failures of m and in none of its passes.
 // A head that never passed may simply be broken, so that names nobody.
-func (p *planner) clash(m Member, s scope, failures []failedRun) Number {
+func (j *judge) clash(m Member, s scope, failures []failedRun) Number {
 	var common []Number
 	first := true
-	for _, pass := range p.memory.Passes {
+	for _, pass := range j.memory.Passes {
 		if !pass.covers(s) || !slices.Contains(pass.Members, m) {
 			continue
 		}
 		for _, f := range failures {
-			extra := p.beyond(f, pass)
+			extra := j.beyond(f, pass)
 			if first {
 				common, first = extra, false
 			}

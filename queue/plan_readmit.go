@@ -17,49 +17,59 @@ type unconfirmedEjection struct {
 	Started instant `json:"started"`
 }
 
-// noteEjection remembers an ejection for these failures, if it is unconfirmed.
-func (p *planner) noteEjection(e Entry, failures []failedRun) {
-	first, last := earliest(failures), failures[len(failures)-1]
-	if p.greenSince(first) {
-		return
+// noteEjection learns from an ejection, and remembers it if it is unconfirmed.
+func (m *memoryState) noteEjection(c culprit, sc scopes) {
+	first, last := earliest(c.failures), c.failures[len(c.failures)-1]
+	m.Rates.Eject(last.check())
+	if !m.greenSince(first) {
+		m.Unconfirmed = &unconfirmedEjection{Member: c.Member, Since: c.since, Check: last.check(), Started: first.Started}
 	}
-	p.memory.Unconfirmed = &unconfirmedEjection{
-		Member: e.Member, Since: instantOf(e.Since), Check: last.check(), Started: first.Started,
+
+	// Should the head come back, it starts afresh.
+	if sc.scoped() {
+		m.spendPasses(func(pass passedRun) bool { return slices.Contains(pass.Members, c.Member) })
 	}
+	m.Passes = slices.Clone(m.Passes)
+	for i, pass := range m.Passes {
+		m.Passes[i].Members = deleteShared(pass.Members, func(o Member) bool { return o == c.Member })
+	}
+	m.Failures = deleteShared(m.Failures, func(f failedRun) bool { return f.suspects(c.Member) })
 }
 
 // confirmEjection takes in a run that began at started, and was green in a scope.
-func (p *planner) confirmEjection(s scope, started instant) {
-	if e := p.memory.Unconfirmed; e != nil && p.scopeOf(e.Check) == s && e.Started < started {
-		p.memory.Unconfirmed = nil
+func (l *learner) confirmEjection(s scope, started instant) {
+	if e := l.memory.Unconfirmed; e != nil && l.scopes.scopeOf(e.Check) == s && e.Started < started {
+		l.memory.Unconfirmed = nil
 	}
 }
 
-// readmit withdraws the unconfirmed ejection, if there is one, and what was learned from it.
-func (p *planner) readmit() {
-	e := p.memory.Unconfirmed
+// readmit withdraws the unconfirmed ejection, if there is one, and what was learned from it. It
+// returns the entry to put back, unless that is queued already.
+func (m *memoryState) readmit(queue waitlist) (back []Entry) {
+	e := m.Unconfirmed
 	if e == nil {
-		return
+		return nil
 	}
-	if !p.queued(e.Member) {
-		p.decision.Readmit = append(p.decision.Readmit, Entry{Member: e.Member, Since: e.Since.time()})
+	if !queue.queued(e.Member) {
+		back = []Entry{{Member: e.Member, Since: e.Since.time()}}
 	}
-	p.memory.Rates.Acquit(e.Check)
-	p.memory.Unconfirmed = nil
+	m.Rates.Acquit(e.Check)
+	m.Unconfirmed = nil
+	return back
 }
 
 // confirmationDue reports whether an unconfirmed ejection calls for a probe. A candidate that is
 // likely to pass will do instead, until something else fails.
-func (p *planner) confirmationDue() bool {
-	m := &p.memory
+func (j *judge) confirmationDue() bool {
+	m := &j.memory
 	switch {
 	case m.Unconfirmed == nil:
 		return false
-	case len(p.queue) == 0 && m.Health.Setbacks > 0:
+	case len(j.queue.entries) == 0 && m.Health.Setbacks > 0:
 		return false // probes come out void, and an idle queue would repeat them for ever
 	default:
-		s := p.scopeOf(m.Unconfirmed.Check)
-		return p.Frozen || !p.landingLikely(s) ||
-			slices.ContainsFunc(m.Failures, func(f failedRun) bool { return f.Scope.meets(s) && !p.greenSince(f) })
+		s := j.scopes.scopeOf(m.Unconfirmed.Check)
+		return j.frozen || !j.landingLikely(s) ||
+			slices.ContainsFunc(m.Failures, func(f failedRun) bool { return f.Scope.meets(s) && !j.memory.greenSince(f) })
 	}
 }
