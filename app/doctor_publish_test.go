@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/submit-queue/submit-queue/internal/sandbox"
 )
 
 func TestDoctorSaysHowToGiveConsentAndAccess(t *testing.T) {
@@ -23,6 +25,14 @@ func TestDoctorSaysHowToGiveConsentAndAccess(t *testing.T) {
 	if out := n.run("doctor acme/widgets", exitOK); strings.Contains(out, "no folder") {
 		t.Errorf("it misses the folder:\n%s", out)
 	}
+
+	_, err := n.Commit("acme/lib", sandbox.Change{Files: map[string]string{"a": "1"}})
+	n.must(err)
+	n.must(n.Do("admin", "PUT", "/repos/acme/lib/branches/main/protection", map[string]any{
+		"required_status_checks": nil, "enforce_admins": true, "restrictions": nil,
+		"required_pull_request_reviews": map[string]int{"required_approving_review_count": 1},
+	}, nil))
+	n.run("doctor acme/widgets", exitOK, "main of acme/lib may refuse the App's pushes because of required pull requests")
 
 	n.SelectRepositories("acme", "acme/widgets")
 	n.run("doctor acme/widgets", exitFailed, "add it to the App's installation")
