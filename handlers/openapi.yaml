@@ -521,7 +521,7 @@ components:
         reasons: {type: array, items: {$ref: "#/components/schemas/Reason"}}
     Help:
       type: object
-      required: [repository, branch, required_labels, required_checks, rules, commands]
+      required: [repository, branch, required_labels, required_checks, keeps_approval, rules, commands]
       properties:
         repository: {$ref: "#/components/schemas/Repository"}
         branch: {type: string}
