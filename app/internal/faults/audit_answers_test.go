@@ -70,7 +70,8 @@ func (b *books) checkCommands(d *dossier) {
 		switch replies := len(d.thread.repliesTo(c.ID)); {
 		case !d.thread.answered(c.ID), replies > 1, replies == 0 && c.Body == "/status":
 			b.add(obeyedOnce, d.Number, "%q has %d reactions and %d replies", c.Body, c.Reactions.Count, replies)
-		case replies == 0:
+		// A try that cannot start, as under rules that are broken for a moment, has its result as the reply.
+		case replies == len(d.thread.repliesTo(c.ID).with("The try run")):
 			accepted[c.Body]++
 		}
 	}
