@@ -75,15 +75,15 @@ func containsFold(names []string, name string) bool {
 
 // The next two keys hold pointers, so each Rules gets its own copy.
 
-func keepApproval(p *parser, v value) func(*Rules) {
-	keep := p.boolean(v)
+func keepApproval(v value) func(*Rules) {
+	keep := readBoolean(v)
 	return func(r *Rules) { r.Admission.KeepApproval = new(keep) }
 }
 
-func automatic(p *parser, v value) func(*Rules) {
+func automatic(v value) func(*Rules) {
 	var entries []Automatic
-	for _, item := range p.items(v) {
-		entries = append(entries, p.automatic(item))
+	for _, item := range v.items() {
+		entries = append(entries, readAutomatic(item))
 	}
 	return func(r *Rules) {
 		r.Admission.Automatic = nil
@@ -97,56 +97,56 @@ func automatic(p *parser, v value) func(*Rules) {
 	}
 }
 
-func (p *parser) automatic(v value) Automatic {
+func readAutomatic(v value) Automatic {
 	const example = `authors: ["dependabot[bot]"]`
 	var a Automatic
-	for _, field := range p.fields(v, "authors: …") {
-		switch inner := (value{field.Value, field.Key, field.Line}); field.Key {
+	for _, field := range v.fields("authors: …") {
+		switch field.name {
 		case "authors":
-			a.Authors = p.authors(inner)
+			a.Authors = readAuthors(field)
 		case "paths":
-			a.Paths = p.changedPaths(inner)
+			a.Paths = readChangedPaths(field)
 		case "reviews":
-			a.Reviews = new(between(0, maxReviews)(p, inner))
+			a.Reviews = new(between(0, maxReviews)(field))
 		default:
-			p.unknownKey(field, []string{"authors", "paths", "reviews"}, nil)
+			field.unknownKey([]string{"authors", "paths", "reviews"}, nil)
 		}
 	}
 	if a.Authors == nil && (v.Kind == yamlfile.Map || v.Kind == yamlfile.Null) {
-		p.problem(v.line, "this entry of admission.automatic names no authors; add a key such as %s", example)
+		v.problem("this entry of admission.automatic names no authors; add a key such as %s", example)
 	}
 	return a
 }
 
-func (p *parser) authors(v value) []string {
+func readAuthors(v value) []string {
 	if v.Kind == yamlfile.List && len(v.Items) == 0 {
-		p.problem(v.line, "authors is empty, so this entry matches nothing; list some, or remove the entry")
+		v.problem("authors is empty, so this entry matches nothing; list some, or remove the entry")
 	}
-	return p.each(v, func(item value) string {
+	return v.each(func(item value) string {
 		login := strings.TrimPrefix(item.Text, "@")
 		switch {
 		case !botLogin.MatchString(login):
-			p.want(item, `an exact login, such as "dependabot[bot]"`)
+			item.want(`an exact login, such as "dependabot[bot]"`)
 		case containsFold([]string{"dependabot", "renovate"}, login):
-			p.problem(item.line, "%s is not the App's login; write %q", item.Node, login+"[bot]")
+			item.problem("%s is not the App's login; write %q", item.Node, login+"[bot]")
 		}
 		return login
 	})
 }
 
-func (p *parser) changedPaths(v value) []string {
-	p.nonEmpty(v, "it names no file")
-	return p.paths(v)
+func readChangedPaths(v value) []string {
+	v.nonEmpty("it names no file")
+	return readPaths(v)
 }
 
-func (p *parser) paths(v value) []string {
-	p.noCommas(v)
-	return p.each(v, func(item value) string {
+func readPaths(v value) []string {
+	v.noCommas()
+	return v.each(func(item value) string {
 		path := item.Text
 		if !doublestar.ValidatePattern(path) || path[0] == '!' || path[0] == '/' || strings.HasPrefix(path, "./") || strings.HasSuffix(path, "/") {
-			p.want(item, "a file's path from the repository's root, or a pattern such as **/go.mod or vendor/**")
+			item.want("a file's path from the repository's root, or a pattern such as **/go.mod or vendor/**")
 		} else {
-			p.cheapToMatch(item)
+			item.cheapToMatch()
 		}
 		return path
 	})

@@ -10,23 +10,23 @@ import (
 )
 
 // checkInputs reads the map from checks to the files that they read. An override replaces all of it.
-func checkInputs(p *parser, v value) func(*Rules) {
+func checkInputs(v value) func(*Rules) {
 	inputs := map[string][]string{}
-	fields := p.fields(v, "api: [api/**]")
+	fields := v.fields("api: [api/**]")
 	if len(fields) > maxItems {
-		p.problem(v.line, "%s has %d checks, and the limit is %d; shorten it", v.name, len(fields), maxItems)
+		v.problem("%s has %d checks, and the limit is %d; shorten it", v.name, len(fields), maxItems)
 		fields = nil
 	}
 	for _, field := range fields {
-		check, paths := strings.TrimSpace(field.Key), value{field.Value, v.name + "." + field.Key, field.Line}
+		check, paths := strings.TrimSpace(field.name), field.under(v.name+".")
 		switch {
 		case check == "" || strings.ContainsFunc(check, unicode.IsControl):
-			p.problem(field.Line, "%s is not a check's name; write one line of text", yamlfile.Quote(field.Key))
+			field.problem("%s is not a check's name; write one line of text", yamlfile.Quote(field.name))
 		case containsFold(slices.Collect(maps.Keys(inputs)), check):
-			p.problem(field.Line, "%s has %s twice, since letter case does not count; join the two lists", v.name, yamlfile.Quote(check))
+			field.problem("%s has %s twice, since letter case does not count; join the two lists", v.name, yamlfile.Quote(check))
 		}
-		p.nonEmpty(paths, "hardly any change would run that check")
-		inputs[check] = p.paths(paths)
+		paths.nonEmpty("hardly any change would run that check")
+		inputs[check] = readPaths(paths)
 	}
 	return func(r *Rules) {
 		r.Checks.Inputs = make(map[string][]string, len(inputs))

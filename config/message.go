@@ -25,23 +25,23 @@ var (
 	braces = regexp.MustCompile(`\{([^{}\n]*)\}|[{}]`)
 )
 
-func (p *parser) subject(v value) string {
-	text := p.template(v, linePlaceholders)
+func readSubject(v value) string {
+	text := readTemplate(v, linePlaceholders)
 	if v.Kind == yamlfile.Scalar && (text == "" || strings.Contains(text, "\n")) {
-		p.want(v, "one line of text")
+		v.want("one line of text")
 	}
 	return text
 }
 
-func messageBody(p *parser, v value) func(*Rules) {
-	text := p.template(v, placeholders)
+func messageBody(v value) func(*Rules) {
+	text := readTemplate(v, placeholders)
 	return func(r *Rules) { r.Merge.Message.Body = new(text) }
 }
 
-func (p *parser) template(v value, allowed []string) string {
+func readTemplate(v value, allowed []string) string {
 	control := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
 	if v.Kind != yamlfile.Scalar || strings.ContainsFunc(v.Text, control) {
-		p.want(v, `text in quotes, such as "{title}"`)
+		v.want(`text in quotes, such as "{title}"`)
 		return ""
 	}
 	for _, match := range braces.FindAllStringSubmatch(v.Text, -1) {
@@ -50,18 +50,18 @@ func (p *parser) template(v value, allowed []string) string {
 		switch {
 		case slices.Contains(allowed, name):
 		case len(match[0]) == 1:
-			p.problem(v.line, "%s has a stray brace; write each placeholder in one pair, as {title}", v.name)
+			v.problem("%s has a stray brace; write each placeholder in one pair, as {title}", v.name)
 		case slices.Contains(placeholders, name):
-			p.problem(v.line, "%s is one line, so it cannot hold {%s}; move that to the body", v.name, name)
+			v.problem("%s is one line, so it cannot hold {%s}; move that to the body", v.name, name)
 		case near != "":
-			p.problem(v.line, "%s has the unknown placeholder %s; did you mean {%s}?", v.name, yamlfile.Quote(match[0]), near)
+			v.problem("%s has the unknown placeholder %s; did you mean {%s}?", v.name, yamlfile.Quote(match[0]), near)
 		default:
-			p.problem(v.line, "%s has the unknown placeholder %s; it may hold {%s}", v.name, yamlfile.Quote(match[0]), strings.Join(allowed, "}, {"))
+			v.problem("%s has the unknown placeholder %s; it may hold {%s}", v.name, yamlfile.Quote(match[0]), strings.Join(allowed, "}, {"))
 		}
 	}
 	// Only double quotes make YAML read \n as a line end.
 	if strings.Contains(v.Text, `\n`) {
-		p.problem(v.line, `%s has a literal \n; for a line end, put the text in double quotes`, v.name)
+		v.problem(`%s has a literal \n; for a line end, put the text in double quotes`, v.name)
 	}
 	return strings.TrimSpace(v.Text)
 }

@@ -12,10 +12,10 @@ import (
 
 var webhookName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,49}$`)
 
-// webhook leaves the value out of its problem, since an address in its place is a secret.
-func (p *parser) webhook(v value) string {
+// readWebhookName leaves the value out of its problem, since an address in its place is a secret.
+func readWebhookName(v value) string {
 	if v.Kind != yamlfile.Invalid && (v.Kind != yamlfile.Scalar || v.Text != "" && !webhookName.MatchString(v.Text)) {
-		p.problem(v.line, `%s must be the name that the server's operator gave a webhook, such as payments (or "" for none); an address is a secret, and has no place in the rules`, v.name)
+		v.problem(`%s must be the name that the server's operator gave a webhook, such as payments (or "" for none); an address is a secret, and has no place in the rules`, v.name)
 	}
 	return strings.ToLower(v.Text)
 }

@@ -26,18 +26,17 @@ type Organization struct {
 
 // ParseOrganization reads an organization's rules file, as [Parse] does a repository's.
 func ParseOrganization(data []byte) (Organization, error) {
-	root, problems := yamlfile.Parse(data, MaxRulesSize)
-	p := parser{problems: problems, organization: true}
+	root := open(data)
 	var o Organization
-	o.file, o.repositories = p.file(value{root, "the file", root.Line})
+	o.file, o.repositories = layout{organization: true}.file(root)
 	// To try every repository with every branch would take too long, so each override stands for one of each.
 	for _, override := range o.file.overrides {
 		if slices.ContainsFunc(override.settings, setting.isLabels) {
-			p.checkLabels(o.Under(first(override.repositories), File{}).settingsFor(first(override.branches)))
+			root.problems.checkLabels(o.Under(first(override.repositories), File{}).settingsFor(first(override.branches)))
 		}
 	}
-	if len(p.problems) > 0 {
-		return Organization{}, p.err()
+	if err := root.problems.err(); err != nil {
+		return Organization{}, err
 	}
 	return o, nil
 }
@@ -107,16 +106,16 @@ func first(patterns []string) string {
 
 var repositoryPattern = regexp.MustCompile(`^!?[\w.*-]+$`)
 
-func (p *parser) repositories(v value) []string {
-	p.noCommas(v)
-	patterns := p.each(v, func(item value) string {
+func readRepositories(v value) []string {
+	v.noCommas()
+	patterns := v.each(func(item value) string {
 		if !repositoryPattern.MatchString(item.Text) {
-			p.want(item, `a repository's name without its owner, or a pattern such as "docs-*"`)
+			item.want(`a repository's name without its owner, or a pattern such as "docs-*"`)
 		}
 		return item.Text
 	})
 	if strings.HasPrefix(first(patterns), "!") {
-		p.problem(v.line, `%s starts by leaving %s out of nothing; put "*" before it`, v.name, yamlfile.Quote(patterns[0][1:]))
+		v.problem(`%s starts by leaving %s out of nothing; put "*" before it`, v.name, yamlfile.Quote(patterns[0][1:]))
 	}
 	return patterns
 }

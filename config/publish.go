@@ -51,12 +51,12 @@ func (p Publication) TagNames(tag string) (names []string) {
 // Publications returns what is under the key "publish", which is the same for every branch.
 func (f File) Publications() []Publication { return f.For("").Publish }
 
-func publish(p *parser, v value) func(*Rules) {
+func publish(v value) func(*Rules) {
 	var entries []Publication
-	for _, item := range p.items(v) {
-		entry := p.publication(item)
+	for _, item := range v.items() {
+		entry := readPublication(item)
 		if entry.To != "" && slices.ContainsFunc(entries, func(e Publication) bool { return strings.EqualFold(e.To, entry.To) }) {
-			p.problem(item.line, "publish names %s twice, and a repository can hold only one folder; remove one entry", yamlfile.Quote(entry.To))
+			item.problem("publish names %s twice, and a repository can hold only one folder; remove one entry", yamlfile.Quote(entry.To))
 		}
 		entries = append(entries, entry)
 	}
@@ -78,70 +78,61 @@ var (
 	tagPattern = regexp.MustCompile(`^[^\x00-\x20\x7f~^:?*\[\\]*\*?[^\x00-\x20\x7f~^:?*\[\\]*$`)
 )
 
-func (p *parser) publication(v value) Publication {
+func readPublication(v value) Publication {
 	entry := Publication{Trailer: naming.DefaultTrailer}
-	fields := p.fields(v, "path: staging/client")
+	fields := v.fields("path: staging/client")
 	for _, field := range fields {
-		switch inner := (value{field.Value, field.Key, field.Line}); field.Key {
+		switch field.name {
 		case "path":
-			entry.Path, _ = naming.Folder(p.textThat(inner, naming.WantFolder, func(text string) bool {
+			entry.Path, _ = naming.Folder(field.textThat(naming.WantFolder, func(text string) bool {
 				_, ok := naming.Folder(text)
 				return ok && !strings.ContainsAny(text, `*\`)
 			}))
 		case "to":
-			entry.To = p.textThat(inner, "a repository's full name, such as acme/client", func(text string) bool {
+			entry.To = field.textThat("a repository's full name, such as acme/client", func(text string) bool {
 				return fullName.MatchString(text) && !strings.HasSuffix(text, ".git") && path.Clean(text) == text
 			})
 		case "branches":
-			entry.Branches = p.branches(inner)
+			entry.Branches = readBranches(field)
 		case "trailer":
-			entry.Trailer = p.textThat(inner, naming.WantTrailer, naming.IsTrailer)
+			entry.Trailer = field.textThat(naming.WantTrailer, naming.IsTrailer)
 		case "tags":
-			entry.Tags = p.tags(inner)
+			entry.Tags = readTags(field)
 		case "allow_public":
-			entry.AllowPublic = p.boolean(inner)
+			entry.AllowPublic = readBoolean(field)
 		default:
-			p.unknownKey(field, []string{"path", "to", "branches", "trailer", "tags", "allow_public"}, nil)
+			field.unknownKey([]string{"path", "to", "branches", "trailer", "tags", "allow_public"}, nil)
 		}
 	}
 	for _, needed := range []string{"path", "to"} {
-		has := slices.ContainsFunc(fields, func(f yamlfile.Field) bool { return f.Key == needed })
+		has := slices.ContainsFunc(fields, func(f value) bool { return f.name == needed })
 		if !has && (v.Kind == yamlfile.Map || v.Kind == yamlfile.Null) {
-			p.problem(v.line, `this entry of publish has no %q; each needs both, as in {path: staging/client, to: acme/client}`, needed)
+			v.problem(`this entry of publish has no %q; each needs both, as in {path: staging/client, to: acme/client}`, needed)
 		}
 	}
 	return entry
 }
 
-// textThat reads one line of text that must pass a test.
-func (p *parser) textThat(v value, what string, passes func(string) bool) string {
-	text := p.text(v)
-	if text != "" && !passes(text) {
-		p.want(v, what)
-	}
-	return text
-}
-
-func (p *parser) tags(v value) map[string][]string {
+func readTags(v value) map[string][]string {
 	isPattern := func(text string) bool {
 		return text != "" && tagPattern.MatchString(text) && !strings.Contains(text, "..") && !strings.HasPrefix(text, "refs/tags/")
 	}
-	fields := p.fields(v, "v1.*: v0.*")
+	fields := v.fields("v1.*: v0.*")
 	if len(fields) > maxItems {
-		p.problem(v.line, "%s has %d patterns, and the limit is %d; shorten it", v.name, len(fields), maxItems)
+		v.problem("%s has %d patterns, and the limit is %d; shorten it", v.name, len(fields), maxItems)
 		return nil
 	}
 	tags := map[string][]string{}
 	for _, field := range fields {
-		if !isPattern(field.Key) {
-			p.problem(field.Line, `%s is not a tag's name, or a pattern with one * such as "v1.*"`, yamlfile.Quote(field.Key))
+		if !isPattern(field.name) {
+			field.problem(`%s is not a tag's name, or a pattern with one * such as "v1.*"`, yamlfile.Quote(field.name))
 			continue
 		}
-		targets := value{field.Value, "tags." + field.Key, field.Line}
-		p.nonEmpty(targets, "those tags get no name")
-		tags[field.Key] = p.each(targets, func(item value) string {
-			if !isPattern(item.Text) || strings.Contains(item.Text, "*") != strings.Contains(field.Key, "*") {
-				p.want(item, "a tag's name, with one * if and only if its key has one")
+		targets := field.under("tags.")
+		targets.nonEmpty("those tags get no name")
+		tags[field.name] = targets.each(func(item value) string {
+			if !isPattern(item.Text) || strings.Contains(item.Text, "*") != strings.Contains(field.name, "*") {
+				item.want("a tag's name, with one * if and only if its key has one")
 			}
 			return item.Text
 		})

@@ -10,34 +10,34 @@ import (
 // firstSunday starts the week in which daily and weekly windows are laid out.
 var firstSunday = time.Date(1970, time.January, 4, 0, 0, 0, 0, time.UTC)
 
-func (p *parser) windows(v value) []Window {
+func readWindows(v value) []Window {
 	var windows []Window
-	for _, item := range p.items(v) {
+	for _, item := range v.items() {
 		item.name = "a freeze window"
-		windows = append(windows, p.window(item))
+		windows = append(windows, readWindow(item))
 	}
 	return windows
 }
 
-func (p *parser) window(v value) Window {
+func readWindow(v value) Window {
 	w := Window{Timezone: "UTC", Reason: "Scheduled freeze", zone: time.UTC}
-	before := len(p.problems)
+	before := len(*v.problems)
 	var from, to moment
-	for _, field := range p.fields(v, "from: Fri 16:00") {
-		switch v := (value{field.Value, field.Key, field.Line}); field.Key {
+	for _, field := range v.fields("from: Fri 16:00") {
+		switch field.name {
 		case "from":
-			w.From, from = v.Text, p.moment(v)
+			w.From, from = field.Text, readMoment(field)
 		case "to":
-			w.To, to = v.Text, p.moment(v)
+			w.To, to = field.Text, readMoment(field)
 		case "timezone":
-			w.Timezone, w.zone = v.Text, p.zone(v)
+			w.Timezone, w.zone = field.Text, readZone(field)
 		case "reason":
-			w.Reason = p.text(v)
+			w.Reason = field.text()
 		default:
-			p.unknownKey(field, []string{"from", "to", "timezone", "reason"}, nil)
+			field.unknownKey([]string{"from", "to", "timezone", "reason"}, nil)
 		}
 	}
-	if len(p.problems) > before || v.Kind == yamlfile.Invalid {
+	if len(*v.problems) > before || v.Kind == yamlfile.Invalid {
 		return w
 	}
 
@@ -50,17 +50,17 @@ func (p *parser) window(v value) Window {
 	}
 	switch {
 	case w.From == "" || w.To == "":
-		p.problem(v.line, `a freeze window needs both ends; write them as "from: Fri 16:00" and "to: Mon 08:00"`)
+		v.problem(`a freeze window needs both ends; write them as "from: Fri 16:00" and "to: Mon 08:00"`)
 	case (from.period == day) != (to.period == day):
-		p.problem(v.line, "this freeze window names a day at one end only; name one at both, or at neither to repeat it daily")
+		v.problem("this freeze window names a day at one end only; name one at both, or at neither to repeat it daily")
 	case from.period != to.period:
-		p.problem(v.line, "this freeze window mixes a weekday with a date; use two weekdays or two dates")
+		v.problem("this freeze window mixes a weekday with a date; use two weekdays or two dates")
 	case w.period == day && w.end.Sub(w.start) >= day:
-		p.problem(v.line, "this freeze window lasts the whole day; end it earlier, or use /freeze")
+		v.problem("this freeze window lasts the whole day; end it earlier, or use /freeze")
 	case w.period == week && w.end.Sub(w.start) >= week:
-		p.problem(v.line, "this freeze window lasts the whole week; end it earlier, or use /freeze")
+		v.problem("this freeze window lasts the whole week; end it earlier, or use /freeze")
 	case !w.end.After(w.start):
-		p.problem(v.line, `this freeze window does not end after it starts; make "to" later than "from"`)
+		v.problem(`this freeze window does not end after it starts; make "to" later than "from"`)
 	}
 	return w
 }
@@ -72,10 +72,10 @@ type moment struct {
 	wholeDay bool // no time of day was given
 }
 
-func (p *parser) moment(v value) moment {
+func readMoment(v value) moment {
 	m, ok := parseMoment(v.Text)
 	if !ok {
-		p.want(v, `a 24-hour time such as "18:00", or a weekday or a date with an optional time, such as "Fri 16:00" or "2026-12-24"`)
+		v.want(`a 24-hour time such as "18:00", or a weekday or a date with an optional time, such as "Fri 16:00" or "2026-12-24"`)
 	}
 	return m
 }
@@ -114,11 +114,11 @@ func parseClock(text string) (sinceMidnight time.Duration, ok bool) {
 	return 0, false
 }
 
-func (p *parser) zone(v value) *time.Location {
+func readZone(v value) *time.Location {
 	zone, err := time.LoadLocation(v.Text)
 	// "Local" depends on the host, and "EST" ignores the summer time that its writer expects.
 	if err != nil || v.Text != "UTC" && !strings.Contains(v.Text, "/") {
-		p.want(v, "UTC or a time zone's name, such as Europe/Berlin or America/New_York")
+		v.want("UTC or a time zone's name, such as Europe/Berlin or America/New_York")
 	}
 	return zone
 }
