@@ -24,3 +24,11 @@ func TestDoctorComparesTheListsOfInputsWithTheTreeAndTheFilters(t *testing.T) {
 		t.Error(out)
 	}
 }
+
+func TestDoctorOfAnOrganizationLeavesOutTheInputs(t *testing.T) {
+	n := newPatient(t, "")
+	n.push("main", doctorRules, "checks: {queue: ci, inputs: {ci: [old]}}")
+	if out := n.run("doctor --org acme", exitOK, "ready"); strings.Contains(out, "matches no file") {
+		t.Error(out)
+	}
+}

@@ -12,10 +12,11 @@ import (
 )
 
 // checkInputs holds checks.inputs and checks.inert against the branch's files and the workflows' filters.
+// It needs a clone, which is too dear for every repository of an organization.
 func (e *exam) checkInputs(ctx context.Context) error {
 	rules := e.gate.Rules.Checks
 	lists := inputs.Of(rules)
-	if !lists.Any() {
+	if !lists.Any() || e.mirrors == nil {
 		return nil
 	}
 	files, err := e.mirror().Paths(ctx, e.tip)
