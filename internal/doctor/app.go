@@ -14,27 +14,40 @@ import (
 	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
 	"github.com/submit-queue/submit-queue/internal/setup"
+	"github.com/submit-queue/submit-queue/queue"
 )
 
-func (e *exam) checkCredentials(ctx context.Context) (err error) {
-	e.identity, err = e.app.Identity(ctx)
+// appExam examines the App's settings and its installation against the server's.
+type appExam struct {
+	*reporter
+	Options
+	app      *github.App
+	identity github.Identity
+}
+
+// examineApp goes through the topics that concern no account.
+func examineApp(ctx context.Context, r *reporter, app *github.App, opts Options) (appExam, error) {
+	r.begin("credentials")
+	identity, err := app.Identity(ctx)
 	if _, refused := errors.AsType[*github.RefusedError](err); refused || errors.Is(err, github.ErrNotFound) {
-		return e.stop("Check SUBMIT_QUEUE_APP_ID, SUBMIT_QUEUE_GITHUB_URL and this machine's clock, or generate a new private key in the App's settings.",
-			"GitHub does not accept this key for App %d: %v", e.app.ID(), err)
+		return appExam{}, r.stop("Check SUBMIT_QUEUE_APP_ID, SUBMIT_QUEUE_GITHUB_URL and this machine's clock, or generate a new private key in the App's settings.",
+			"GitHub does not accept this key for App %d: %v", app.ID(), err)
 	} else if err != nil {
-		return err
+		return appExam{}, err
 	}
-	e.pass("App %s (id %d), owned by %s", e.identity.Slug, e.identity.ID, e.owner())
-	return nil
+	e := appExam{r, opts, app, identity}
+	r.pass("App %s (id %d), owned by %s", identity.Slug, identity.ID, e.owner())
+	return e, r.run(ctx, step{"git", e.checkGit}, step{"events", e.checkEvents}, step{"webhook", e.checkWebhook},
+		step{"deliveries", e.checkDeliveries}, step{"sign-in", e.checkSignIn})
 }
 
 // owner names the App's owner.
-func (e *exam) owner() string {
+func (e appExam) owner() string {
 	return cmp.Or(string(e.identity.Owner), "the enterprise "+e.identity.Enterprise)
 }
 
 // checkSignIn only informs, since a private App is a sound choice where all who use it are members.
-func (e *exam) checkSignIn(ctx context.Context) error {
+func (e appExam) checkSignIn(ctx context.Context) error {
 	const fix = `outside collaborators get GitHub's 404 until it is made public, under "Advanced" in its settings`
 	switch visibility := e.app.Visibility(ctx, e.identity.Slug); {
 	case e.identity.Owner == "":
@@ -49,7 +62,7 @@ func (e *exam) checkSignIn(ctx context.Context) error {
 	return nil
 }
 
-func (e *exam) checkGit(ctx context.Context) error {
+func (e appExam) checkGit(ctx context.Context) error {
 	if err := git.CheckVersion(ctx); err != nil {
 		e.add(Fail, "Install git 2.39 or later where the server runs.", "%v", err)
 	}
@@ -66,7 +79,7 @@ const (
 	unlistedEvent = "installation_target"
 )
 
-func (e *exam) checkEvents(context.Context) error {
+func (e appExam) checkEvents(context.Context) error {
 	manifest, err := setup.Manifest(e.PublicURL)
 	if err != nil {
 		return err
@@ -95,7 +108,7 @@ func (e *exam) checkEvents(context.Context) error {
 	return nil
 }
 
-func (e *exam) checkWebhook(ctx context.Context) error {
+func (e appExam) checkWebhook(ctx context.Context) error {
 	if !e.HasSecret {
 		e.add(Fail, "Set SUBMIT_QUEUE_WEBHOOK_SECRET to the secret in the App's settings.", "the server has no webhook secret, and will not start")
 	}
@@ -123,7 +136,7 @@ func (e *exam) checkWebhook(ctx context.Context) error {
 	return nil
 }
 
-func (e *exam) checkDeliveries(ctx context.Context) error {
+func (e appExam) checkDeliveries(ctx context.Context) error {
 	recent, err := e.app.RecentDeliveries(ctx)
 	if err != nil && !errors.Is(err, github.ErrNotFound) {
 		return err
@@ -154,43 +167,62 @@ func deliveryFix(status int) string {
 	return "Start the server, and any tunnel or proxy in front of it."
 }
 
-func (e *exam) checkInstallation(ctx context.Context) (err error) {
+func (e appExam) checkInstallation(ctx context.Context) (github.Installation, *github.Repo, error) {
+	e.begin("installation")
 	name := string(e.Owner) + "/" + e.Name
-	e.installation, err = e.app.FindInstallation(ctx, e.Owner, e.Name)
+	installation, err := e.app.FindInstallation(ctx, e.Owner, e.Name)
 	switch {
 	case errors.Is(err, github.ErrNotFound):
-		return e.notInstalled(name)
+		return installation, nil, e.notInstalled(name)
 	case errors.Is(err, github.ErrMoved):
-		return e.stop("Run this again with its new name.", "%s was renamed or transferred", name)
-	case errors.Is(err, github.ErrGone), e.installation.Suspended:
-		return e.suspended()
+		return installation, nil, e.stop("Run this again with its new name.", "%s was renamed or transferred", name)
+	case errors.Is(err, github.ErrGone), installation.Suspended:
+		return installation, nil, e.suspended()
 	case err != nil:
-		return err
+		return installation, nil, err
 	}
 	repository, err := e.app.FindRepository(ctx, e.Owner, e.Name)
 	if err != nil {
-		return err
+		return installation, nil, err
 	}
-	e.repo = e.app.Repo(repository)
-
-	e.checkAllowed()
+	e.checkAllowed(installation.Account)
 	if repository.Archived {
 		e.add(Fail, "Unarchive it in its settings.", "%s is archived", name)
 	}
 	e.pass("installed on %s", repository.FullName())
-	return nil
+	return installation, e.app.Repo(repository), nil
 }
 
-func (e *exam) notInstalled(where string) error {
+// checkAccount finds the installation on an account.
+func (e appExam) checkAccount(ctx context.Context) (github.Installation, error) {
+	e.begin("installation")
+	all, err := e.app.Installations(ctx)
+	if err != nil {
+		return github.Installation{}, err
+	}
+	i := slices.IndexFunc(all, func(installation github.Installation) bool { return installation.Account.Is(e.Owner) })
+	if i < 0 {
+		return github.Installation{}, e.notInstalled(string(e.Owner))
+	}
+	installation := all[i]
+	if installation.Suspended {
+		return github.Installation{}, e.suspended()
+	}
+	e.checkAllowed(installation.Account)
+	e.pass("installed on %s", installation.Account)
+	return installation, nil
+}
+
+func (e appExam) notInstalled(where string) error {
 	return e.stop("Check the name, or install the App at "+github.InstallURL(e.identity.URL), "the App is not installed on %s", where)
 }
 
-func (e *exam) suspended() error {
+func (e appExam) suspended() error {
 	return e.stop("Unsuspend it in the account's settings, under GitHub Apps.", "the installation on %s is suspended", e.Owner)
 }
 
-func (e *exam) checkAllowed() {
-	if account := e.installation.Account; !e.identity.Serves(account, e.AllowAccounts) {
+func (e appExam) checkAllowed(account queue.Login) {
+	if !e.identity.Serves(account, e.AllowAccounts) {
 		e.add(Fail, fmt.Sprintf("Add %s to SUBMIT_QUEUE_ALLOW_ACCOUNTS.", account), "the server does not serve %s, since the App belongs to %s", account, e.owner())
 	}
 }
@@ -203,7 +235,8 @@ var dispensable = map[string]string{
 	"workflows":      "pull requests that change a workflow cannot merge",
 }
 
-func (e *exam) checkPermissions(context.Context) error {
+func (e appExam) checkPermissions(installation github.Installation) error {
+	e.begin("permissions")
 	manifest, err := setup.Manifest(e.PublicURL)
 	if err != nil {
 		return err
@@ -211,12 +244,12 @@ func (e *exam) checkPermissions(context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(manifest.Permissions)) {
 		need := manifest.Permissions[name]
 		// A person's account has no members, and so is never asked for that permission.
-		if e.installation.Permissions.Allow(name, need) || name == "members" && !e.installation.Organization {
+		if installation.Permissions.Allow(name, need) || name == "members" && !installation.Organization {
 			continue
 		}
-		fix := "Accept the App's new permissions at " + e.installation.URL
+		fix := "Accept the App's new permissions at " + installation.URL
 		if !e.identity.Permissions.Allow(name, need) {
-			fix = `Add it under "Permissions & events" in the App's settings, then accept it at ` + e.installation.URL
+			fix = `Add it under "Permissions & events" in the App's settings, then accept it at ` + installation.URL
 		}
 		if loss, ok := dispensable[name]; ok {
 			e.add(Warn, fix, "without %s: %s, %s", name, need, loss)

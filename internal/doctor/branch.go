@@ -8,20 +8,88 @@ import (
 	"strings"
 
 	"github.com/submit-queue/submit-queue/config"
+	"github.com/submit-queue/submit-queue/internal/git"
 	"github.com/submit-queue/submit-queue/internal/github"
+	"github.com/submit-queue/submit-queue/internal/wildcard"
+	"github.com/submit-queue/submit-queue/internal/workflow"
 	"github.com/submit-queue/submit-queue/queue"
 )
 
-func (e *exam) checkBranch(ctx context.Context) (err error) {
-	branch := e.branch()
-	if e.tip, err = e.repo.Tip(ctx, branch); errors.Is(err, github.ErrNotFound) {
-		return e.stop("Push a commit to it, or examine another with --branch.", "there is no branch %s", branch)
+// target is the branch under examination.
+type target struct {
+	repo *github.Repo
+	// mirror is nil where nothing is to be cloned.
+	mirror *git.Mirror
+	branch queue.Branch
+	tip    queue.SHA
+	gate   queue.Gate
+	// excluded says that the repository has not opted in.
+	excluded bool
+}
+
+func (t target) queueChecks() []string {
+	var names []string
+	for _, check := range t.gate.QueueChecks() {
+		names = append(names, check.Name)
+	}
+	return slices.Compact(names)
+}
+
+// candidate is the name that a candidate for the branch would have.
+func (t target) candidate() queue.Branch {
+	return queue.Branch(fmt.Sprintf("%s/%s/1", candidateRoot, t.branch))
+}
+
+// awaitedOnPulls reports whether the rules want one of the queue's checks on each head too.
+func (t target) awaitedOnPulls(check string) bool {
+	named := t.gate.Rules.Checks.PullRequest
+	return named == nil || slices.ContainsFunc(named, func(name string) bool { return wildcard.Overlap(name, check) })
+}
+
+// examineBranch goes through the topics that need a repository and its rules.
+func examineBranch(ctx context.Context, r *reporter, app *github.App, t target, build bool) (err error) {
+	r.begin("branch")
+	if t.tip, err = t.repo.Tip(ctx, t.branch); errors.Is(err, github.ErrNotFound) {
+		return r.stop("Push a commit to it, or examine another with --branch.", "there is no branch %s", t.branch)
 	} else if err != nil {
 		return err
 	}
-	if e.gate.Protection, err = e.repo.Protection(ctx, branch); err != nil {
+	if t.gate.Protection, err = t.repo.Protection(ctx, t.branch); err != nil {
 		return err
 	}
+	e := branchExam{r, t, app}
+	if err := r.run(ctx, step{"branch", e.checkBranch}, step{"checks", e.checkNames}, step{"candidates", e.checkCandidates}); err != nil {
+		return err
+	}
+
+	r.begin("workflows")
+	workflows, err := workflow.Fetch(ctx, t.repo, t.tip) // candidates inherit those of the branch
+	if err != nil {
+		return err
+	}
+	ci := ciExam{r, t, workflows}
+	ci.checkWorkflows(build)
+	steps := []step{
+		{"inputs", ci.checkInputs},
+		{"reviews", func(ctx context.Context) error { return e.checkReviews(ctx, workflows) }},
+		{"other queues", e.checkRivals},
+		{"publish", e.checkPublishing},
+	}
+	if build {
+		steps = append(steps, step{"build", ci.build})
+	}
+	return r.run(ctx, steps...)
+}
+
+// branchExam examines what GitHub's settings let the App do with a branch.
+type branchExam struct {
+	*reporter
+	target
+	app *github.App
+}
+
+func (e branchExam) checkBranch(ctx context.Context) error {
+	branch := e.branch
 
 	// Ask the queue itself what would stop any pull request, so that the two cannot disagree.
 	pull := &queue.Record{PullRequest: queue.PullRequest{Number: 1, State: queue.PullOpen, Base: branch}}
@@ -64,8 +132,8 @@ func (e *exam) checkBranch(ctx context.Context) (err error) {
 }
 
 // checkBypasses names the rulesets of which GitHub does not say whether the App may bypass them.
-func (e *exam) checkBypasses(ctx context.Context) error {
-	rules, err := e.repo.Rules(ctx, e.branch())
+func (e branchExam) checkBypasses(ctx context.Context) error {
+	rules, err := e.repo.Rules(ctx, e.branch)
 	var rulesets []string
 	for _, rule := range rules {
 		if rule.Bypass == github.BypassUnknown && !slices.Contains(rulesets, rule.Ruleset) {
@@ -79,35 +147,22 @@ func (e *exam) checkBypasses(ctx context.Context) error {
 	return err
 }
 
-func (e *exam) checkNames(context.Context) error {
+func (e branchExam) checkNames(context.Context) error {
 	names := e.queueChecks()
 	if len(names) == 0 {
 		e.add(Fail, `Run "submit-queue init", or name them under checks.queue in the rules file.`, "none is required, so nothing will merge")
 	}
 	for _, check := range e.gate.Protection.Checks {
-		if strings.EqualFold(check.Name, queue.CheckName) && check.App != 0 && check.App != e.identity.ID {
-			e.add(Fail, "Choose this App as its source in the branch's required checks.", "%s accepts %q only from App %d", e.branch(), check.Name, check.App)
+		if strings.EqualFold(check.Name, queue.CheckName) && check.App != 0 && check.App != e.app.ID() {
+			e.add(Fail, "Choose this App as its source in the branch's required checks.", "%s accepts %q only from App %d", e.branch, check.Name, check.App)
 		}
 	}
 	e.pass("a candidate must pass %q", names)
 	return nil
 }
 
-func (e *exam) queueChecks() []string {
-	var names []string
-	for _, check := range e.gate.QueueChecks() {
-		names = append(names, check.Name)
-	}
-	return slices.Compact(names)
-}
-
 // candidateRoot holds every branch that we push.
 const candidateRoot = "submit-queue"
-
-// candidate is the name that a candidate for the branch would have.
-func (e *exam) candidate() queue.Branch {
-	return queue.Branch(fmt.Sprintf("%s/%s/1", candidateRoot, e.branch()))
-}
 
 // pushRules are the types of rule that can keep us from creating or deleting a candidate's branch.
 var pushRules = map[string]Level{
@@ -116,8 +171,8 @@ var pushRules = map[string]Level{
 	"branch_name_pattern": Warn, "commit_message_pattern": Warn, "commit_author_email_pattern": Warn, "committer_email_pattern": Warn,
 }
 
-func (e *exam) checkCandidates(ctx context.Context) error {
-	for _, name := range []queue.Branch{candidateRoot, candidateRoot + "/" + e.branch()} {
+func (e branchExam) checkCandidates(ctx context.Context) error {
+	for _, name := range []queue.Branch{candidateRoot, candidateRoot + "/" + e.branch} {
 		if _, err := e.repo.Tip(ctx, name); err == nil {
 			e.add(Fail, "Rename or delete it.", "git cannot keep the branch %s beside %s", name, e.candidate())
 		} else if !errors.Is(err, github.ErrNotFound) {

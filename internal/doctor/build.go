@@ -20,11 +20,10 @@ const (
 )
 
 // build pushes an empty commit as a candidate, and judges its run as the queue would.
-func (e *exam) build(ctx context.Context) error {
+func (e ciExam) build(ctx context.Context) error {
 	if len(e.queueChecks()) == 0 {
 		return e.stop("Name the checks first.", "there is no check to wait for")
 	}
-	mirror := e.mirror()
 
 	// A running server sweeps away the unknown branches whose names end in a number.
 	suffix := strings.ToLower(rand.Text()[:8]) + "x"
@@ -33,15 +32,15 @@ func (e *exam) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	commit, err := mirror.Empty(ctx, e.tip, "Test that CI builds the queue's candidates\n\nThis commit, "+suffix+", changes nothing and never lands.", stamp)
+	commit, err := e.mirror.Empty(ctx, e.tip, "Test that CI builds the queue's candidates\n\nThis commit, "+suffix+", changes nothing and never lands.", stamp)
 	if err != nil {
 		return err
 	}
-	err = mirror.Create(ctx, branch, commit)
+	err = e.mirror.Create(ctx, branch, commit)
 	if refused, ok := errors.AsType[*git.RefusedError](err); ok {
 		return e.stop("Give the App contents: write, and exempt submit-queue/** from the rule that GitHub names.", "GitHub refused to create %s: %s", branch, refused.Reason)
 	}
-	defer e.cleanUp(ctx, mirror, branch, commit) // a push that failed may still have arrived
+	defer e.cleanUp(ctx, branch, commit) // a push that failed may still have arrived
 	if err != nil {
 		return err
 	}
@@ -56,7 +55,7 @@ func (e *exam) build(ctx context.Context) error {
 }
 
 // await polls, because deliveries go to the server and not to us.
-func (e *exam) await(ctx context.Context, commit queue.SHA) (queue.Outcome, []queue.Check, error) {
+func (e ciExam) await(ctx context.Context, commit queue.SHA) (queue.Outcome, []queue.Check, error) {
 	run, gate := queue.Run{Started: time.Now()}, e.gate
 	for pause := firstPoll; ; pause = min(pause*2, slowestPoll) {
 		checks, err := e.repo.Checks(ctx, commit)
@@ -81,7 +80,7 @@ func (e *exam) await(ctx context.Context, commit queue.SHA) (queue.Outcome, []qu
 	}
 }
 
-func (e *exam) explain(outcome queue.Outcome, seen []queue.Check) {
+func (e ciExam) explain(outcome queue.Outcome, seen []queue.Check) {
 	switch failure := outcome.Failure; {
 	case outcome.State == queue.CandidatePassed:
 		e.pass("the candidate passed")
@@ -93,7 +92,7 @@ func (e *exam) explain(outcome queue.Outcome, seen []queue.Check) {
 	case outcome.State == queue.CandidateFailed && failure.State == queue.CheckPending:
 		e.add(Fail, "Find out why it hangs, or raise checks.timeout. "+failure.URL, "%q did not finish in %s", failure.Name, e.gate.Rules.Checks.Timeout)
 	case outcome.State == queue.CandidateFailed:
-		e.add(Fail, strings.TrimSpace(fmt.Sprintf("Mend %s, or whatever in CI assumes a pull request. %s", e.branch(), failure.URL)),
+		e.add(Fail, strings.TrimSpace(fmt.Sprintf("Mend %s, or whatever in CI assumes a pull request. %s", e.branch, failure.URL)),
 			"%q failed on a commit that changes nothing", failure.Name)
 	case outcome.Fault.Kind == queue.FaultNotStarted:
 		var names []string
@@ -113,13 +112,13 @@ func (e *exam) explain(outcome queue.Outcome, seen []queue.Check) {
 }
 
 // cleanUp runs even after an interrupt.
-func (e *exam) cleanUp(ctx context.Context, mirror *git.Mirror, branch queue.Branch, commit queue.SHA) {
+func (e ciExam) cleanUp(ctx context.Context, branch queue.Branch, commit queue.SHA) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
 	if err := e.repo.CancelRuns(ctx, branch, commit); err != nil {
 		e.add(Warn, "Cancel them by hand, or let them end.", "could not cancel the runs on %s: %v", branch, err)
 	}
-	if err := mirror.Delete(ctx, branch); err != nil {
+	if err := e.mirror.Delete(ctx, branch); err != nil {
 		e.add(Fail, "Delete it by hand, and let the App delete submit-queue/**.", "could not delete %s: %v", branch, err)
 	}
 }

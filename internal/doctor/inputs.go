@@ -13,13 +13,13 @@ import (
 
 // checkInputs holds checks.inputs and checks.inert against the branch's files and the workflows' filters.
 // It needs a clone, which is too dear for every repository of an organization.
-func (e *exam) checkInputs(ctx context.Context) error {
+func (e ciExam) checkInputs(ctx context.Context) error {
 	rules := e.gate.Rules.Checks
 	lists := inputs.Of(rules)
-	if !lists.Any() || e.mirrors == nil {
+	if !lists.Any() || e.mirror == nil {
 		return nil
 	}
-	files, err := e.mirror().Paths(ctx, e.tip)
+	files, err := e.mirror.Paths(ctx, e.tip)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (e *exam) checkInputs(ctx context.Context) error {
 	return nil
 }
 
-func (e *exam) checkMatches(key string, patterns, files []string) {
+func (e ciExam) checkMatches(key string, patterns, files []string) {
 	for _, pattern := range patterns {
 		if !slices.ContainsFunc(files, wildcard.Compile([]string{pattern}).Match) {
 			e.add(Warn, "Correct it or remove it. A folder's files are folder/**.", "%q in %s matches no file", pattern, key)
@@ -59,7 +59,7 @@ func (e *exam) checkMatches(key string, patterns, files []string) {
 }
 
 // compareFilter finds the files on which a check's list and its workflow's path filter disagree.
-func (e *exam) compareFilter(lists inputs.Lists, check string, w workflow.Workflow, files []string) {
+func (e ciExam) compareFilter(lists inputs.Lists, check string, w workflow.Workflow, files []string) {
 	triggers := w.PullFilter()
 	if unread := where(files, func(file string) bool { return triggers(file) && !lists.Reads(check, file) }); len(unread) > 0 {
 		e.add(Warn, "If the check reads them, add them to its checks.inputs: until then a change to them lands without it.",

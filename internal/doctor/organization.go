@@ -54,16 +54,15 @@ func failed(findings []Finding) bool {
 // installed on. Progress hears how many of those are done, one call at a time.
 func ExamineOrganization(ctx context.Context, app *github.App, opts Options, progress func(done, total int)) (Organization, error) {
 	o := Organization{Repositories: []Repository{}}
-	e := &exam{Options: opts, app: app, report: func(f Finding) { o.Findings = append(o.Findings, f) }}
+	r := &reporter{report: func(f Finding) { o.Findings = append(o.Findings, f) }}
 	// The allowance of calls is the server's too, which must be left enough to land with.
 	ctx = github.WithWorth(ctx, github.WorthIdle)
-	finished, err := e.run(ctx, append(e.appSteps(),
-		step{"installation", e.checkAccount}, step{"permissions", e.checkPermissions},
-		step{"organization", e.checkOrganization}, step{".github", e.checkSource}))
-	if !finished {
+	installation, shared, err := examineAccount(ctx, r, app, opts)
+	if err != nil {
+		err = r.conclude(err)
 		return o, err
 	}
-	repositories, err := app.Repositories(ctx, e.installation.ID)
+	repositories, err := app.Repositories(ctx, installation.ID)
 	if err != nil {
 		return o, fmt.Errorf("list the repositories: %w", err)
 	}
@@ -80,7 +79,7 @@ func ExamineOrganization(ctx context.Context, app *github.App, opts Options, pro
 	progress(0, len(repositories))
 	for i, repository := range repositories {
 		exams.Go(func() error {
-			o.Repositories[i] = e.examineOne(ctx, repository)
+			o.Repositories[i] = examineOne(ctx, app, repository, shared, opts)
 			mu.Lock()
 			defer mu.Unlock()
 			done++
@@ -92,27 +91,44 @@ func ExamineOrganization(ctx context.Context, app *github.App, opts Options, pro
 	return o, err
 }
 
-// examineOne works on a copy of the examination so far. A failure costs only this repository its verdict.
-func (e *exam) examineOne(ctx context.Context, repository github.Repository) Repository {
+// examineAccount goes through the topics that all its repositories share.
+func examineAccount(ctx context.Context, r *reporter, app *github.App, opts Options) (installation github.Installation, shared sharedRules, err error) {
+	a, err := examineApp(ctx, r, app, opts)
+	if err == nil {
+		installation, err = a.checkAccount(ctx)
+	}
+	if err == nil {
+		err = a.checkPermissions(installation)
+	}
+	if err == nil {
+		shared, err = checkOrganization(ctx, r, app, opts.Owner)
+	}
+	if err == nil {
+		err = checkSource(ctx, r, shared.source, opts.Owner)
+	}
+	return installation, shared, err
+}
+
+// examineOne has a reporter of its own. A failure costs only this repository its verdict.
+func examineOne(ctx context.Context, app *github.App, repository github.Repository, shared sharedRules, opts Options) Repository {
 	r := Repository{Name: repository.Name, State: Ready, Findings: []Finding{}}
 	if repository.Archived {
 		r.State = Archived
 		return r
 	}
-	one := *e
-	one.Name, one.repo = repository.Name, e.app.Repo(repository)
-	one.report = func(f Finding) {
+	one := &reporter{report: func(f Finding) {
 		if f.Level != OK {
 			r.Findings = append(r.Findings, f)
 		}
-	}
-	finished, err := one.run(ctx, []step{{"rules", one.checkRules}})
-	if one.excluded {
+	}}
+	t, err := checkRules(ctx, one, app.Repo(repository), shared, opts)
+	if t.excluded {
 		return Repository{Name: r.Name, State: NotOptedIn, Findings: []Finding{}}
 	}
-	if finished {
-		_, err = one.run(ctx, one.branchSteps())
+	if err == nil {
+		err = examineBranch(ctx, one, app, t, false)
 	}
+	err = one.conclude(err)
 	switch limit, limited := errors.AsType[*github.RateLimitError](err); {
 	case limited:
 		r.State = NotExamined
@@ -124,22 +140,4 @@ func (e *exam) examineOne(ctx context.Context, repository github.Repository) Rep
 		r.State = NotReady
 	}
 	return r
-}
-
-// checkAccount finds the installation on an account.
-func (e *exam) checkAccount(ctx context.Context) error {
-	all, err := e.app.Installations(ctx)
-	if err != nil {
-		return err
-	}
-	i := slices.IndexFunc(all, func(installation github.Installation) bool { return installation.Account.Is(e.Owner) })
-	if i < 0 {
-		return e.notInstalled(string(e.Owner))
-	}
-	if e.installation = all[i]; e.installation.Suspended {
-		return e.suspended()
-	}
-	e.checkAllowed()
-	e.pass("installed on %s", e.installation.Account)
-	return nil
 }

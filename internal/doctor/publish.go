@@ -14,7 +14,7 @@ import (
 )
 
 // checkPublishing asks of each destination what the server asks before a push.
-func (e *exam) checkPublishing(ctx context.Context) error {
+func (e branchExam) checkPublishing(ctx context.Context) error {
 	if len(e.gate.Rules.Publish) == 0 {
 		return nil
 	}
@@ -30,7 +30,7 @@ func (e *exam) checkPublishing(ctx context.Context) error {
 	return nil
 }
 
-func (e *exam) checkPublication(ctx context.Context, source publish.Source, rule config.Publication) error {
+func (e branchExam) checkPublication(ctx context.Context, source publish.Source, rule config.Publication) error {
 	destination, err := source.Admit(ctx, rule)
 	if problem, ok := errors.AsType[*state.PublishProblem](err); ok {
 		reason := message.NotPublished(new(state.Publishing).Of(rule), *problem)
@@ -40,7 +40,7 @@ func (e *exam) checkPublication(ctx context.Context, source publish.Source, rule
 		return err
 	}
 	e.add(OK, "", "%s consents to %s, and the App can reach it", rule.To, rule.Path)
-	if !rule.Lists(string(e.branch()), string(source.DefaultBranch)) {
+	if !rule.Lists(string(e.branch), string(source.DefaultBranch)) {
 		return nil
 	}
 	has, err := e.repo.HasFolder(ctx, e.tip, rule.Path)
@@ -48,14 +48,14 @@ func (e *exam) checkPublication(ctx context.Context, source publish.Source, rule
 		return err
 	}
 	if !has { // it may be yet to come
-		e.add(Warn, message.NoFolderToPublish(e.branch(), rule.Path).Text, "%s has no folder %s", e.branch(), rule.Path)
+		e.add(Warn, message.NoFolderToPublish(e.branch, rule.Path).Text, "%s has no folder %s", e.branch, rule.Path)
 	}
 	return e.checkPushable(ctx, destination)
 }
 
 // checkPushable only warns, since GitHub does not tell of every bypass.
-func (e *exam) checkPushable(ctx context.Context, destination *github.Repo) error {
-	p, err := destination.Protection(ctx, e.branch())
+func (e branchExam) checkPushable(ctx context.Context, destination *github.Repo) error {
+	p, err := destination.Protection(ctx, e.branch)
 	if errors.Is(err, github.ErrNotFound) { // nothing is published yet
 		return nil
 	} else if err != nil {
@@ -74,7 +74,7 @@ func (e *exam) checkPushable(ctx context.Context, destination *github.Repo) erro
 	}
 	if slices.Sort(rules); len(rules) > 0 {
 		e.add(Warn, "Take the rule off that branch, or make sure that the App is on its bypass list.",
-			"%s of %s may refuse the App's pushes because of %s", e.branch(), destination.Repository().FullName(), strings.Join(rules, "; "))
+			"%s of %s may refuse the App's pushes because of %s", e.branch, destination.Repository().FullName(), strings.Join(rules, "; "))
 	}
 	return nil
 }

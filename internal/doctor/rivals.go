@@ -35,7 +35,7 @@ func rivalBehind(check string) string {
 }
 
 // checkRivals finds what else may merge into the branch.
-func (e *exam) checkRivals(ctx context.Context) error {
+func (e branchExam) checkRivals(ctx context.Context) error {
 	for _, folder := range []string{"", ".github", ".mergify"} {
 		files, err := e.repo.Files(ctx, folder, string(e.tip))
 		if err != nil {
@@ -49,24 +49,24 @@ func (e *exam) checkRivals(ctx context.Context) error {
 	}
 	for _, check := range e.gate.Protection.Checks {
 		if rival := rivalBehind(check.Name); rival != "" {
-			e.add(Fail, "Take it out of the branch's required checks.", "%s requires %q, which only %s reports", e.branch(), check.Name, rival)
+			e.add(Fail, "Take it out of the branch's required checks.", "%s requires %q, which only %s reports", e.branch, check.Name, rival)
 		}
 	}
-	rules, err := e.repo.Rules(ctx, e.branch())
+	rules, err := e.repo.Rules(ctx, e.branch)
 	if err != nil {
 		return err
 	}
 	for _, rule := range rules {
 		if rule.Type == "merge_queue" {
-			e.add(Warn, "Take that rule out.", "GitHub's own merge queue is on for %s, by %s", e.branch(), rule)
+			e.add(Warn, "Take that rule out.", "GitHub's own merge queue is on for %s, by %s", e.branch, rule)
 		}
 	}
 	return e.checkNewestPull(ctx)
 }
 
 // checkNewestPull looks at one pull request only, since a check stays on its commit when its queue has gone.
-func (e *exam) checkNewestPull(ctx context.Context) error {
-	newest, err := e.repo.RecentPulls(ctx, e.branch(), 1)
+func (e branchExam) checkNewestPull(ctx context.Context) error {
+	newest, err := e.repo.RecentPulls(ctx, e.branch, 1)
 	if len(newest) == 0 {
 		return err
 	}
@@ -76,7 +76,7 @@ func (e *exam) checkNewestPull(ctx context.Context) error {
 		if rival := rivalBehind(check.Name); rival != "" && !slices.Contains(told, rival) {
 			told = append(told, rival)
 			e.add(Warn, "Switch it off for this repository. If it is off, this ends with the next pull request.",
-				"%s may still merge into %s: %q is on %s", rival, e.branch(), check.Name, newest[0].Number)
+				"%s may still merge into %s: %q is on %s", rival, e.branch, check.Name, newest[0].Number)
 		}
 	}
 	return err

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -15,102 +16,115 @@ import (
 const mendFix = `Mend it until "submit-queue check-config" passes, and merge that by hand.`
 
 // fetchRules returns the file that the server would read, or nil if there is none.
-func (e *exam) fetchRules(ctx context.Context, repo *github.Repo, paths []string) (*setup.RulesFile, error) {
+func fetchRules(ctx context.Context, r *reporter, repo *github.Repo, paths []string) (*setup.RulesFile, error) {
 	found, err := setup.FetchRules(ctx, repo, paths)
 	if len(found) == 0 {
 		return nil, err
 	}
 	for _, ignored := range found[1:] {
-		e.add(Warn, "Delete it.", "%s is ignored, because %s comes first", ignored.Path, found[0].Path)
+		r.add(Warn, "Delete it.", "%s is ignored, because %s comes first", ignored.Path, found[0].Path)
 	}
 	return &found[0], nil
 }
 
+// sharedRules are an organization's.
+type sharedRules struct {
+	config.Organization
+	// source is the repository that would hold them, or nil if the App reaches none.
+	source *github.Repo
+}
+
 // checkOrganization reads the organization's rules, of which it says nothing if there are none.
-func (e *exam) checkOrganization(ctx context.Context) error {
-	repository, err := e.app.FindRepository(ctx, e.Owner, config.OrganizationRepository)
+func checkOrganization(ctx context.Context, r *reporter, app *github.App, owner queue.Login) (sharedRules, error) {
+	r.begin("organization")
+	var shared sharedRules
+	repository, err := app.FindRepository(ctx, owner, config.OrganizationRepository)
 	if errors.Is(err, github.ErrNotFound) || errors.Is(err, github.ErrMoved) {
-		return nil
+		return shared, nil
 	} else if err != nil {
-		return err
+		return shared, err
 	}
-	e.source = e.app.Repo(repository)
-	file, err := e.fetchRules(ctx, e.source, config.OrganizationPaths)
+	shared.source = app.Repo(repository)
+	file, err := fetchRules(ctx, r, shared.source, config.OrganizationPaths)
 	if err != nil {
-		return err
+		return shared, err
 	} else if file == nil {
-		return e.checkMisplaced(ctx)
+		return shared, checkMisplaced(ctx, r, shared.source)
 	}
-	if e.organization, err = config.ParseOrganization(file.Text); err != nil {
-		return e.stop(mendFix, "%s in %s is not valid:\n%v", file.Path, repository.FullName(), err)
+	if shared.Organization, err = config.ParseOrganization(file.Text); err != nil {
+		return shared, r.stop(mendFix, "%s in %s is not valid:\n%v", file.Path, repository.FullName(), err)
 	}
-	e.pass("%s in %s is valid", file.Path, repository.FullName())
-	return nil
+	r.pass("%s in %s is valid", file.Path, repository.FullName())
+	return shared, nil
 }
 
 // checkMisplaced looks at the root of .github, which is how the file's path is easily read.
-func (e *exam) checkMisplaced(ctx context.Context) error {
-	source := e.source.Repository()
-	files, err := e.source.Files(ctx, "", string(source.DefaultBranch))
+func checkMisplaced(ctx context.Context, r *reporter, repo *github.Repo) error {
+	source := repo.Repository()
+	files, err := repo.Files(ctx, "", string(source.DefaultBranch))
 	for _, right := range config.OrganizationPaths {
 		if wrong := path.Base(right); slices.Contains(files, wrong) {
-			e.add(Fail, "Move it to "+right+" in that repository.", "%s at the root of %s is not read, so its rules do not hold", wrong, source.FullName())
+			r.add(Fail, "Move it to "+right+" in that repository.", "%s at the root of %s is not read, so its rules do not hold", wrong, source.FullName())
 		}
 	}
 	return err
 }
 
 // checkSource makes sure that not every writer of .github can set the rules of all repositories.
-func (e *exam) checkSource(ctx context.Context) error {
-	if e.source == nil {
-		e.pass("the App reaches no %s/%s, so only each repository's own rules are examined; a server that once reached it keeps its last rules", e.Owner, config.OrganizationRepository)
+func checkSource(ctx context.Context, r *reporter, repo *github.Repo, owner queue.Login) error {
+	r.begin(".github")
+	if repo == nil {
+		r.pass("the App reaches no %s/%s, so only each repository's own rules are examined; a server that once reached it keeps its last rules", owner, config.OrganizationRepository)
 		return nil
 	}
-	source := e.source.Repository()
-	p, err := e.source.Protection(ctx, source.DefaultBranch)
+	source := repo.Repository()
+	p, err := repo.Protection(ctx, source.DefaultBranch)
 	if err != nil && !errors.Is(err, github.ErrNotFound) { // an empty one has no branch to protect
 		return err
 	}
 	if !p.PullRequest && !p.Locked && len(p.Checks)+len(p.Barred) == 0 && !source.Archived {
-		e.add(Fail, "Require pull requests on that branch.",
+		r.add(Fail, "Require pull requests on that branch.",
 			"%s of %s is unprotected, so anyone who can push there sets every repository's rules", source.DefaultBranch, source.FullName())
 	}
-	e.pass("%s of %s is protected", source.DefaultBranch, source.FullName())
+	r.pass("%s of %s is protected", source.DefaultBranch, source.FullName())
 	return nil
 }
 
-func (e *exam) checkRules(ctx context.Context) error {
-	repository := e.repo.Repository()
+// checkRules reads the rules of a repository, and returns the branch to examine under them.
+func checkRules(ctx context.Context, r *reporter, repo *github.Repo, shared sharedRules, opts Options) (target, error) {
+	r.begin("rules")
+	repository := repo.Repository()
 	main := repository.DefaultBranch
-	found, err := e.fetchRules(ctx, e.repo, config.RulesPaths)
+	t := target{repo: repo, branch: cmp.Or(opts.Branch, main)}
+	found, err := fetchRules(ctx, r, repo, config.RulesPaths)
 	if err != nil {
-		return err
+		return t, err
 	}
 	var own config.File
 	if found != nil {
 		if own, err = config.Parse(found.Text); err != nil {
-			return e.stop(mendFix, "%s is not valid:\n%v", found.Path, err)
+			return t, r.stop(mendFix, "%s is not valid:\n%v", found.Path, err)
 		}
 	}
-	if e.excluded = found == nil && !e.organization.Lists(repository.Name, e.OptIn); e.excluded {
-		e.add(Fail, `Add `+config.RulesPaths[0]+`, or list it under "repositories" in the organization's rules.`,
+	if t.excluded = found == nil && !shared.Lists(repository.Name, opts.OptIn); t.excluded {
+		r.add(Fail, `Add `+config.RulesPaths[0]+`, or list it under "repositories" in the organization's rules.`,
 			"%s has not opted in, so the server leaves it alone", repository.FullName())
 	}
-	file := e.organization.Under(repository.Name, own)
+	file := shared.Under(repository.Name, own)
 	if err := file.Contradiction(); err != nil {
-		e.add(Fail, `Run "submit-queue check-config --repo" to see which file sets each key.`, "%v", err)
+		r.add(Fail, `Run "submit-queue check-config --repo" to see which file sets each key.`, "%v", err)
 	}
-	if !file.Serves(string(e.branch()), string(main)) {
-		e.add(Fail, `Add it under "branches" in the rules file, or examine another with --branch.`, "%s has no queue", e.branch())
+	if !file.Serves(string(t.branch), string(main)) {
+		r.add(Fail, `Add it under "branches" in the rules file, or examine another with --branch.`, "%s has no queue", t.branch)
 	}
-	e.gate = queue.Gate{Rules: file.For(string(e.branch())), DefaultBranch: e.branch() == main}
+	t.gate = queue.Gate{Rules: file.For(string(t.branch)), DefaultBranch: t.branch == main}
 	switch {
 	case found != nil:
-		e.pass("%s is valid", found.Path)
-	case e.source != nil:
-		e.pass("%s has no %s, so the organization's rules and the defaults apply", main, config.RulesPaths[0])
+		r.pass("%s is valid", found.Path)
+	case shared.source != nil:
+		r.pass("%s has no %s, so the organization's rules and the defaults apply", main, config.RulesPaths[0])
 	default:
-		e.pass("%s has no %s, so the defaults apply", main, config.RulesPaths[0])
+		r.pass("%s has no %s, so the defaults apply", main, config.RulesPaths[0])
 	}
-	return nil
+	return t, nil
 }

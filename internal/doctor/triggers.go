@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,11 +16,15 @@ const (
 	conditionFix = "Let the job's condition admit pushes to submit-queue/**."
 )
 
-func (e *exam) checkWorkflows(ctx context.Context) (err error) {
-	// Candidates inherit those of the examined branch.
-	if e.workflows, err = workflow.Fetch(ctx, e.repo, e.tip); err != nil {
-		return err
-	}
+// ciExam examines whether CI would test a branch's candidates.
+type ciExam struct {
+	*reporter
+	target
+	workflows []workflow.Workflow
+}
+
+// checkWorkflows leaves the checks of another CI to the build, if one is to follow.
+func (e ciExam) checkWorkflows(build bool) {
 	for _, w := range e.workflows {
 		if w.Problem != nil {
 			e.add(Warn, "If it reports a required check, prove with --build that it runs.", "could not read %s: %v", w.Path, w.Problem)
@@ -50,17 +53,16 @@ func (e *exam) checkWorkflows(ctx context.Context) (err error) {
 		}
 	}
 	e.checkWaiters()
-	if elsewhere != nil && !e.Build {
+	if elsewhere != nil && !build {
 		e.add(Warn, "Make sure that its CI builds pushes to submit-queue/**, and prove it with --build.", "no Actions job is named like %q", elsewhere)
 	}
 	if used != nil {
 		e.pass("a candidate triggers %s", strings.Join(used, ", "))
 	}
-	return nil
 }
 
 // jobsOf gives the jobs that could report a check on a candidate.
-func (e *exam) jobsOf(check string) (jobs []workflow.Job) {
+func (e ciExam) jobsOf(check string) (jobs []workflow.Job) {
 	for _, w := range e.workflows {
 		if w.RunsOn(e.candidate()) {
 			jobs = append(jobs, slices.DeleteFunc(w.Jobs(), func(j workflow.Job) bool { return !j.Reports(check) })...)
@@ -85,7 +87,7 @@ func byCondition(jobs []workflow.Job) string {
 }
 
 // checkWaiters finds a required job that would wait for our check, which in turn waits for that job.
-func (e *exam) checkWaiters() {
+func (e ciExam) checkWaiters() {
 	required := slices.Concat(e.queueChecks(), e.gate.Rules.Checks.PullRequest)
 	for _, check := range e.gate.Protection.Checks {
 		required = append(required, check.Name)
@@ -100,14 +102,8 @@ func (e *exam) checkWaiters() {
 	}
 }
 
-// awaitedOnPulls reports whether the rules want one of the queue's checks on each head too.
-func (e *exam) awaitedOnPulls(check string) bool {
-	named := e.gate.Rules.Checks.PullRequest
-	return named == nil || slices.ContainsFunc(named, func(name string) bool { return wildcard.Overlap(name, check) })
-}
-
 // checkPattern finds the matches that a pattern would pass without.
-func (e *exam) checkPattern(pattern string, sources []workflow.Workflow) {
+func (e ciExam) checkPattern(pattern string, sources []workflow.Workflow) {
 	if len(sources) == 0 {
 		e.add(Warn, "Have that CI report every match, or one status for the whole pipeline, as pending from the start.",
 			"%q matches no Actions job, and GitHub cannot say whether another CI has more matches to report", pattern)
@@ -119,7 +115,7 @@ func (e *exam) checkPattern(pattern string, sources []workflow.Workflow) {
 	}
 }
 
-func (e *exam) checkPitfalls(w workflow.Workflow) {
+func (e ciExam) checkPitfalls(w workflow.Workflow) {
 	if w.FiltersPaths() {
 		e.add(Warn, "Remove the path filter from on.push.", "%s filters by path, so its checks never start on some candidates", w.Path)
 	}
