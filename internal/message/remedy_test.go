@@ -35,7 +35,8 @@ func TestWhatStopsPublishingSaysWhoCanMendIt(t *testing.T) {
 			wantRemedy(t, NotPublished(d, problem))
 		}
 	}
-	wantRemedy(t, NothingToPublish(d))
+	wantRemedy(t, NothingToPublish(d)[0])
+	wantRemedy(t, NoFolderToPublish("main", d.Path))
 }
 
 func TestAnOrganizationsRulesBlockAQueueOnlyIfNoneWereEverValid(t *testing.T) {
