@@ -97,10 +97,13 @@ func (b *books) checkEjections(d *dossier) {
 			continue
 		}
 		look := d.acts.before(ejection.order).forHead(head).byPeople().last()
+		// Once the queue has retargeted it, its commits include those of a parent that landed as copies.
+		retargeted := act{head: head, base: ejection.base, order: ejection.order}
+		unfit := strings.Contains(ejection.text, "rebase") || strings.Contains(ejection.text, "already in the branch")
 		switch {
 		case look.head == "":
 			b.add(fairBlame, d.Number, "%.7s was ejected, which nobody had put forward", head)
-		case (strings.Contains(ejection.text, "rebase") || strings.Contains(ejection.text, "already in the branch")) && b.mayNotReplay(d, look):
+		case unfit && (b.mayNotReplay(d, look) || b.hasMerge(retargeted)):
 		case !b.shown(look).touches(func(path string) bool { return isBad(path) || isFlaky(path) }):
 			b.add(fairBlame, d.Number, "%.7s is good, and was told %q", head, ejection.text)
 		case !b.failedBefore(d, ejection.order):
@@ -120,6 +123,12 @@ func (b *books) turns(d *dossier, head string) int {
 		approvals = 1 + len(own.of(reviewed)) + len(requests(own))
 	}
 	return max(len(own.commands("/retry"))+approvals, 0)
+}
+
+// hasMerge reports whether a head has a merge among its commits.
+func (b *books) hasMerge(a act) bool {
+	commits, _ := b.Range(b.repo, b.tipAt(a.base, a.order), a.head)
+	return slices.ContainsFunc(commits, func(sha string) bool { return len(b.lookup(sha).Parents) > 1 })
 }
 
 // mayNotReplay reports whether a head has a merge among its commits, or a commit of another pull
