@@ -78,7 +78,7 @@ func idle(b *testing.B, repositories int, minute time.Duration) {
 			if i > 0 {
 				repo = fmt.Sprint("acme/project-", i)
 			}
-			h.addRepository(repo, "landing: auto")
+			h.addRepository(repo, plainRules)
 			for n := range 3 {
 				h.open(repo, fmt.Sprint("file-", n))
 			}
@@ -118,7 +118,7 @@ func BenchmarkFirstStart(b *testing.B) {
 	for b.Loop() {
 		h := newHub(b)
 		h.Advance(-time.Hour)
-		h.addRepository(widgets, "landing: auto")
+		h.addRepository(widgets, plainRules)
 		pulls := make([]*pull, 1001)
 		for i := range pulls {
 			pulls[i] = h.open(widgets, fmt.Sprint("file-", i))
