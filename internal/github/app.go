@@ -188,14 +188,11 @@ func (a *App) Installations(ctx context.Context) ([]Installation, error) {
 // Repositories lists what an installation covers. Those that need a token to be seen are private.
 // If it cannot tell which those are, it returns them all as private, along with the error.
 func (a *App) Repositories(ctx context.Context, id InstallationID) ([]Repository, error) {
-	type page struct {
-		Repositories []repositoryJSON `json:"repositories"`
-	}
-	all, err := listIn(ctx, a.installation(id), "installation/repositories", func(p page) []repositoryJSON { return p.Repositories })
+	all, err := a.Profiles(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	repositories := convert(all, func(r repositoryJSON) Repository { return r.repository(id) })
+	repositories := convert(all, func(p Profile) Repository { return p.Repository })
 	err = a.markPrivate(ctx, id, repositories)
 	return repositories, err
 }

@@ -84,22 +84,21 @@ func (a Announcer) queue() string {
 
 // sayOfPull names a pull request before a sentence about it, and links to it after.
 func (a Announcer) sayOfPull(n queue.Number, format string, args ...any) string {
-	text := n.String() + " " + fmt.Sprintf(format, args...)
-	if a.PublicURL == "" {
-		return text
-	}
-	return text + " <" + slackEscapes.Replace(a.PublicURL+PullPath(a.Repo.Repository, n)) + "|See why>"
+	return n.String() + " " + fmt.Sprintf(format, args...) + a.link(PullPath(a.Repo.Repository, n), "See why")
 }
 
 // say names the queue before a sentence about it, and links to it after.
 func (a Announcer) say(format string, args ...any) string {
-	text := a.queue() + " " + fmt.Sprintf(format, args...)
+	page := fmt.Sprintf("/repos/%s/%s?branch=%s", url.PathEscape(string(a.Repo.Owner)), url.PathEscape(a.Repo.Name), url.QueryEscape(string(a.Branch)))
+	return a.queue() + " " + fmt.Sprintf(format, args...) + a.link(page, "See the queue")
+}
+
+// link follows a sentence, where the dashboard has an address.
+func (a Announcer) link(page, words string) string {
 	if a.PublicURL == "" {
-		return text
+		return ""
 	}
-	page := fmt.Sprintf("%s/repos/%s/%s?branch=%s",
-		a.PublicURL, url.PathEscape(string(a.Repo.Owner)), url.PathEscape(a.Repo.Name), url.QueryEscape(string(a.Branch)))
-	return text + " <" + slackEscapes.Replace(page) + "|See the queue>"
+	return " <" + slackEscapes.Replace(a.PublicURL+page) + "|" + words + ">"
 }
 
 // slackEscapes are those that Slack asks for. They keep text from becoming a link or a mention.

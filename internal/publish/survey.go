@@ -80,20 +80,15 @@ func (s *survey) rulesAt(ctx context.Context, tip queue.SHA, last config.File) (
 	if tip == "" {
 		return last, fmt.Errorf("%w: %s", git.ErrNoBranch, s.source.DefaultBranch)
 	}
-	for _, path := range config.RulesPaths {
-		file, found, err := s.mirror.ReadFile(ctx, tip, path, config.MaxRulesSize)
-		if err != nil {
-			return last, fmt.Errorf("read the rules: %w", err)
-		}
-		if found {
-			rules, problem := state.ParseRules(file)
-			if problem != nil {
-				rules = last
-			}
-			return rules, nil
-		}
+	file, _, err := s.mirror.ReadFirst(ctx, tip, config.RulesPaths, config.MaxRulesSize)
+	if err != nil {
+		return last, fmt.Errorf("read the rules: %w", err)
 	}
-	return config.File{}, nil
+	rules, problem := state.ParseRules(file)
+	if problem != nil {
+		rules = last
+	}
+	return rules, nil
 }
 
 // read calls use with the mirror's objects, which include the source's that it needs.

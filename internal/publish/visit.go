@@ -227,14 +227,14 @@ func (v *visit) push(ctx context.Context, ref git.Ref, base, object queue.SHA) e
 	if err == nil {
 		err = v.outbox.Send(ctx, ref, object)
 	}
-	switch refused, ok := errors.AsType[*git.RefusedError](err); {
-	case ok && refused.Workflows:
+	if refused, ok := errors.AsType[*git.RefusedError](err); ok {
 		v.destination.TokenDenied(ctx)
-		return &state.PublishProblem{Kind: state.PublishWorkflows, Ref: ref.Short()}
-	case ok:
-		v.destination.TokenDenied(ctx)
+		if refused.Workflows {
+			return &state.PublishProblem{Kind: state.PublishWorkflows, Ref: ref.Short()}
+		}
 		return &state.PublishProblem{Kind: state.PublishRefused, Ref: ref.Short(), Detail: refused.Reason}
-	case err != nil:
+	}
+	if err != nil {
 		return err
 	}
 	v.result.Pushed = true

@@ -66,13 +66,20 @@ func (v *visitor) outcomeOf(r reply) (outcome string) {
 	return outcome
 }
 
-func TestActionsThatWaitArePendingAndThenSayWhatBecameOfThem(t *testing.T) {
+// twoWhoMayFreeze gives a world in which an admin and a maintainer are signed in.
+func twoWhoMayFreeze(t *testing.T) (w *world, admin, maintainer *visitor) {
+	t.Helper()
 	var door frontDoor
-	w := newWorld(t, door.option())
+	w = newWorld(t, door.option())
 	door.leadTo(w)
 	w.gh.AddUser("maintainer", sandbox.RoleMaintain)
-	admin, _ := w.signIn("admin", "")
-	maintainer, _ := w.signIn("maintainer", "")
+	admin, _ = w.signIn("admin", "")
+	maintainer, _ = w.signIn("maintainer", "")
+	return w, admin, maintainer
+}
+
+func TestActionsThatWaitArePendingAndThenSayWhatBecameOfThem(t *testing.T) {
+	w, admin, maintainer := twoWhoMayFreeze(t)
 	p := w.open("a")
 	release := w.stallAt(pushesMain, func() { w.approve(p) })
 
@@ -111,12 +118,7 @@ func TestActionsThatWaitArePendingAndThenSayWhatBecameOfThem(t *testing.T) {
 }
 
 func TestAStaleFormTouchesNoFreezeThatItDidNotShow(t *testing.T) {
-	var door frontDoor
-	w := newWorld(t, door.option())
-	door.leadTo(w)
-	w.gh.AddUser("maintainer", sandbox.RoleMaintain)
-	admin, _ := w.signIn("admin", "")
-	maintainer, _ := w.signIn("maintainer", "")
+	_, admin, maintainer := twoWhoMayFreeze(t)
 	const freeze, unfreeze = "POST " + widgetsPage + "/freeze", "POST " + widgetsPage + "/unfreeze"
 
 	unfrozen := admin.form(widgetsPage)
